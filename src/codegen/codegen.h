@@ -1,0 +1,13 @@
+// Prints a program's kernels as CUDA C. It decides nothing.
+#ifndef CODEGEN_CODEGEN_H
+#define CODEGEN_CODEGEN_H
+
+#include "base/text.h"
+#include "kernel/program.h"
+
+// Appends one translation unit with every kernel. It includes no header, and is also C11 behind
+// src/runtime's host prelude. With `share_sizes`, outer sizes, strides and offsets go to each
+// kernel's `numbers` instead of into the text.
+void codegen(Text *text, const Graph *graph, Program *program, bool share_sizes);
+
+#endif

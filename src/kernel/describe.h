@@ -1,0 +1,30 @@
+// A kernel in words and figures, for reports.
+#ifndef KERNEL_DESCRIBE_H
+#define KERNEL_DESCRIBE_H
+
+#include "kernel/program.h"
+
+// The cost model's view of a kernel: totals over the launch.
+typedef struct {
+  double sectors_needed, sectors_touched; // 32-byte sectors of global memory
+  double bank_conflict_ways;              // mean over shared accesses; 1 is none, 0 is no access
+  double instructions_per_element;
+  double microseconds; // predicted, for an H100
+} KernelCost;
+
+typedef struct {
+  int index_bits;
+  int64_t bytes_read, bytes_written; // distinct bytes that the kernel needs
+  KernelCost cost;
+  IntVector nodes;                // those that it computes or stores, ascending
+  VECTOR(const char *) schedules; // a line for each nest
+  VECTOR(const char *) accesses;  // "load x[120*c + t] in 16-byte vectors, through a shared tile"
+} KernelSummary;
+
+KernelSummary describe_kernel(Arena *arena, const Graph *graph, const Program *program,
+                              const Kernel *kernel);
+
+// Why a buffer exists: "an output", "needed at too many different indices".
+const char *describe_buffer(const Buffer *buffer);
+
+#endif

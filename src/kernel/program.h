@@ -1,0 +1,81 @@
+// What lowering hands on: buffers, and the steps that run on them in order.
+#ifndef KERNEL_PROGRAM_H
+#define KERNEL_PROGRAM_H
+
+#include "ir/graph.h"
+
+enum { VECTOR_BYTES = 16, WORKSPACE_ALIGNMENT = 256 };
+
+typedef enum {
+  BUFFER_INPUT,     // an input's storage
+  BUFFER_SCALAR,    // an input passed by value
+  BUFFER_OUTPUT,    // the storage of a base that some output is, or is a view of
+  BUFFER_TEMPORARY, // part of the workspace
+} BufferKind;
+
+typedef struct {
+  BufferKind kind;
+  int node; // the input or base whose storage this is
+  sw_dtype dtype;
+  int64_t extent; // elements that kernels may touch, from the storage's start
+  // Kernels get a pointer `phase` elements before the storage, so that it is aligned even where the
+  // storage is not. It must be a multiple of `alignment` bytes.
+  int phase, alignment;
+  bool written;             // by some step; such a buffer may overlap no other
+  int64_t workspace_offset; // of a temporary, in bytes
+  int64_t partials; // if not 0, it holds this many partial results for each element of `node`
+} Buffer;
+
+typedef struct Nest Nest; // kernel/nest.h
+
+// One launch, on a 1-D grid. Its parameters are, in order: for each of `buffers` a pointer, or for
+// a scalar its value as a double or an int64_t; if `checks_indices`, a pointer to an int in which a
+// bad index in the data records 1 + its node; and, if there are any, `numbers` as one struct of
+// int64_t.
+typedef struct {
+  const char *name;
+  int threads;
+  int64_t blocks;
+  int shared_bytes; // declared in the kernel's text, not given at launch
+  IntVector buffers;
+  bool checks_indices;
+  bool synchronizes;       // it has barriers or shuffles
+  VECTOR(int64_t) numbers; // sizes, strides and offsets kept out of the text; codegen fills it
+  VECTOR(Nest *) nests;    // independent loop nests, each with a range of the blocks
+} Kernel;
+
+// Element [b, row, column] is at `offset + b * batch_stride + row * leading + column`, or with row
+// and column exchanged if `transposed`. The offset counts from the storage's start.
+typedef struct {
+  int buffer;
+  int64_t offset, batch_stride, leading;
+  bool transposed;
+} Matrix;
+
+// result[batch, m, n] = left[batch, m, k] times right[batch, k, n], by cuBLAS.
+typedef struct {
+  int node;
+  int64_t batch, m, n, k;
+  Matrix left, right, result;
+} Product;
+
+typedef enum {
+  STEP_KERNEL,
+  STEP_PRODUCT,
+  STEP_CLEAR, // zeroes a whole buffer, whose layout has gaps
+} StepKind;
+
+typedef struct {
+  StepKind kind;
+  Kernel kernel;
+  Product product;
+  int cleared;
+} Step;
+
+typedef struct {
+  VECTOR(Buffer) buffers; // every input has one, in order, before the others
+  VECTOR(Step) steps;
+  int64_t workspace_bytes;
+} Program;
+
+#endif
