@@ -69,7 +69,7 @@ typedef enum sw_dtype {
 } sw_dtype;
 
 SW_API const char *sw_dtype_name(sw_dtype dtype); // NULL for a number that is no dtype
-SW_API size_t sw_dtype_size(sw_dtype dtype);
+SW_API size_t sw_dtype_size(sw_dtype dtype);      // in bytes; 0 for a number that is no dtype
 
 // Element [i, j, ...] is number `offset + i * strides[0] + j * strides[1] + ...` of its storage.
 typedef struct sw_layout {
@@ -83,7 +83,76 @@ typedef struct sw_layout {
 // ---- Graphs ----
 
 // A graph is a description: its sizes may be named, and are fixed when it is prepared.
+// Any number of threads may use one at once, while none changes it. A call that fails leaves it
+// as it was. docs/graph-format.md lists the ops, their arguments and the limits.
 typedef struct sw_graph sw_graph;
+
+// The two readers check a file's structure. Shapes are checked when the graph is first inferred
+// or prepared, so that sw_graph_set_dim can come before.
+SW_API sw_status sw_graph_create(sw_graph **graph, sw_error **error);
+SW_API sw_status sw_graph_parse(const char *text, size_t length, sw_graph **graph,
+                                sw_error **error);
+SW_API sw_status sw_graph_load(const char *path, sw_graph **graph, sw_error **error);
+SW_API void sw_graph_free(sw_graph *graph);
+
+// One key of an input or a node, as in a graph file. Those under `expect` are "expect.shape" and
+// so on. The value is `text`, spelled as in a file ("f16", "0.5", "[N, 2*C]"); or, where that is
+// NULL, `count` integers.
+typedef struct sw_attribute {
+  const char *key;
+  const char *text;
+  const int64_t *integers;
+  int count;
+} sw_attribute;
+
+// The builder copies its arguments, and checks each input and node as it is added, at the sizes
+// that the graph has then. An operand is a value's name, or a number such as "0.5".
+SW_API sw_status sw_graph_add_dim(sw_graph *graph, const char *name, int64_t size,
+                                  sw_error **error);
+SW_API sw_status sw_graph_add_input(sw_graph *graph, const char *name,
+                                    const sw_attribute *attributes, int attribute_count,
+                                    sw_error **error);
+SW_API sw_status sw_graph_add_node(sw_graph *graph, const char *name, const char *op,
+                                   const char *const *operands, int operand_count,
+                                   const sw_attribute *attributes, int attribute_count,
+                                   sw_error **error);
+SW_API sw_status sw_graph_add_output(sw_graph *graph, const char *name, sw_error **error);
+
+// Changes a named size that the graph has.
+SW_API sw_status sw_graph_set_dim(sw_graph *graph, const char *name, int64_t size,
+                                  sw_error **error);
+
+// What is known of an input or a node. The library owns it, and may add members at its end.
+typedef struct sw_value {
+  const char *name;
+  const char *op;              // "input" for an input
+  sw_layout layout;            // its strides are never NULL
+  const struct sw_value *base; // the value that owns the storage: two alias if they share it
+  int64_t storage;             // the elements in that storage
+  int input;                   // its place among the inputs, or -1
+  int scalar;                  // nonzero for an input that is passed by value
+  int written;                 // of a base: nonzero if a node writes into its storage
+  const double *range;         // an input's [low, high) for made-up data, or NULL
+} sw_value;
+
+typedef enum sw_value_list {
+  SW_INPUTS = 0,
+  SW_OUTPUTS = 1,
+  SW_NODES = 2 // in the order that they run
+} sw_value_list;
+
+// Both infer the layouts at the graph's present sizes, and fail if the graph is not valid at
+// those. What they give lasts until a size is changed or the graph is freed; the array of
+// sw_graph_values, only until the graph next changes.
+SW_API sw_status sw_graph_values(const sw_graph *graph, sw_value_list list,
+                                 const sw_value *const **values, int *count, sw_error **error);
+SW_API sw_status sw_graph_find(const sw_graph *graph, const char *name, const sw_value **value,
+                               sw_error **error);
+
+// The graph as a file; if `with_layouts` is nonzero, with every node's `expect` filled in. The
+// caller releases `*text` with free().
+SW_API sw_status sw_graph_to_yaml(const sw_graph *graph, int with_layouts, char **text,
+                                  sw_error **error);
 
 // ---- Plans ----
 

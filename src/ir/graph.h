@@ -12,6 +12,7 @@
 #include "base/vector.h"
 #include "ir/dtype.h"
 #include "ir/layout.h"
+#include "ir/number.h"
 #include "ir/pointwise.h"
 
 // In the comments, `c` is a coordinate of the node and `x` is its first operand.
@@ -60,12 +61,6 @@ typedef enum {
 // For i outside [0, n): i mod n; the nearest end; i mirrored in the nearest end, once.
 typedef enum { EDGE_WRAP, EDGE_CLAMP, EDGE_REFLECT } Edge;
 
-// `real` for a real dtype, already rounded to it; else `integer`, already in its range.
-typedef union {
-  int64_t integer;
-  double real;
-} Number;
-
 typedef struct {
   NodeKind kind;
   const char *name; // of the input or op that this node is, or is a step of
@@ -78,6 +73,7 @@ typedef struct {
   int base;        // the node that owns the storage: itself, for an input or a base
   int64_t storage; // of an input or a base, in elements
   bool scalar;     // an input of rank 0 passed by value, and never written, viewed or returned
+  bool written;    // an input or a base that some NODE_WRITE changes
 
   int operand_count;
   const int *operands;

@@ -1,0 +1,9 @@
+// What the rest of src/api may know of a graph handle.
+#ifndef API_GRAPH_H
+#define API_GRAPH_H
+
+#include "ir/description.h"
+
+const Description *graph_description(const sw_graph *graph);
+
+#endif

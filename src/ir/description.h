@@ -1,0 +1,76 @@
+// A graph as its author states it: ops by name, and sizes that may be named. The reader and the
+// builder make one; graph_resolve fixes its sizes and turns it into a Graph.
+//
+// What is here is well formed: names are unique and known, and each op has its number of operands
+// and its keys, with values of the right type. Nothing is known of shapes yet.
+#ifndef IR_DESCRIPTION_H
+#define IR_DESCRIPTION_H
+
+#include "base/table.h"
+#include "base/vector.h"
+#include "ir/expression.h"
+#include "ir/number.h"
+
+enum {
+  MAX_FILE_BYTES = 32 << 20,
+  MAX_ENTRIES = 200000, // inputs and nodes together; also dims, outputs, and one node's operands
+  MAX_NAME_LENGTH = 255
+};
+
+typedef struct {
+  const char *name;
+  int64_t size;
+} Dim;
+
+// An integer expression, or a real.
+typedef struct {
+  Expression expression;
+  bool is_real;
+  double real;
+  Position position;
+} Term;
+
+typedef struct {
+  int key; // a Key of ir/keys.h
+  Position position;
+  int choice; // a flag, a dtype, or the place of a word among the key's words
+  int count;
+  const Term *terms; // an integer, a number or a list
+} Attribute;
+
+typedef struct {
+  int entry;      // or -1 for a number, which the next two give
+  sw_dtype dtype; // bool, i64 or f64
+  Number number;
+  Position position;
+} Operand;
+
+// An input or a node.
+typedef struct {
+  const char *name;
+  const struct Op *op;
+  Position position;
+  int operand_count, attribute_count;
+  const Operand *operands;
+  const Attribute *attributes;
+} Entry;
+
+typedef struct {
+  int entry;
+  Position position;
+} Output;
+
+// A zeroed one is empty.
+typedef struct {
+  VECTOR(Dim) dims;
+  VECTOR(Entry) entries; // each refers only to earlier ones
+  IntVector inputs;      // entries
+  VECTOR(Output) outputs;
+  Table dim_names, entry_names;
+} Description;
+
+// Reads a graph file into an empty description.
+sw_status description_read(Arena *arena, const char *text, size_t length, Description *description,
+                           Error *error);
+
+#endif

@@ -1,0 +1,32 @@
+// From a description to a Graph: fixes the sizes, infers the layouts, and expands each op into
+// primitives. The description is only read, so threads may share it. The graph's names point into
+// it, so it must outlive the graph.
+#ifndef IR_RESOLVE_H
+#define IR_RESOLVE_H
+
+#include "ir/description.h"
+#include "ir/graph.h"
+
+// Where an input really lies, in place of what the description declares.
+typedef struct {
+  bool given;
+  const int64_t *strides; // NULL means row-major
+  int64_t offset, storage;
+} Placement;
+
+typedef struct {
+  const int64_t *sizes;        // one for each dim, or NULL
+  const Placement *placements; // one for each input, or NULL
+} Overrides;
+
+// `overrides` may be NULL. The inputs are the graph's first nodes. Call it under an arena_guard.
+sw_status graph_resolve(Arena *arena, const Description *description, const Overrides *overrides,
+                        Graph *graph, Error *error);
+
+// Fills `sizes`, one for each dim, so that the inputs have the shapes in `actual`, one for each
+// input; a negative rank there skips that input, and only ranks and shapes are read. A size that
+// the shapes leave open keeps its declared value. Fails with SW_LAYOUT_MISMATCH if no sizes fit.
+sw_status sizes_infer(Arena *arena, const Description *description, const sw_layout *actual,
+                      int64_t *sizes, Error *error);
+
+#endif
