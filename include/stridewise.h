@@ -154,7 +154,137 @@ SW_API sw_status sw_graph_find(const sw_graph *graph, const char *name, const sw
 SW_API sw_status sw_graph_to_yaml(const sw_graph *graph, int with_layouts, char **text,
                                   sw_error **error);
 
+// ---- Devices and memory ----
+
+typedef enum sw_device_kind {
+  SW_DEVICE_DEFAULT = 0, // in options only: where the examples are, else sw_default_device()
+  SW_DEVICE_CPU = 1,     // the generated kernels, compiled for the host
+  SW_DEVICE_CUDA = 2,
+  SW_DEVICE_EAGER = 3 // the reference interpreter. It shares host memory with SW_DEVICE_CPU
+} sw_device_kind;
+
+typedef struct sw_device {
+  sw_device_kind kind;
+  int index; // of the GPU; else 0
+} sw_device;
+
+// The thread's current GPU where one is usable, else the cpu device.
+SW_API sw_device sw_default_device(void);
+
+// Waits for the work on `stream`. Here and below a stream is a cudaStream_t, NULL being the default
+// one. Host devices have finished when a launch returns, and ignore it.
+SW_API sw_status sw_synchronize(sw_device device, void *stream, sw_error **error);
+
+// A tensor in memory. It owns nothing, the arrays of its layout included.
+typedef struct sw_tensor {
+  void *storage; // where element number 0 is, which need not be the tensor's first
+  size_t storage_bytes;
+  sw_device device;
+  sw_layout layout;
+} sw_tensor;
+
+// Gives `tensor` zeroed storage on its device: `storage_bytes`, raised to what its layout needs.
+SW_API sw_status sw_tensor_allocate(sw_tensor *tensor, sw_error **error);
+// Frees what sw_tensor_allocate gave, and sets `storage` to NULL.
+SW_API void sw_tensor_free(sw_tensor *tensor);
+
+// These copy a tensor's elements from or to `bytes` of host memory in row-major order. They run
+// after the work on `stream`, and have finished when they return.
+SW_API sw_status sw_tensor_write(const sw_tensor *tensor, const void *values, size_t bytes,
+                                 void *stream, sw_error **error);
+SW_API sw_status sw_tensor_read(const sw_tensor *tensor, void *values, size_t bytes, void *stream,
+                                sw_error **error);
+
+// Describes a DLTensor, borrowing its shape and strides. The storage is the least that holds it.
+SW_API sw_status sw_tensor_from_dlpack(const void *dl_tensor, sw_tensor *tensor, sw_error **error);
+
 // ---- Plans ----
+
+// A graph verified and compiled for one device and one set of layouts. It is immutable, may be
+// launched from many threads and streams at once, and does not refer to its graph.
+typedef struct sw_plan sw_plan;
+
+typedef struct sw_named_size {
+  const char *name;
+  int64_t size;
+} sw_named_size;
+
+// In every struct of options, `size` is its sizeof and a zero is the default. So is NULL for all.
+typedef struct sw_prepare_options {
+  size_t size;
+  sw_device device;
+  const sw_named_size *dims; // these override the graph's
+  int dim_count;
+  int share_sizes; // pass outer sizes and strides at launch, so that other sizes need no compile
+} sw_prepare_options;
+
+// With no examples, prepares for the layouts that the graph declares, in aligned storage. With one
+// for each input, prepares for their strides and alignment, and infers named sizes from them.
+SW_API sw_status sw_prepare(const sw_graph *graph, const sw_tensor *examples, int example_count,
+                            const sw_prepare_options *options, sw_plan **plan, sw_error **error);
+// The plan's launches must have finished, and CUDA graphs that captured one may not run again.
+SW_API void sw_plan_free(sw_plan *plan);
+
+// What a plan takes or gives. The plan owns it, and later versions may add fields at its end.
+typedef struct sw_argument {
+  const char *name;
+  sw_tensor tensor;   // with no storage, ready for sw_tensor_allocate
+  int view_of_input;  // for an output that lies in an input's storage, that input; else -1
+  int view_of_output; // for one that lies in an earlier output's new storage, that output; else -1
+  int written;        // the graph writes to this input
+  int scalar;         // an input passed by value: a tensor of rank 0 in host memory, read at launch
+} sw_argument;
+
+SW_API sw_device sw_plan_device(const sw_plan *plan);
+SW_API int sw_plan_input_count(const sw_plan *plan);
+SW_API int sw_plan_output_count(const sw_plan *plan);
+SW_API const sw_argument *sw_plan_input(const sw_plan *plan, int index); // NULL if out of range
+SW_API const sw_argument *sw_plan_output(const sw_plan *plan, int index);
+SW_API size_t sw_plan_workspace_bytes(const sw_plan *plan);
+
+typedef struct sw_launch_options {
+  size_t size;
+  void *stream;
+  // At least sw_plan_workspace_bytes on the plan's device, at a multiple of 256, and not in use by
+  // another launch. Without it, a plan that needs one borrows it in stream order.
+  void *workspace;
+  size_t workspace_bytes;
+  int trust_pointers; // do not ask the driver or the system what each address points to
+} sw_launch_options;
+
+// Checks every argument against the plan, then queues its steps. If a check fails, nothing is
+// launched. Unless it must borrow a workspace or call cuBLAS, a launch on a GPU does not allocate,
+// lock or wait. It can be captured in a CUDA graph.
+// The caller fills in the outputs that have storage of their own. The launch fills in those that
+// are views of an input or of an earlier output.
+SW_API sw_status sw_launch(const sw_plan *plan, const sw_tensor *inputs, int input_count,
+                           sw_tensor *outputs, int output_count, const sw_launch_options *options,
+                           sw_error **error);
+
+// SW_INDEX_OUT_OF_RANGE if, since the last call, a finished launch on a GPU met a bad index in its
+// data. Synchronise first. On the host devices sw_launch itself returns that status.
+SW_API sw_status sw_plan_check_indices(const sw_plan *plan, sw_error **error);
+
+// ---- Functions ----
+
+// A graph with a cache of plans, so that new sizes, strides, offsets and overlaps just work. Any
+// thread may call it. It borrows the graph, which must outlive it and stay unchanged.
+typedef struct sw_function sw_function;
+
+SW_API sw_status sw_function_create(const sw_graph *graph, const sw_prepare_options *options,
+                                    sw_function **function, sw_error **error);
+SW_API void sw_function_free(sw_function *function); // and its plans, as sw_plan_free does
+
+// The plan for these inputs, which says what outputs to allocate. The function owns it.
+SW_API sw_status sw_function_plan(sw_function *function, const sw_tensor *inputs, int input_count,
+                                  const sw_plan **plan, sw_error **error);
+
+// sw_launch of the plan for these arguments, which is stored in `*plan` unless that is NULL. It
+// also takes outputs at any alignment, and outputs that overlap an input that is only read.
+SW_API sw_status sw_function_call(sw_function *function, const sw_tensor *inputs, int input_count,
+                                  sw_tensor *outputs, int output_count,
+                                  const sw_launch_options *options, const sw_plan **plan,
+                                  sw_error **error);
 
 #ifdef __cplusplus
 }

@@ -1,0 +1,14 @@
+// CUDA C to PTX or machine code, by NVRTC, which is loaded on first use. It needs no GPU.
+#ifndef RUNTIME_NVRTC_H
+#define RUNTIME_NVRTC_H
+
+#include "base/text.h"
+
+typedef enum { IMAGE_CUBIN, IMAGE_PTX } ImageFormat;
+
+// Appends the compiled `source` to `image`, whose arena must be under a guard. `architecture` is 90
+// for sm_90. Looks in the disk cache first.
+sw_status nvrtc_compile(const char *source, int architecture, ImageFormat format, Text *image,
+                        Error *error);
+
+#endif

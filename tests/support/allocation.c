@@ -1,0 +1,30 @@
+#include "support/allocation.h"
+
+#include <errno.h>
+#include <stddef.h>
+
+static _Thread_local long count, failing = -1;
+
+void allocation_fail_after(long successes) { failing = count + successes; }
+long allocation_count(void) { return count; }
+
+bool allocation_failed(void) {
+  const bool failed = failing >= 0 && count > failing;
+  failing = -1;
+  return failed;
+}
+
+#define WRAP(type, name, parameters, arguments)                                                    \
+  type __real_##name parameters;                                                                   \
+  type __wrap_##name parameters;                                                                   \
+  type __wrap_##name parameters {                                                                  \
+    if (count++ != failing) return __real_##name arguments;                                        \
+    errno = ENOMEM;                                                                                \
+    return NULL;                                                                                   \
+  }
+
+WRAP(void *, malloc, (size_t size), (size))
+WRAP(void *, calloc, (size_t items, size_t size), (items, size))
+WRAP(void *, realloc, (void *memory, size_t size), (memory, size))
+WRAP(void *, aligned_alloc, (size_t alignment, size_t size), (alignment, size))
+WRAP(char *, strdup, (const char *string), (string))
