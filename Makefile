@@ -183,3 +183,7 @@ $(BUILD)/tests/%: $$(call objects,$$(wildcard tests/$$*/*.c) tests/support/alloc
 	$(call link,$(TEST_LIBRARIES) $(JANSSON) $(THIRD_PARTY))
 
 -include $(patsubst %.o,%.d,$(call objects,$(SOURCES)))
+
+# PENDING: until the file has landed.
+$(BUILD)/embedded/runtime/host_primitives.h.inc: $(wildcard src/runtime/host_primitives.h)
+	@mkdir -p $(@D); scripts/embed.sh $(or $<,/dev/null) >$@

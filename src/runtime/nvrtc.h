@@ -6,7 +6,7 @@
 
 typedef enum { IMAGE_CUBIN, IMAGE_PTX } ImageFormat;
 
-// Appends the compiled `source` to `image`, whose arena must be under a guard. `architecture` is 90
+// Fills the empty `image`, whose arena must be under a guard. `architecture` is 90
 // for sm_90. Looks in the disk cache first.
 sw_status nvrtc_compile(const char *source, int architecture, ImageFormat format, Text *image,
                         Error *error);

@@ -1,0 +1,39 @@
+// Fits a graph to the tensors that it is to run on, and says what was assumed of them.
+#ifndef API_SPECIALIZE_H
+#define API_SPECIALIZE_H
+
+#include "ir/description.h"
+#include "runtime/arguments.h"
+
+typedef struct {
+  const Description *description;
+  sw_prepare_options options;
+  const sw_tensor *inputs;  // examples, one for each; NULL for what the graph declares
+  const sw_tensor *outputs; // examples, of which only the alignment counts; or NULL
+} PlanRequest;
+
+typedef struct {
+  Graph graph;
+  Signature signature; // all but the device and the alignments that the program will need
+  int *phases;         // for each node: LowerOptions.phases
+  int *argument_of;    // for each node: the argument that is its storage, or -1
+} Specialization;
+
+// The signature goes to `arena` and the rest to `scratch`. Both must be under a guard.
+sw_status specialize(Arena *arena, Arena *scratch, const PlanRequest *request,
+                     Specialization *result, Error *error);
+
+// Adds what the program assumes.
+void specialize_to_program(Specialization *result, const Program *program);
+
+// How many bytes a tensor's first element lies past a multiple of VECTOR_BYTES.
+static inline int tensor_phase(const sw_tensor *tensor) {
+  const uintptr_t before = (uintptr_t)tensor->layout.offset * sw_dtype_size(tensor->layout.dtype);
+  return (int)(((uintptr_t)tensor->storage + before) % VECTOR_BYTES);
+}
+
+// Finds the place of a named size, or says that the graph has none.
+sw_status specialize_find_dim(const Description *description, const char *name, int *place,
+                              Error *error);
+
+#endif

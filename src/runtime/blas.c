@@ -1,0 +1,121 @@
+// Matrix products through cuBLAS.
+#include "base/integer.h"
+#include "runtime/cuda.h"
+#include "runtime/vendor.h"
+
+#include <pthread.h>
+
+// From cuBLAS's ABI.
+enum { TYPE_F32 = 0, TYPE_F64 = 1, TYPE_F16 = 2, TYPE_BF16 = 14 };
+enum { COMPUTE_F32 = 68, COMPUTE_F64 = 70 }; // neither allows TF32
+enum { MATH_NO_REDUCED_PRECISION_REDUCTION = 16, ALGORITHM_DEFAULT = -1 };
+
+// A handle holds the stream and the workspace of the next call, so it is used under its lock.
+typedef struct {
+  pthread_mutex_t lock;
+  const BlasCalls *calls;
+  void *handle;
+} Blas;
+
+static Blas handles[MAX_GPUS];
+static pthread_once_t handles_once = PTHREAD_ONCE_INIT;
+
+static void make_locks(void) {
+  for (int gpu = 0; gpu < MAX_GPUS; gpu++) pthread_mutex_init(&handles[gpu].lock, NULL);
+}
+
+static sw_status check(const Blas *blas, int status, const char *doing, Error *error) {
+  if (!status) return SW_OK;
+  return fail(error, SW_ENVIRONMENT, "cuBLAS failed to %s: %s", doing,
+              blas->calls->describe(status));
+}
+
+static sw_status start(Blas *blas, Error *error) {
+  TRY(vendor_blas(&blas->calls, error));
+  void *handle = blas->handle;
+  if (!handle) TRY(check(blas, blas->calls->create(&handle), "start", error));
+  blas->handle = handle;
+  return check(blas, blas->calls->set_math_mode(handle, MATH_NO_REDUCED_PRECISION_REDUCTION),
+               "set its precision", error);
+}
+
+sw_status blas_prepare(int gpu, Error *error) {
+  pthread_once(&handles_once, make_locks);
+  pthread_mutex_lock(&handles[gpu].lock);
+  const sw_status status = start(&handles[gpu], error);
+  pthread_mutex_unlock(&handles[gpu].lock);
+  return status;
+}
+
+// cuBLAS is column-major, so it sees the transpose of a matrix that is row-major.
+typedef struct {
+  char *address;
+  int64_t leading, stride;
+  int transpose;
+} Operand;
+
+static Operand operand(const Matrix *matrix, char *storage, sw_dtype dtype, int64_t rows,
+                       int64_t columns) {
+  // With one line the leading dimension means nothing, but cuBLAS still checks it.
+  const int64_t lines = matrix->transposed ? columns : rows;
+  const int64_t line = matrix->transposed ? rows : columns;
+  return (Operand){.address = storage + matrix->offset * dtype_size(dtype),
+                   .leading = lines == 1 ? maximum(matrix->leading, line) : matrix->leading,
+                   .stride = matrix->batch_stride,
+                   .transpose = matrix->transposed};
+}
+
+static int data_type(sw_dtype dtype) {
+  switch (dtype) {
+  case SW_F16: return TYPE_F16;
+  case SW_BF16: return TYPE_BF16;
+  case SW_F64: return TYPE_F64;
+  default: return TYPE_F32;
+  }
+}
+
+static sw_status multiply(const Blas *blas, const Product *product,
+                          const ProductArguments *arguments, Error *error) {
+  const sw_dtype dtype = arguments->dtype;
+  const int64_t k = product->k;
+  const Operand left = operand(&product->left, arguments->left, dtype, product->m, k);
+  const Operand right = operand(&product->right, arguments->right, dtype, k, product->n);
+  const Operand c = operand(&product->result, arguments->result, dtype, product->m, product->n);
+  // A row-major result is computed as its transpose: right's transpose times left's.
+  Operand a = c.transpose ? left : right, b = c.transpose ? right : left;
+  a.transpose ^= c.transpose;
+  b.transpose ^= c.transpose;
+  const int64_t m = c.transpose ? product->m : product->n;
+  const int64_t n = c.transpose ? product->n : product->m;
+
+  static const float singles[] = {0, 1};
+  static const double doubles[] = {0, 1};
+  const bool wide = dtype == SW_F64;
+  const void *zero = wide ? (const void *)&doubles[0] : &singles[0];
+  const void *one = wide ? (const void *)&doubles[1] : &singles[1];
+  const int type = data_type(dtype), compute = wide ? COMPUTE_F64 : COMPUTE_F32;
+
+  const BlasCalls *calls = blas->calls;
+  // Setting the stream forgets the workspace, so it goes first.
+  TRY(check(blas, calls->set_stream(blas->handle, arguments->stream), "take the stream", error));
+  TRY(check(blas, calls->set_workspace(blas->handle, arguments->workspace, BLAS_WORKSPACE_BYTES),
+            "take the workspace", error));
+  const int status =
+      product->batch == 1
+          ? calls->gemm(blas->handle, a.transpose, b.transpose, m, n, k, one, a.address, type,
+                        a.leading, b.address, type, b.leading, zero, c.address, type, c.leading,
+                        compute, ALGORITHM_DEFAULT)
+          : calls->gemm_batched(blas->handle, a.transpose, b.transpose, m, n, k, one, a.address,
+                                type, a.leading, a.stride, b.address, type, b.leading, b.stride,
+                                zero, c.address, type, c.leading, c.stride, product->batch, compute,
+                                ALGORITHM_DEFAULT);
+  return check(blas, status, "multiply", error);
+}
+
+sw_status blas_multiply(int gpu, const Product *product, const ProductArguments *arguments,
+                        Error *error) {
+  pthread_mutex_lock(&handles[gpu].lock);
+  const sw_status status = multiply(&handles[gpu], product, arguments, error);
+  pthread_mutex_unlock(&handles[gpu].lock);
+  return status;
+}

@@ -1,0 +1,238 @@
+#include "runtime/executable.h"
+
+#include "base/integer.h"
+#include "runtime/host_compiler.h"
+#include "runtime/vendor.h"
+
+#include <inttypes.h>
+
+enum { MAX_KERNEL_BUFFERS = 256 };
+
+typedef struct Slot {
+  BufferKind kind;
+  sw_dtype dtype;
+  int argument;
+  size_t workspace_offset, phase_bytes, bytes;
+} Slot;
+
+typedef struct LoadedStep {
+  Step step;    // without its nests
+  void *kernel; // on a GPU
+  HostGrid grid;
+} LoadedStep;
+
+// What the message about a bad index needs of the graph.
+typedef struct Gather {
+  int node, axis;
+  int64_t size;
+  const char *name, *op;
+  Position position;
+} Gather;
+
+// ---- Loading ----
+
+static void copy_slots(Arena *arena, const LoadRequest *request, Executable *executable) {
+  Slot *slot = executable->slots = NEW(arena, Slot, request->program->buffers.count);
+  EACH (buffer, request->program->buffers) {
+    const int element_bytes = dtype_size(buffer->dtype);
+    *slot++ = (Slot){.kind = buffer->kind,
+                     .dtype = buffer->dtype,
+                     .argument = request->argument_of[buffer->node],
+                     .workspace_offset = (size_t)buffer->workspace_offset,
+                     .phase_bytes = (size_t)(buffer->phase * element_bytes),
+                     .bytes = (size_t)(buffer->extent * element_bytes)};
+  }
+}
+
+static void copy_gathers(Arena *arena, const Graph *graph, Executable *executable) {
+  EACH (node, graph->nodes) {
+    if (node->kind != NODE_GATHER) continue;
+    const Gather gather = {.node = (int)(node - graph->nodes.items),
+                           .axis = node->axis,
+                           .size = graph->nodes.items[node->operands[0]].layout.shape[node->axis],
+                           .name = arena_string(arena, node->name),
+                           .op = arena_string(arena, node->op),
+                           .position = node->position};
+    PUSH(arena, executable->gathers, gather);
+  }
+}
+
+static sw_status copy_kernel(Arena *arena, const Kernel *kernel, Kernel *copy, Error *error) {
+  if (kernel->blocks > INT32_MAX || kernel->threads < 1 || kernel->threads > MAX_BLOCK_THREADS ||
+      kernel->buffers.count > MAX_KERNEL_BUFFERS)
+    return fail(error, SW_LIMIT,
+                "%s needs %" PRId64
+                " blocks of %d threads and %d buffers, past what one launch has",
+                kernel->name, kernel->blocks, kernel->threads, kernel->buffers.count);
+  *copy = (Kernel){
+      .threads = kernel->threads,
+      .blocks = kernel->blocks,
+      .checks_indices = kernel->checks_indices,
+      .buffers = {COPY(arena, int, kernel->buffers.items, kernel->buffers.count),
+                  kernel->buffers.count, kernel->buffers.count},
+      .numbers = {COPY(arena, int64_t, kernel->numbers.items, kernel->numbers.count),
+                  kernel->numbers.count, kernel->numbers.count},
+  };
+  return SW_OK;
+}
+
+static sw_status load_gpu_kernel(Arena *scratch, int gpu, const LoadRequest *request,
+                                 const Kernel *kernel, Executable *executable, LoadedStep *loaded,
+                                 Error *error) {
+  const CudaCalls *cuda = vendor_cuda();
+  if (!executable->module)
+    TRY(cuda_load(scratch, gpu, request->source, &executable->module, error));
+  if (kernel->checks_indices && !executable->bad_index) {
+    void *word;
+    TRY(cuda_check(cuda->allocate_pinned(&word, sizeof(int)), "allocate pinned memory", error));
+    executable->bad_index = word;
+    *executable->bad_index = 0;
+  }
+  return cuda_check(
+      cuda->find_kernel(&loaded->kernel, module_handle(executable->module), kernel->name),
+      "load a kernel", error);
+}
+
+sw_status executable_load(Arena *arena, Arena *scratch, sw_device device,
+                          const LoadRequest *request, Executable *executable, Error *error) {
+  const Program *program = request->program;
+  const HostChecks checks = host_checks();
+  copy_slots(arena, request, executable);
+  copy_gathers(arena, request->graph, executable);
+  executable->workspace_bytes = (size_t)program->workspace_bytes;
+  executable->blas_offset = (size_t)round_up(program->workspace_bytes, WORKSPACE_ALIGNMENT);
+
+  EACH (step, program->steps) {
+    const Kernel *kernel = &step->kernel;
+    LoadedStep loaded = {
+        .step = {.kind = step->kind, .product = step->product, .cleared = step->cleared}};
+    if (step->kind == STEP_PRODUCT) {
+      TRY(blas_prepare(device.index, error));
+      executable->workspace_bytes = executable->blas_offset + BLAS_WORKSPACE_BYTES;
+    } else if (step->kind == STEP_KERNEL) {
+      if (!kernel->blocks) continue;
+      TRY(copy_kernel(arena, kernel, &loaded.step.kernel, error));
+      if (device_is_gpu(device)) {
+        TRY(load_gpu_kernel(scratch, device.index, request, kernel, executable, &loaded, error));
+      } else {
+        if (!executable->module)
+          TRY(host_load(scratch, program, request->source, checks, &executable->module, error));
+        TRY(host_find_kernel(scratch, executable->module, kernel, checks, &loaded.grid, error));
+      }
+    }
+    PUSH(arena, executable->steps, loaded);
+  }
+  return SW_OK;
+}
+
+void executable_unload(Executable *executable) {
+  if (executable->bad_index) (void)vendor_cuda()->release_pinned(executable->bad_index);
+  module_release(executable->module);
+}
+
+// ---- Running ----
+
+typedef struct {
+  const Executable *executable;
+  const Signature *signature;
+  const Arguments *arguments;
+  char *workspace;
+  int *bad_index;
+} Run;
+
+static uintptr_t storage_of(const Run *run, int buffer) {
+  const Slot *slot = &run->executable->slots[buffer];
+  if (slot->kind == BUFFER_TEMPORARY) return (uintptr_t)run->workspace + slot->workspace_offset;
+  return argument_origin(&run->signature->parameters[slot->argument],
+                         argument_tensor(run->signature, run->arguments, slot->argument));
+}
+
+static sw_status run_kernel(Run *run, const LoadedStep *loaded, Error *error) {
+  const Kernel *kernel = &loaded->step.kernel;
+  union {
+    uintptr_t address;
+    Number number;
+  } values[MAX_KERNEL_BUFFERS];
+  void *parameters[MAX_KERNEL_BUFFERS + 2];
+  int count = 0;
+  for (; count < kernel->buffers.count; count++) {
+    const int buffer = kernel->buffers.items[count];
+    const Slot *slot = &run->executable->slots[buffer];
+    if (slot->kind == BUFFER_SCALAR)
+      values[count].number = argument_scalar(&run->signature->parameters[slot->argument],
+                                             &run->arguments->inputs[slot->argument]);
+    else
+      values[count].address = storage_of(run, buffer) - slot->phase_bytes;
+    parameters[count] = &values[count];
+  }
+  if (kernel->checks_indices) parameters[count++] = &run->bad_index;
+  if (kernel->numbers.count) parameters[count] = kernel->numbers.items;
+
+  if (loaded->kernel)
+    return cuda_check(vendor_cuda()->launch(loaded->kernel, (unsigned)kernel->blocks,
+                                            (unsigned)kernel->threads, parameters,
+                                            run->arguments->options.stream),
+                      "launch a kernel", error);
+  HostGrid grid = loaded->grid;
+  grid.parameters = parameters;
+  return host_grid_run(&grid, error);
+}
+
+static sw_status run_product(const Run *run, const Product *product, Error *error) {
+  const ProductArguments arguments = {.dtype = run->executable->slots[product->result.buffer].dtype,
+                                      .left = (char *)storage_of(run, product->left.buffer),
+                                      .right = (char *)storage_of(run, product->right.buffer),
+                                      .result = (char *)storage_of(run, product->result.buffer),
+                                      .workspace = run->workspace + run->executable->blas_offset,
+                                      .stream = run->arguments->options.stream};
+  return blas_multiply(run->signature->device.index, product, &arguments, error);
+}
+
+static sw_status run_steps(Run *run, Error *error) {
+  EACH (loaded, run->executable->steps) {
+    const Step *step = &loaded->step;
+    switch (step->kind) {
+    case STEP_KERNEL: TRY(run_kernel(run, loaded, error)); break;
+    case STEP_PRODUCT: TRY(run_product(run, &step->product, error)); break;
+    case STEP_CLEAR:
+      TRY(device_clear(run->signature->device, (void *)storage_of(run, step->cleared),
+                       run->executable->slots[step->cleared].bytes, run->arguments->options.stream,
+                       error));
+      break;
+    }
+  }
+  return SW_OK;
+}
+
+static sw_status report_index(const Executable *executable, int recorded, Error *error) {
+  if (!recorded) return SW_OK;
+  EACH (gather, executable->gathers)
+    if (gather->node == recorded - 1)
+      return fail_at(error, SW_INDEX_OUT_OF_RANGE, gather->name, gather->position,
+                     "%s %s met an index outside 0..%" PRId64 " on axis %d", gather->op,
+                     gather->name, gather->size - 1, gather->axis);
+  return fail(error, SW_INDEX_OUT_OF_RANGE, "an index in the data is out of range");
+}
+
+sw_status executable_run(const Executable *executable, const Signature *signature,
+                         const Arguments *arguments, Error *error) {
+  const sw_launch_options *options = &arguments->options;
+  // The plan owns no workspace, since launches on two streams would then share it.
+  void *borrowed = NULL;
+  if (executable->workspace_bytes && !options->workspace)
+    TRY(device_borrow(signature->device, executable->workspace_bytes, options->stream, &borrowed,
+                      error));
+  int host_bad_index = 0;
+  Run run = {executable, signature, arguments, borrowed ? borrowed : options->workspace,
+             executable->bad_index ? executable->bad_index : &host_bad_index};
+  sw_status status = run_steps(&run, error);
+  if (borrowed)
+    status = device_give_back(signature->device, borrowed, options->stream, status, error);
+  return status == SW_OK ? report_index(executable, host_bad_index, error) : status;
+}
+
+sw_status executable_check_indices(const Executable *executable, Error *error) {
+  if (!executable->bad_index) return SW_OK;
+  return report_index(executable, __atomic_exchange_n(executable->bad_index, 0, __ATOMIC_ACQ_REL),
+                      error);
+}

@@ -1,0 +1,38 @@
+// A verified program, loaded on the cuda or the cpu device.
+#ifndef RUNTIME_EXECUTABLE_H
+#define RUNTIME_EXECUTABLE_H
+
+#include "runtime/arguments.h"
+
+// A zeroed one may be unloaded.
+typedef struct {
+  Module *module;
+  struct Slot *slots; // for each buffer, where to find it
+  VECTOR(struct LoadedStep) steps;
+  VECTOR(struct Gather) gathers;
+  size_t workspace_bytes;
+  size_t blas_offset; // of cuBLAS's share of the workspace
+  int *bad_index;     // pinned memory in which a GPU records 1 + the node
+} Executable;
+
+typedef struct {
+  const Graph *graph;
+  const Program *program;
+  const char *source;
+  const int *argument_of; // for each node with a buffer that is not a temporary
+} LoadRequest;
+
+// Copies what it needs to `arena`, which like `scratch` must be under a guard. The device must be
+// entered. Whatever happens, executable_unload is due.
+sw_status executable_load(Arena *arena, Arena *scratch, sw_device device,
+                          const LoadRequest *request, Executable *executable, Error *error);
+void executable_unload(Executable *executable);
+
+// The arguments have passed their checks, and the device is entered.
+sw_status executable_run(const Executable *executable, const Signature *signature,
+                         const Arguments *arguments, Error *error);
+
+// Reports and forgets a bad index that a GPU recorded.
+sw_status executable_check_indices(const Executable *executable, Error *error);
+
+#endif
