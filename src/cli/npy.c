@@ -1,0 +1,125 @@
+// A .npy file is a magic string, a version, a length, a Python dictionary, and the elements.
+#include "tensor_file.h"
+
+#include <string.h>
+
+typedef struct {
+  const char *at, *end;
+} Cursor;
+
+typedef struct {
+  char text[32];
+} Word;
+
+static bool is_blank(char c) { return c == ' ' || c == '\n' || c == '\t' || c == '\r'; }
+
+static void skip_blanks(Cursor *cursor) {
+  while (cursor->at < cursor->end && is_blank(*cursor->at)) cursor->at++;
+}
+
+static bool take(Cursor *cursor, const char *token) {
+  skip_blanks(cursor);
+  const size_t length = strlen(token);
+  if ((size_t)(cursor->end - cursor->at) < length || memcmp(cursor->at, token, length) != 0)
+    return false;
+  cursor->at += length;
+  return true;
+}
+
+static bool take_string(Cursor *cursor, Word *word) {
+  if (!take(cursor, "'") && !take(cursor, "\"")) return false;
+  const char *close = memchr(cursor->at, cursor->at[-1], (size_t)(cursor->end - cursor->at));
+  if (!close || (size_t)(close - cursor->at) >= sizeof word->text) return false;
+  *word = (Word){0};
+  memcpy(word->text, cursor->at, (size_t)(close - cursor->at));
+  cursor->at = close + 1;
+  return true;
+}
+
+static bool take_size(Cursor *cursor, int64_t *size) {
+  skip_blanks(cursor);
+  const char *start = cursor->at;
+  for (*size = 0; cursor->at < cursor->end && *cursor->at >= '0' && *cursor->at <= '9';)
+    if (__builtin_mul_overflow(*size, 10, size) ||
+        __builtin_add_overflow(*size, *cursor->at++ - '0', size))
+      return false;
+  if (cursor->at == start) return false;
+  take(cursor, "L"); // Python 2 wrote long integers so
+  return true;
+}
+
+static bool take_shape(Cursor *cursor, HostTensor *values) {
+  if (!take(cursor, "(")) return false;
+  while (!take(cursor, ")")) {
+    if (values->rank == HOST_MAX_RANK || !take_size(cursor, &values->shape[values->rank++]))
+      return false;
+    if (!take(cursor, ",")) return take(cursor, ")");
+  }
+  return true;
+}
+
+static bool set_type(FileTensor *tensor, const char *description, Failure *failure) {
+  static const struct {
+    const char *code;
+    sw_dtype dtype;
+  } types[] = {{"b1", SW_BOOL}, {"u1", SW_U8},  {"i1", SW_I8},     {"i2", SW_I16},
+               {"i4", SW_I32},  {"i8", SW_I64}, {"f2", SW_F16},    {"f4", SW_F32},
+               {"f8", SW_F64},  {"V1", SW_U8},  {"f1", SW_F8E5M2}, {"V2", SW_I16}};
+  const char *code = description + (*description && strchr("<>|=", *description));
+  for (size_t k = 0; k < sizeof types / sizeof *types; k++) {
+    if (strcmp(code, types[k].code) != 0) continue;
+    tensor->values.dtype = types[k].dtype;
+    tensor->big_endian = *description == '>';
+    tensor->untyped = *code == 'V';
+    return true;
+  }
+  return refuse(failure, SW_BAD_DATA, "no dtype of a graph matches NumPy's `%s`", description);
+}
+
+static bool read_header(Cursor *cursor, FileTensor *tensor, bool *column_major, Failure *failure) {
+  bool typed = false, ordered = false, shaped = false, well_formed = take(cursor, "{");
+  while (well_formed && !take(cursor, "}")) {
+    Word key, description;
+    well_formed = take_string(cursor, &key) && take(cursor, ":");
+    if (!well_formed) break;
+    if (!typed && strcmp(key.text, "descr") == 0) {
+      typed = take_string(cursor, &description);
+      if (!typed) return refuse(failure, SW_BAD_DATA, "the .npy elements are not plain numbers");
+      if (!set_type(tensor, description.text, failure)) return false;
+    } else if (!ordered && strcmp(key.text, "fortran_order") == 0) {
+      *column_major = take(cursor, "True");
+      well_formed = ordered = *column_major || take(cursor, "False");
+    } else if (!shaped && strcmp(key.text, "shape") == 0) {
+      shaped = take_shape(cursor, &tensor->values);
+      if (!shaped)
+        return refuse(failure, SW_BAD_DATA, "the .npy shape is not a tuple of at most %d sizes",
+                      HOST_MAX_RANK);
+    } else {
+      well_formed = false;
+    }
+    take(cursor, ",");
+  }
+  skip_blanks(cursor);
+  if (well_formed && typed && ordered && shaped && cursor->at == cursor->end) return true;
+  return refuse(failure, SW_BAD_DATA,
+                "the .npy header is not a dictionary of descr, fortran_order and shape");
+}
+
+bool npy_read(const Contents *file, FileTensor *tensor, Failure *failure) {
+  *tensor = (FileTensor){0};
+  if (file->size < 8 || memcmp(file->bytes, "\x93NUMPY", 6) != 0)
+    return refuse(failure, SW_BAD_DATA, "not a .npy file: it does not start with \\x93NUMPY");
+  const int version = file->bytes[6];
+  if (version < 1 || version > 3)
+    return refuse(failure, SW_BAD_DATA, ".npy version %d is unknown; 1 to 3 are read", version);
+  const size_t start = version == 1 ? 10 : 12;
+  uint32_t length = 0;
+  if (file->size >= start) memcpy(&length, file->bytes + 8, start - 8);
+  if (file->size < start || length > file->size - start)
+    return refuse(failure, SW_BAD_DATA, "the file ends inside its .npy header");
+  unsigned char *data = file->bytes + start + length;
+  Cursor cursor = {(const char *)file->bytes + start, (const char *)data};
+  bool column_major = false;
+  return read_header(&cursor, tensor, &column_major, failure) &&
+         file_tensor_attach(tensor, data, file->size - start - length, column_major, failure);
+}
