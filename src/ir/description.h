@@ -8,8 +8,10 @@
 
 #include "base/table.h"
 #include "base/vector.h"
+#include "ir/document.h"
 #include "ir/expression.h"
 #include "ir/number.h"
+#include "ir/ops.h"
 
 enum {
   MAX_FILE_BYTES = 32 << 20,
@@ -31,7 +33,7 @@ typedef struct {
 } Term;
 
 typedef struct {
-  int key; // a Key of ir/keys.h
+  Key key;
   Position position;
   int choice; // a flag, a dtype, or the place of a word among the key's words
   int count;
@@ -41,17 +43,17 @@ typedef struct {
 typedef struct {
   int entry;      // or -1 for a number, which the next two give
   sw_dtype dtype; // bool, i64 or f64
-  Number number;
+  Term number;
   Position position;
-} Operand;
+} EntryOperand;
 
 // An input or a node.
 typedef struct {
   const char *name;
-  const struct Op *op;
+  const Op *op;
   Position position;
   int operand_count, attribute_count;
-  const Operand *operands;
+  const EntryOperand *operands;
   const Attribute *attributes;
 } Entry;
 
@@ -72,5 +74,33 @@ typedef struct {
 // Reads a graph file into an empty description.
 sw_status description_read(Arena *arena, const char *text, size_t length, Description *description,
                            Error *error);
+
+// Each of these three changes nothing if it fails, or if memory runs out.
+sw_status description_add_dim(Arena *arena, Description *description, const char *name,
+                              int64_t size, Position position, Error *error);
+sw_status description_add_output(Arena *arena, Description *description, const char *name,
+                                 Position position, Error *error);
+// `entry` is what entry_read has just given.
+void description_add_entry(Arena *arena, Description *description, const Entry *entry);
+
+// Checks the mapping of an input or a node as the next entry of `description`.
+sw_status entry_read(Arena *arena, const Description *description, const Item *mapping,
+                     bool is_input, Entry *entry, Error *error);
+
+// NULL if it was not given.
+const Attribute *entry_attribute(const Entry *entry, Key key);
+
+// These fail with SW_INVALID_GRAPH, suggesting a name that is near.
+sw_status description_find_dim(const Description *description, const char *name, int *dim,
+                               Error *error);
+sw_status description_find_entry(const Description *description, const char *name, int *entry,
+                                 Error *error);
+
+// Whether `name` may be given to a dim, an input or a node.
+sw_status name_check(const char *name, Error *error);
+
+// Reads an integer over the description's dims, or with `may_be_real` any number.
+sw_status term_read(Arena *arena, const Description *description, const Item *item,
+                    bool may_be_real, Term *term, Error *error);
 
 #endif

@@ -70,10 +70,11 @@ typedef struct {
 
   sw_dtype dtype;
   Layout layout;
-  int base;        // the node that owns the storage: itself, for an input or a base
-  int64_t storage; // of an input or a base, in elements
-  bool scalar;     // an input of rank 0 passed by value, and never written, viewed or returned
-  bool written;    // an input or a base that some NODE_WRITE changes
+  int base;            // the node that owns the storage: itself, for an input or a base
+  int64_t storage;     // of an input or a base, in elements
+  bool scalar;         // an input of rank 0 passed by value, and never written, viewed or returned
+  bool written;        // an input or a base that some NODE_WRITE changes
+  const double *range; // an input's [low, high) for made-up data, or NULL
 
   int operand_count;
   const int *operands;

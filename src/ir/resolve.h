@@ -23,6 +23,18 @@ typedef struct {
 sw_status graph_resolve(Arena *arena, const Description *description, const Overrides *overrides,
                         Graph *graph, Error *error);
 
+// The same an entry at a time, for the builder. It starts zeroed but for the first two members.
+typedef struct {
+  Arena *arena;
+  const int64_t *sizes;
+  Graph graph;      // without outputs
+  IntVector values; // for each entry so far, its node
+} Resolver;
+
+// `placement` may be NULL. After a failure, restoring the vectors' counts undoes the call.
+sw_status resolver_add(Resolver *resolver, const Entry *entry, const Placement *placement,
+                       Error *error);
+
 // Fills `sizes`, one for each dim, so that the inputs have the shapes in `actual`, one for each
 // input; a negative rank there skips that input, and only ranks and shapes are read. A size that
 // the shapes leave open keeps its declared value. Fails with SW_LAYOUT_MISMATCH if no sizes fit.

@@ -1,0 +1,20 @@
+// The reference arithmetic of the pointwise functions.
+#ifndef EAGER_ARITHMETIC_H
+#define EAGER_ARITHMETIC_H
+
+#include "ir/number.h"
+#include "ir/pointwise.h"
+
+// The operands and the result are of the type `computing`; a test gives 0 or 1. A function of one
+// operand ignores `b`. `where` only picks, and is left to the caller.
+Number arithmetic_apply(Function function, sw_dtype computing, Number a, Number b);
+
+// A sum of reals whose error does not grow with their number. A zeroed one is 0.
+typedef struct {
+  double rounded, lost;
+} Sum;
+
+void sum_add(Sum *sum, double term);
+double sum_total(const Sum *sum);
+
+#endif
