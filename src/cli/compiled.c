@@ -94,6 +94,38 @@ const json_t *step_details(const json_t *report, const json_t *step) {
   return json_array_get(json_object_get(report, "kernels"), (size_t)integer_at(step, "kernel"));
 }
 
+Phrase traffic_phrase(const json_t *step) {
+  Phrase phrase;
+  snprintf(phrase.text, sizeof phrase.text, "%.20s read, %.20s written",
+           bytes_phrase(real_at(step, "bytes_read")).text,
+           bytes_phrase(real_at(step, "bytes_written")).text);
+  return phrase;
+}
+
+Phrase launch_phrase(const json_t *kernel) {
+  const int64_t blocks = integer_at(kernel, "blocks");
+  Phrase phrase;
+  snprintf(phrase.text, sizeof phrase.text,
+           "%" PRId64 " block%s of %" PRId64 " threads, %" PRId64 "-bit indices, %.20s shared",
+           blocks, plural(blocks), integer_at(kernel, "threads"), integer_at(kernel, "index_bits"),
+           bytes_phrase(real_at(kernel, "shared_bytes")).text);
+  return phrase;
+}
+
+Phrase cost_phrase(const json_t *kernel) {
+  const json_t *cost = json_object_get(kernel, "cost");
+  const double needed = real_at(cost, "sectors_needed"), ways = real_at(cost, "bank_conflict_ways");
+  char banks[64] = "";
+  if (ways > 0) snprintf(banks, sizeof banks, "%.3g-way bank access, ", ways);
+  Phrase phrase;
+  snprintf(phrase.text, sizeof phrase.text,
+           "%.3g sectors for each one needed, %s%.3g instructions an element; %.4g us predicted "
+           "for an H100",
+           needed > 0 ? real_at(cost, "sectors_touched") / needed : 1, banks,
+           real_at(cost, "instructions_per_element"), real_at(cost, "predicted_us"));
+  return phrase;
+}
+
 static void print_label(const char *label) {
   printf("  %s%-10s%s", style(stdout, STYLE_FAINT), label, style(stdout, STYLE_PLAIN));
 }
@@ -106,21 +138,9 @@ static void print_lines(const char *label, const json_t *step, const char *key) 
   }
 }
 
-static void print_launch(const json_t *kernel) {
-  const json_t *cost = json_object_get(kernel, "cost");
-  const int64_t blocks = integer_at(kernel, "blocks");
-  print_label("launch");
-  printf("%" PRId64 " block%s of %" PRId64 " threads, %" PRId64 "-bit indices, %s shared\n", blocks,
-         plural(blocks), integer_at(kernel, "threads"), integer_at(kernel, "index_bits"),
-         bytes_phrase(real_at(kernel, "shared_bytes")).text);
-  print_label("cost");
-  const double needed = real_at(cost, "sectors_needed");
-  printf("%.2f sectors for each one needed, ",
-         needed > 0 ? real_at(cost, "sectors_touched") / needed : 1);
-  if (real_at(cost, "bank_conflict_ways") > 0)
-    printf("%.2f-way bank access, ", real_at(cost, "bank_conflict_ways"));
-  printf("%.1f instructions an element; about %.0f us on an H100\n",
-         real_at(cost, "instructions_per_element"), real_at(cost, "predicted_us"));
+static void print_phrase(const char *label, Phrase phrase) {
+  print_label(label);
+  puts(phrase.text);
 }
 
 static void print_proofs(const json_t *report, const json_t *step, bool at_length) {
@@ -170,10 +190,11 @@ void print_compilation(const json_t *report, bool at_length) {
     if (at_length) print_names(details);
     print_lines("schedule", details, "schedule");
     if (at_length) print_lines("accesses", details, "accesses");
-    print_label("moves");
-    printf("%s read, %s written\n", bytes_phrase(real_at(details, "bytes_read")).text,
-           bytes_phrase(real_at(details, "bytes_written")).text);
-    if (details != step) print_launch(details);
+    print_phrase("moves", traffic_phrase(details));
+    if (details != step) {
+      print_phrase("launch", launch_phrase(details));
+      print_phrase("cost", cost_phrase(details));
+    }
     print_proofs(report, details, at_length);
     putchar('\n');
   }

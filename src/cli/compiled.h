@@ -20,6 +20,11 @@ void report_compilation(Invocation *call, const Compiled *compiled);
 // `steps` lists every step of the report, in order. For a kernel, this is its entry in `kernels`.
 const json_t *step_details(const json_t *report, const json_t *step);
 
+// Those details in words. The last two are of kernels only.
+Phrase traffic_phrase(const json_t *step);
+Phrase launch_phrase(const json_t *kernel);
+Phrase cost_phrase(const json_t *kernel);
+
 // With `at_length`, also each step's values and accesses, and what each proof claims.
 void print_compilation(const json_t *report, bool at_length);
 

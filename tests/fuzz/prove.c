@@ -1,0 +1,27 @@
+// Any text as a claim: an index, and on a second line a mask. Besides not crashing, the prover must
+// agree with itself: what it proves over a box, it cannot refute over a part of that box.
+#include "verify/prove.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
+  static const sw_named_size whole[] = {{"x", INT64_C(1) << 40}, {"y", 1000}, {"z", 7}};
+  static const sw_named_size part[] = {{"x", 33}, {"y", 9}, {"z", 2}};
+  char *index = strndup((const char *)data, size), *line_break = strchr(index, '\n');
+  const char *mask = line_break ? line_break + 1 : NULL;
+  if (line_break) *line_break = '\0';
+  sw_claim claim = {index, &mask, whole, mask != NULL, 3, 100000, 64};
+  int64_t witness[3];
+  sw_verdict verdict = {.witness = witness};
+  Error error;
+  if (prove(&claim, 200000, &verdict, &error) == SW_OK) {
+    claim.variables = part;
+    const sw_status status = prove(&claim, 200000, &verdict, &error);
+    if (status != SW_OK && status != SW_UNPROVED) abort();
+  }
+  free(index);
+  return 0;
+}
