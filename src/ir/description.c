@@ -85,7 +85,7 @@ sw_status description_add_output(Arena *arena, Description *description, const c
   return SW_OK;
 }
 
-const Attribute *entry_attribute(const Entry *entry, Key key) {
+const Attribute *entry_attribute(const Entry *entry, Keyword key) {
   for (int at = 0; at < entry->attribute_count; at++)
     if (entry->attributes[at].key == key) return &entry->attributes[at];
   return NULL;

@@ -33,7 +33,7 @@ typedef struct {
 } Term;
 
 typedef struct {
-  Key key;
+  Keyword key;
   Position position;
   int choice; // a flag, a dtype, or the place of a word among the key's words
   int count;
@@ -88,7 +88,7 @@ sw_status entry_read(Arena *arena, const Description *description, const Item *m
                      bool is_input, Entry *entry, Error *error);
 
 // NULL if it was not given.
-const Attribute *entry_attribute(const Entry *entry, Key key);
+const Attribute *entry_attribute(const Entry *entry, Keyword key);
 
 // These fail with SW_INVALID_GRAPH, suggesting a name that is near.
 sw_status description_find_dim(const Description *description, const char *name, int *dim,

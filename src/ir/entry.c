@@ -134,7 +134,7 @@ static sw_status read_dtype(EntryReader *reader, const Item *item, int *choice) 
                  text_string(&known));
 }
 
-static sw_status read_word(EntryReader *reader, const Item *item, Key key, int *choice) {
+static sw_status read_word(EntryReader *reader, const Item *item, Keyword key, int *choice) {
   for (*choice = 0; key_word(key, *choice); ++*choice)
     if (literal_is_among(item->text, key_word(key, *choice))) return SW_OK;
   Text known = {.arena = reader->arena};
@@ -149,7 +149,7 @@ static sw_status read_word(EntryReader *reader, const Item *item, Key key, int *
 }
 
 static sw_status read_value(EntryReader *reader, const Item *item, Attribute *attribute) {
-  const Key key = attribute->key;
+  const Keyword key = attribute->key;
   if (key_type(key) < TYPE_FLAG) return read_terms(reader, item, attribute);
   if (item->kind != ITEM_TEXT)
     return FAIL_AT(reader, SW_PARSE, item, "`%s` is one word, not %s", key_name(key),
@@ -176,7 +176,7 @@ static sw_status unknown_key(EntryReader *reader, const Item *key, KeyMask allow
   Text known = {.arena = reader->arena};
   for (int at = 0; !skipped && at < (is_node(reader) ? COUNT_OF(common) : 1); at++)
     suggestion_consider(&suggestion, common[at]);
-  for (Key at = 0; at < KEY_COUNT; at++) {
+  for (Keyword at = 0; at < KEY_COUNT; at++) {
     if (!(allowed & KEY_BIT(at)) || (!skipped && (EXPECT_KEYS & KEY_BIT(at)))) continue;
     suggestion_consider(&suggestion, key_name(at) + skipped);
     text_printf(&known, "%s`%s`", known.length ? ", " : "; it takes ", key_name(at) + skipped);
@@ -195,7 +195,7 @@ static sw_status unknown_key(EntryReader *reader, const Item *key, KeyMask allow
 
 static sw_status read_attribute(EntryReader *reader, const Item *name, KeyMask allowed,
                                 size_t skipped) {
-  Key key = 0;
+  Keyword key = 0;
   while (key < KEY_COUNT &&
          !((allowed & KEY_BIT(key)) && !strcmp(key_name(key) + skipped, name->text)))
     key++;
@@ -234,9 +234,10 @@ static sw_status read_attributes(EntryReader *reader, const Item *mapping) {
     missing &= ~KEY_BIT(KEY_SHAPE);
   if (missing)
     return FAIL_AT(reader, node ? SW_INVALID_GRAPH : SW_PARSE, mapping, "%s needs `%s`",
-                   node ? entry->op->name : "an input", key_name((Key)__builtin_ctzll(missing)));
+                   node ? entry->op->name : "an input",
+                   key_name((Keyword)__builtin_ctzll(missing)));
   Attribute *attributes = NEW(reader->arena, Attribute, __builtin_popcountll(reader->given));
-  for (Key key = 0; key < KEY_COUNT; key++)
+  for (Keyword key = 0; key < KEY_COUNT; key++)
     if (reader->given & KEY_BIT(key))
       attributes[entry->attribute_count++] = reader->attributes[key];
   entry->attributes = attributes;

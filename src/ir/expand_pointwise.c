@@ -162,7 +162,7 @@ int expand_pow(Expansion *e) {
                         converted(e, exponent, dtype));
 }
 
-static int apply_bound(Expansion *e, int x, Key key, sw_dtype dtype, Layout layout) {
+static int apply_bound(Expansion *e, int x, Keyword key, sw_dtype dtype, Layout layout) {
   if (!has_argument(e, key)) return x;
   const Literal literal = number_argument(e, key);
   Number bound = number_cast(dtype, literal.dtype, literal.number);

@@ -17,7 +17,7 @@ static Layout without_axes(Expansion *e, const Layout *from, uint32_t axes) {
 }
 
 // For the ops in which a tensor of rank 0 takes axis 0 or -1.
-static int lenient_axis(Expansion *e, Key key, int x, int64_t axis) {
+static int lenient_axis(Expansion *e, Keyword key, int x, int64_t axis) {
   return normal_axis(e, key, x, axis, (int)maximum(layout_of(e, x)->rank, 1));
 }
 

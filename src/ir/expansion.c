@@ -17,12 +17,12 @@ static _Noreturn void unwind(Expansion *e, Position position) {
   longjmp(e->on_refusal, 1);
 }
 
-static Position position_of(const Expansion *e, Key key) {
+static Position position_of(const Expansion *e, Keyword key) {
   const Attribute *attribute = entry_attribute(e->entry, key);
   return attribute ? attribute->position : e->entry->position;
 }
 
-void refuse_as(Expansion *e, sw_status status, Key key, const char *format, ...) {
+void refuse_as(Expansion *e, sw_status status, Keyword key, const char *format, ...) {
   va_list arguments;
   va_start(arguments, format);
   (void)vsnprintf(e->error->message, sizeof e->error->message, format, arguments);
@@ -31,7 +31,7 @@ void refuse_as(Expansion *e, sw_status status, Key key, const char *format, ...)
   unwind(e, position_of(e, key));
 }
 
-void require(Expansion *e, sw_status status, Key key) {
+void require(Expansion *e, sw_status status, Keyword key) {
   if (status != SW_OK) unwind(e, position_of(e, key));
 }
 
@@ -102,9 +102,9 @@ int operand(Expansion *e, int index) {
 
 // ---- Arguments ----
 
-bool has_argument(const Expansion *e, Key key) { return entry_attribute(e->entry, key); }
+bool has_argument(const Expansion *e, Keyword key) { return entry_attribute(e->entry, key); }
 
-int choice_argument(const Expansion *e, Key key, int absent) {
+int choice_argument(const Expansion *e, Keyword key, int absent) {
   const Attribute *attribute = entry_attribute(e->entry, key);
   return attribute ? attribute->choice : absent;
 }
@@ -122,24 +122,24 @@ static int64_t integer_of(Expansion *e, const Term *term) {
   return maximum(literal_of(e, term).number.integer, -INT64_MAX);
 }
 
-int64_t integer_argument(Expansion *e, Key key, int64_t absent) {
+int64_t integer_argument(Expansion *e, Keyword key, int64_t absent) {
   const Attribute *attribute = entry_attribute(e->entry, key);
   return attribute ? integer_of(e, attribute->terms) : absent;
 }
 
-Integers list_argument(Expansion *e, Key key) {
+Integers list_argument(Expansion *e, Keyword key) {
   const Attribute *attribute = entry_attribute(e->entry, key);
   Integers list = {.count = attribute ? attribute->count : 0};
   for (int at = 0; at < list.count; at++) list.items[at] = integer_of(e, &attribute->terms[at]);
   return list;
 }
 
-Literal number_argument(Expansion *e, Key key) {
+Literal number_argument(Expansion *e, Keyword key) {
   const Attribute *attribute = entry_attribute(e->entry, key);
   return attribute ? literal_of(e, attribute->terms) : (Literal){SW_I64, {0}};
 }
 
-Number fill_argument(Expansion *e, Key key, sw_dtype dtype) {
+Number fill_argument(Expansion *e, Keyword key, sw_dtype dtype) {
   const Literal literal = number_argument(e, key);
   const Number number = number_cast(dtype, literal.dtype, literal.number);
   const double real = number_cast(SW_F64, literal.dtype, literal.number).real;
@@ -154,7 +154,7 @@ Number fill_argument(Expansion *e, Key key, sw_dtype dtype) {
   return number;
 }
 
-Layout shape_argument(Expansion *e, Key key) {
+Layout shape_argument(Expansion *e, Keyword key) {
   const Integers sizes = list_argument(e, key);
   Layout layout = {.rank = sizes.count};
   for (int axis = 0; axis < sizes.count; axis++) {
@@ -165,7 +165,7 @@ Layout shape_argument(Expansion *e, Key key) {
   return layout;
 }
 
-void strides_argument(Expansion *e, Key key, Layout *layout) {
+void strides_argument(Expansion *e, Keyword key, Layout *layout) {
   const Integers strides = list_argument(e, key);
   if (strides.count != layout->rank)
     refuse_as(e, key == KEY_EXPECT_STRIDES ? SW_LAYOUT_MISMATCH : SW_INVALID_GRAPH, key,
@@ -175,7 +175,7 @@ void strides_argument(Expansion *e, Key key, Layout *layout) {
   for (int axis = 0; axis < strides.count; axis++) layout->strides[axis] = strides.items[axis];
 }
 
-int normal_axis(Expansion *e, Key key, int value, int64_t axis, int count) {
+int normal_axis(Expansion *e, Keyword key, int value, int64_t axis, int count) {
   if (!count)
     refuse(e, key, "%s needs an axis, and %s has none", e->entry->op->name, show(e, value));
   if (axis < -count || axis >= count)
@@ -184,11 +184,11 @@ int normal_axis(Expansion *e, Key key, int value, int64_t axis, int count) {
   return (int)(axis < 0 ? axis + count : axis);
 }
 
-int axis_argument(Expansion *e, Key key, int value) {
+int axis_argument(Expansion *e, Keyword key, int value) {
   return normal_axis(e, key, value, integer_argument(e, key, 0), layout_of(e, value)->rank);
 }
 
-uint32_t axes_argument(Expansion *e, Key key, int value) {
+uint32_t axes_argument(Expansion *e, Keyword key, int value) {
   const Integers list = list_argument(e, key);
   const int rank = layout_of(e, value)->rank;
   uint32_t axes = 0;

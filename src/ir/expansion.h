@@ -30,10 +30,10 @@ sw_status expansion_run(Expansion *e, void (*work)(Expansion *e));
 
 // These point at `key`'s value, or with KEY_NONE at the entry. The first is SW_INVALID_GRAPH.
 #define refuse(e, key, ...) refuse_as((e), SW_INVALID_GRAPH, (key), __VA_ARGS__)
-_Noreturn void refuse_as(Expansion *e, sw_status status, Key key, const char *format, ...)
+_Noreturn void refuse_as(Expansion *e, sw_status status, Keyword key, const char *format, ...)
     PRINTF_LIKE(4, 5);
 // Refuses with the error that is filled in, unless `status` is SW_OK.
-void require(Expansion *e, sw_status status, Key key);
+void require(Expansion *e, sw_status status, Keyword key);
 
 // For messages: "`x` (f32 [2, 3])", and "[2, 3]".
 const char *show(Expansion *e, int value);
@@ -70,32 +70,32 @@ void require_dtype(Expansion *e, sw_dtype dtype);
 // Refuses a dtype that cannot be promoted with the other.
 sw_dtype promote(Expansion *e, sw_dtype a, sw_dtype b);
 
-bool has_argument(const Expansion *e, Key key);
-int choice_argument(const Expansion *e, Key key, int absent);
-int64_t integer_argument(Expansion *e, Key key, int64_t absent);
-Integers list_argument(Expansion *e, Key key); // empty if absent
+bool has_argument(const Expansion *e, Keyword key);
+int choice_argument(const Expansion *e, Keyword key, int absent);
+int64_t integer_argument(Expansion *e, Keyword key, int64_t absent);
+Integers list_argument(Expansion *e, Keyword key); // empty if absent
 Literal literal_of(Expansion *e, const Term *term);
-Literal number_argument(Expansion *e, Key key); // 0 if absent
+Literal number_argument(Expansion *e, Keyword key); // 0 if absent
 // That number as a `dtype`, which must have room for it.
-Number fill_argument(Expansion *e, Key key, sw_dtype dtype);
+Number fill_argument(Expansion *e, Keyword key, sw_dtype dtype);
 // A layout with the shape under `key`, whose sizes are not negative.
-Layout shape_argument(Expansion *e, Key key);
+Layout shape_argument(Expansion *e, Keyword key);
 // Sets the strides of `layout`, one for each of its axes.
-void strides_argument(Expansion *e, Key key, Layout *layout);
+void strides_argument(Expansion *e, Keyword key, Layout *layout);
 
 // `axis` of `value`, counted from the front among `count` places.
-int normal_axis(Expansion *e, Key key, int value, int64_t axis, int count);
+int normal_axis(Expansion *e, Keyword key, int value, int64_t axis, int count);
 // The axis under `key`, 0 if absent.
-int axis_argument(Expansion *e, Key key, int value);
+int axis_argument(Expansion *e, Keyword key, int value);
 // A mask of the distinct axes under `key`. A value of rank 0 takes 0 and -1, which give no bit.
-uint32_t axes_argument(Expansion *e, Key key, int value);
+uint32_t axes_argument(Expansion *e, Keyword key, int value);
 
 // ---- Primitives. Their arguments are already normalised. ----
 
 // Refuses a shape whose elements could not be counted.
 void require_countable(Expansion *e, const Layout *layout, sw_dtype dtype);
 // Refuses, as SW_OVERLAP, a layout in which two elements share memory.
-void require_no_overlap(Expansion *e, Key key, const char *subject, const Layout *layout);
+void require_no_overlap(Expansion *e, Keyword key, const char *subject, const Layout *layout);
 // Widens `shape` so that `other` broadcasts to it; false if they conflict.
 bool broadcast_shape(Layout *shape, const Layout *other);
 Layout row_major(Expansion *e, Layout shape);

@@ -11,10 +11,10 @@ static const struct {
 #undef X
 };
 
-const char *key_name(Key key) { return keys[key].name; }
-KeyType key_type(Key key) { return keys[key].type; }
+const char *key_name(Keyword key) { return keys[key].name; }
+KeyType key_type(Keyword key) { return keys[key].type; }
 
-const char *key_word(Key key, int choice) {
+const char *key_word(Keyword key, int choice) {
   static const char *const formats[] = {"row_major", "channels_last", NULL};
   static const char *const approximations[] = {"none", "tanh", NULL};
   static const char *const modes[] = {"constant", "reflect", "replicate", "circular", NULL};

@@ -56,7 +56,7 @@ typedef enum {
 #undef X
   KEY_COUNT,
   KEY_NONE = KEY_COUNT
-} Key;
+} Keyword;
 // clang-format on
 
 typedef uint64_t KeyMask;
@@ -69,9 +69,9 @@ enum { FORMAT_ROW_MAJOR, FORMAT_CHANNELS_LAST };
 enum { APPROXIMATE_NONE, APPROXIMATE_TANH };
 enum { MODE_CONSTANT, MODE_REFLECT, MODE_REPLICATE, MODE_CIRCULAR };
 
-const char *key_name(Key key);
-KeyType key_type(Key key);
+const char *key_name(Keyword key);
+KeyType key_type(Keyword key);
 // The spelling of a TYPE_WORD key's choice; NULL for the one past its last.
-const char *key_word(Key key, int choice);
+const char *key_word(Keyword key, int choice);
 
 #endif

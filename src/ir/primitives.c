@@ -13,7 +13,7 @@ void require_countable(Expansion *e, const Layout *layout, sw_dtype dtype) {
               show_list(e, layout->shape, layout->rank));
 }
 
-void require_no_overlap(Expansion *e, Key key, const char *subject, const Layout *layout) {
+void require_no_overlap(Expansion *e, Keyword key, const char *subject, const Layout *layout) {
   if (layout_is_dense(layout)) return;
   int64_t difference[MAX_RANK] = {0}, first[MAX_RANK], second[MAX_RANK];
   const Solution solution =

@@ -8,7 +8,7 @@ static void check_expectation(Expansion *e, const Node *node) {
   if (dtype != node->dtype)
     refuse_as(e, SW_LAYOUT_MISMATCH, KEY_EXPECT_DTYPE, "`%s` is %s, but %s is expected", node->name,
               dtype_name(node->dtype), dtype_name(dtype));
-  for (Key key = KEY_EXPECT_SHAPE; key <= KEY_EXPECT_OFFSET; key++) {
+  for (Keyword key = KEY_EXPECT_SHAPE; key <= KEY_EXPECT_OFFSET; key++) {
     if (!has_argument(e, key)) continue;
     Layout expected = node->layout;
     if (key == KEY_EXPECT_SHAPE) {
