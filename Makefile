@@ -57,6 +57,9 @@ INTERNALS := $(BUILD)/objects/cli.a $(BUILD)/objects/library.a
 
 # ---- Targets ----
 
+# For the targets that run make again: every core, unless the caller has chosen.
+AGAIN = --no-print-directory $(if $(filter -j%,$(MAKEFLAGS)),,-j$(shell nproc))
+
 .PHONY: all help demo test check test-programs test-gpu benchmarks examples fuzz fuzzers coverage \
   bundle install lint format objects clean always
 .SECONDARY:
@@ -71,15 +74,15 @@ help:
 
 demo: ## installs missing packages, runs pixel_shuffle_add and compares it with eager
 	@scripts/packages.sh build
-	@$(MAKE) --no-print-directory all
+	@$(MAKE) $(AGAIN) all
 	@scripts/demo.sh $(BUILD)
 
 test: ## installs missing packages and runs the tests, then again under ASan and UBSan
 	@scripts/packages.sh build test
-	@$(MAKE) --no-print-directory check
+	@$(MAKE) $(AGAIN) all check
 	@MAKE='$(MAKE)' CC='$(CC)' scripts/test-install.sh $(BUILD)
-	@$(MAKE) --no-print-directory check BUILD=$(BUILD)/sanitized SANITIZE=address,undefined \
-	  CFLAGS='$(CFLAGS) -O1'
+	@STRIDEWISE_CPU_CHECKS=reverse,sanitize $(MAKE) $(AGAIN) check BUILD=$(BUILD)/sanitized \
+	  SANITIZE=address,undefined CFLAGS='$(CFLAGS) -O1'
 
 check: test-programs ## runs the tests once; SUITES='ir api' picks folders
 	@scripts/test.sh $(BUILD) $(TESTS) $(EXAMPLES)
@@ -96,7 +99,7 @@ objects: $(call objects,$(SOURCES))
 
 FUZZ_SECONDS ?= 600
 fuzz: ## runs each fuzz target for FUZZ_SECONDS
-	@$(MAKE) --no-print-directory fuzzers BUILD=$(BUILD)/fuzzing CC=clang CFLAGS='-O1 -g' \
+	@$(MAKE) $(AGAIN) fuzzers BUILD=$(BUILD)/fuzzing CC=clang CFLAGS='-O1 -g' \
 	  SANITIZE=address,undefined,fuzzer-no-link
 	@scripts/fuzz.sh $(BUILD)/fuzzing $(FUZZ_SECONDS)
 
