@@ -12,9 +12,7 @@ ROOT = Path(__file__).resolve().parents[1]
 
 
 def add_cli_option(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument(
-        "--cli", type=Path, default=ROOT / "build" / "stridewise", help="the program to measure"
-    )
+    parser.add_argument("--cli", type=Path, default=ROOT / "build" / "stridewise", help="the program to measure")
 
 
 def stridewise(cli: Path, *words: str | Path, env: dict[str, str] | None = None) -> dict[str, Any]:
@@ -25,3 +23,17 @@ def stridewise(cli: Path, *words: str | Path, env: dict[str, str] | None = None)
         raise SystemExit(f"stridewise {words[0]} exited with {done.returncode}: {done.stdout}")
     reply: dict[str, Any] = json.loads(done.stdout)
     return reply
+
+
+def benchmark_graphs() -> list[Path]:
+    """The graphs that move memory. The rest of the gallery multiplies matrices."""
+    paths = sorted((ROOT / "graphs").glob("*.yaml"))
+    return [path for path in paths if "op: matmul" not in path.read_text()]
+
+
+def shared_library(cli: Path) -> Path:
+    """The one that came with the program: in a build folder, a bundle or an installation."""
+    for folder in (cli.parent, cli.parent / "lib", cli.parent.parent / "lib"):
+        if (folder / "libstridewise.so").exists():
+            return folder / "libstridewise.so"
+    raise SystemExit(f"there is no libstridewise.so near {cli}: run make")

@@ -184,9 +184,7 @@ def measure(options: argparse.Namespace, problems: list[Problem], paths: list[Pa
 
 
 def main() -> int:
-    parser = argparse.ArgumentParser(
-        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
-    )
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     add_cli_option(parser)
     parser.add_argument("--seeds", default="0:200", metavar="FIRST:END", help="END is left out")
     parser.add_argument("--small", action="store_true", help="the same layouts at a small size")

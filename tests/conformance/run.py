@@ -62,8 +62,8 @@ def check_layouts(reported: list[dict[str, Any]], values: dict[str, Tensor], str
         if t.numel() and strided:
             # The stride of an axis of size 1 addresses nothing.
             wanted |= {"offset": t.storage_offset(), "base": owner}
-            wanted["strides"] = [s if n > 1 else None for n, s in zip(t.shape, t.stride())]
-            got["strides"] = [s if n > 1 else None for n, s in zip(t.shape, got.get("strides", []))]
+            wanted["strides"] = [s if n > 1 else None for n, s in zip(t.shape, t.stride(), strict=True)]
+            got["strides"] = [s if n > 1 else None for n, s in zip(t.shape, got.get("strides", []), strict=False)]
         for key, value in wanted.items():
             if got.get(key) != value:
                 raise Failure(f"{name}: {key} is {got.get(key)}, PyTorch has {value}")
