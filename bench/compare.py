@@ -16,6 +16,7 @@ import os
 import shlex
 import sys
 import tempfile
+from contextlib import suppress
 from importlib import metadata
 from pathlib import Path
 from typing import Any
@@ -78,7 +79,8 @@ def measure(path: Path, row: dict[str, Any], options: argparse.Namespace) -> Non
 def versions() -> dict[str, str]:
     found = {"CUDA": str(torch.version.cuda)}
     for name, package in (("PyTorch", "torch"), ("Triton", "triton"), ("JAX", "jax")):
-        found |= {name: entry.version for entry in metadata.distributions(name=package)}
+        with suppress(metadata.PackageNotFoundError):
+            found[name] = metadata.version(package)
     return found
 
 
