@@ -75,7 +75,7 @@ static int print_json(Invocation *call, bool done) {
     if (witness) put(call, error, "witness", json_incref(witness));
   }
   const size_t format = JSON_ENSURE_ASCII | JSON_REAL_PRECISION(9);
-  char *text = call->report_incomplete ? NULL : json_dumps(call->report, format);
+  char *text = call->report_incomplete ? NULL : json_to_text(call->report, format);
   if (!text) {
     puts("{\"ok\": false, \"error\": {\"code\": \"environment\", \"message\": \"out of memory\"}}");
     return EXIT_ENVIRONMENT;

@@ -41,6 +41,14 @@ json_t *failure_json(const Failure *failure) {
                    placed ? json_integer(failure->column) : NULL);
 }
 
+char *json_to_text(const json_t *value, size_t format) {
+  const size_t size = json_dumpb(value, NULL, 0, format);
+  char *text = size > 0 ? calloc(size + 1, 1) : NULL;
+  if (text && json_dumpb(value, text, size, format) == size) return text;
+  free(text);
+  return NULL;
+}
+
 const char *text_at(const json_t *object, const char *key) {
   const char *text = json_string_value(json_object_get(object, key));
   return text ? text : "";

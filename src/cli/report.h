@@ -13,6 +13,9 @@ json_t *integers_json(const int64_t *numbers, int count);
 json_t *real_json(double number); // null if it is not finite
 json_t *failure_json(const Failure *failure);
 
+// As json_dumps, which can lose part of a key if memory runs out. The caller frees the text.
+char *json_to_text(const json_t *value, size_t format);
+
 // A member that is missing reads as "", 0 or "[]".
 const char *text_at(const json_t *object, const char *key);
 int64_t integer_at(const json_t *object, const char *key);

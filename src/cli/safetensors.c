@@ -1,6 +1,8 @@
 // A safetensors file is a 64-bit length, a JSON object of that length, and the tensors' bytes.
 #include "tensor_file.h"
 
+#include "report.h"
+
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
@@ -68,9 +70,11 @@ bool safetensors_open(const Contents *file, Safetensors *archive, Failure *failu
     return refuse(failure, SW_BAD_DATA,
                   "not a whole safetensors file: it has %zu bytes, and claims a header of %" PRIu64,
                   file->size, length);
-  json_error_t problem;
+  json_error_t problem = {0};
   archive->entries = json_loadb((const char *)file->bytes + sizeof length, length,
                                 JSON_REJECT_DUPLICATES | JSON_ALLOW_NUL, &problem);
+  if (!archive->entries && json_error_code(&problem) == json_error_out_of_memory)
+    return refuse(failure, SW_ENVIRONMENT, "out of memory");
   if (!json_is_object(archive->entries))
     return refuse(failure, SW_BAD_DATA, "the safetensors header is no JSON object: %s",
                   archive->entries ? "it is an array" : problem.text);
@@ -144,7 +148,7 @@ static bool lay_out(Writing *writing, int total) {
       failed |= json_object_set_new(header, tensor->name, describe_entry(&tensor->values, &place));
       writing->order[writing->count++] = k;
     }
-  if (!failed) writing->header = json_dumps(header, JSON_COMPACT);
+  if (!failed) writing->header = json_to_text(header, JSON_COMPACT);
   json_decref(header);
   return writing->header != NULL;
 }
