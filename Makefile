@@ -39,7 +39,7 @@ CLI_SOURCES := $(wildcard src/cli/*.c)
 SUPPORT_SOURCES := $(wildcard tests/support/*.c)
 SOURCES := $(wildcard src/*/*.c tests/*/*.c bench/*.c examples/*.c)
 
-# Each folder of tests is one Criterion program.
+# Each folder of tests is one program, whose main is Criterion's unless it has its own.
 SUITES ?= $(filter-out support fuzz gpu,$(notdir $(patsubst %/,%,$(sort $(dir \
   $(wildcard tests/*/*.c))))))
 TESTS := $(SUITES:%=$(BUILD)/tests/%)
@@ -180,8 +180,9 @@ $(BUILD)/fuzz/%: $(BUILD)/objects/tests/fuzz/%.o $(INTERNALS)
 
 # tests/support/allocation.c stands between the code and the allocator, to fail it on demand.
 WRAPPED := malloc calloc realloc strdup aligned_alloc
+ALWAYS_LINKED := tests/support/allocation.c tests/support/skips.c
 TEST_LIBRARIES := $(WRAPPED:%=-Wl,--wrap=%) -Wl,--as-needed -lcriterion -lisl
-$(BUILD)/tests/%: $$(call objects,$$(wildcard tests/$$*/*.c) tests/support/allocation.c) \
+$(BUILD)/tests/%: $$(call objects,$$(wildcard tests/$$*/*.c) $(ALWAYS_LINKED)) \
   $(BUILD)/objects/support.a $(INTERNALS)
 	$(call link,$(TEST_LIBRARIES) $(JANSSON) $(THIRD_PARTY))
 

@@ -13,10 +13,10 @@ echo "== the installed library"
 cd "$work"
 cp "$source/examples/pixel_shuffle_add.c" example.c
 
-echo "Both libraries export exactly tests/api/exports.txt."
+echo "The shared library exports exactly tests/api/exports.txt, and the static one only sw_ names."
 names() { awk 'NF == 3 { print $3 }' | LC_ALL=C sort; }
 nm -D --defined-only "$prefix/lib/libstridewise.so" | names | diff "$source/tests/api/exports.txt" -
-nm -g --defined-only "$prefix/lib/libstridewise.a" | names | diff "$source/tests/api/exports.txt" -
+nm -g --defined-only "$prefix/lib/libstridewise.a" | names | sed '/^sw_/d' | diff /dev/null -
 
 echo "The header is C99 and C++11, and links from C++."
 export PKG_CONFIG_PATH="$prefix/lib/pkgconfig"

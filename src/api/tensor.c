@@ -122,6 +122,14 @@ static sw_status move_through(const Transfer *transfer, char *image, Error *erro
   return transfer->writing ? move_footprint(transfer, image, true, error) : SW_OK;
 }
 
+// Unlike layout_is_row_major, this minds the signs of the strides.
+static bool is_in_order(const Layout *layout) {
+  Layout packed = *layout;
+  layout_pack_row_major(&packed);
+  packed.offset = layout->offset;
+  return layout_same(layout, &packed);
+}
+
 static sw_status move(const Transfer *transfer, Error *error) {
   const sw_device device = transfer->tensor->device, host = {SW_DEVICE_CPU, 0};
   const size_t span = transfer->footprint.end - transfer->footprint.first;
@@ -130,7 +138,7 @@ static sw_status move(const Transfer *transfer, Error *error) {
   TRY(device_check_memory(device, &memory, false, transfer->stream, error));
   TRY(device_check_memory(host, &values, false, NULL, error));
 
-  if (layout_is_row_major(&transfer->footprint.layout))
+  if (is_in_order(&transfer->footprint.layout))
     return move_footprint(transfer, transfer->values, transfer->writing, error);
   if (!device_is_gpu(device)) {
     move_elements(transfer, transfer->memory);

@@ -139,3 +139,35 @@ Test(host, works_where_children_are_reaped_for_us) {
   cr_assert_eq(out[0], 3);
   cr_assert_eq(run("syntax error", 1, plain), SW_ENVIRONMENT);
 }
+
+Test(host, every_kind_of_parameter_arrives) {
+  for (int count = 1; count <= 5; count += 2) { // a struct in registers, and one in memory
+    Program program = {0};
+    Kernel kernel = {"test", 32, 1, .checks_indices = true};
+    const Buffer buffers[] = {{BUFFER_SCALAR, .dtype = SW_F32},
+                              {BUFFER_OUTPUT, .dtype = SW_I32},
+                              {BUFFER_SCALAR, .dtype = SW_BOOL}};
+    for (int at = 0; at < 3; at++) {
+      const int buffer = PUSH(&arena, program.buffers, buffers[at]);
+      PUSH(&arena, kernel.buffers, buffer);
+    }
+    for (int at = 0; at < count; at++) PUSH(&arena, kernel.numbers, 100 * (at + 1));
+    PUSH(&arena, program.steps, (Step){.kind = STEP_KERNEL, .kernel = kernel});
+    const char *source = arena_printf(
+        &arena,
+        "typedef struct { long long n[%d]; } Sizes;\n"
+        "SW_KERNEL void test(double real, int *out, long long whole, int *bad, Sizes sizes) {\n"
+        "  *out = 4 * real + whole; *bad = sizes.n[%d];\n}\n",
+        count, count - 1);
+    Module *module;
+    HostGrid grid;
+    cr_assert_eq(host_load(&arena, &program, source, plain, &module, &error), SW_OK);
+    cr_assert_eq(host_find_kernel(&arena, module, &kernel, plain, &grid, &error), SW_OK);
+    int bad = 0;
+    grid.parameters = (void *[]){&(double){2.5}, &(int *){out}, &(int64_t){1}, &(int *){&bad},
+                                 kernel.numbers.items};
+    cr_assert_eq(host_grid_run(&grid, &error), SW_OK);
+    cr_assert(out[0] == 11 && bad == 100 * count);
+    module_release(module);
+  }
+}

@@ -1,0 +1,128 @@
+// Many threads prepare and launch at once. CI runs this under ThreadSanitizer too, where Criterion
+// cannot start, so it is a plain program.
+#include "runtime/modules.h"
+
+#include <pthread.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#define CPU ((sw_device){SW_DEVICE_CPU, 0})
+#define LIST(...) ((const int64_t[]){__VA_ARGS__})
+
+enum { THREADS = 6, ROUNDS = 12, SIZES = 3, COLUMNS = 64, MOST = 64 * SIZES * COLUMNS };
+
+static const char transpose_add[] =
+    "dims: {M: 1, N: 1}\n"
+    "inputs: [{name: x, dtype: f32, shape: [M, N]}, {name: y, dtype: f32, shape: [N, M]}]\n"
+    "nodes: [{name: t, op: transpose, in: y, dims: [0, 1]}, {name: out, op: add, in: [x, t]}]\n"
+    "outputs: [out]\n";
+
+// It needs a workspace, and at its larger size the cpu device starts threads of its own.
+static const char reverse_in_place[] =
+    "dims: {N: 4096}\n"
+    "inputs: [{name: x, dtype: f32, shape: [N]}]\n"
+    "nodes: [{name: r, op: flip, in: x, dims: [0]}, {name: out, op: copy_, in: [x, r]}]\n"
+    "outputs: [out]\n";
+
+static void expect(bool holds, const char *what) {
+  if (holds) return;
+  fprintf(stderr, "FAILED: %s\n", what);
+  exit(1);
+}
+
+static sw_graph *graph;
+static sw_function *function;
+static sw_plan *reversal;
+
+typedef struct {
+  int number, wrong;
+  _Alignas(16) float x[MOST], out[MOST];
+} Worker;
+
+static void *prepare_and_call(void *context) {
+  Worker *worker = context;
+  for (int at = 0; at < MOST; at++) worker->x[at] = (float)(at + worker->number);
+  for (int round = 0; round < ROUNDS; round++) {
+    const int rows = 64 * (1 + (round + worker->number) % SIZES);
+    const sw_layout tall = {SW_F32, 2, LIST(rows, COLUMNS), NULL, 0};
+    const sw_layout wide = {SW_F32, 2, LIST(COLUMNS, rows), NULL, 0};
+    const sw_tensor inputs[] = {{worker->x, sizeof worker->x, CPU, tall},
+                                {worker->x, sizeof worker->x, CPU, wide}};
+    sw_tensor output = {worker->out, sizeof worker->out, CPU, tall};
+    sw_plan *own = NULL;
+    if (round % 2)
+      worker->wrong += sw_prepare(graph, inputs, 2, NULL, &own, NULL) ||
+                       sw_launch(own, inputs, 2, &output, 1, NULL, NULL);
+    else
+      worker->wrong += sw_function_call(function, inputs, 2, &output, 1, NULL, NULL, NULL) != SW_OK;
+    sw_plan_free(own);
+    for (int at = 0; at < rows * COLUMNS; at++)
+      worker->wrong +=
+          worker->out[at] != worker->x[at] + worker->x[at % COLUMNS * rows + at / COLUMNS];
+  }
+  return NULL;
+}
+
+static void *reverse(void *context) {
+  Worker *worker = context;
+  sw_tensor x = sw_plan_input(reversal, 0)->tensor, output;
+  x.storage = worker->x;
+  for (int at = 0; at < 4096; at++) worker->x[at] = (float)(at + worker->number);
+  for (int round = 0; round < 101; round++)
+    worker->wrong += sw_launch(reversal, &x, 1, &output, 1, NULL, NULL) != SW_OK;
+  for (int at = 0; at < 4096; at++)
+    worker->wrong += worker->x[at] != (float)(4095 - at + worker->number);
+  return NULL;
+}
+
+static void run_workers(void *(*work)(void *), const char *what) {
+  static Worker workers[THREADS];
+  pthread_t threads[THREADS];
+  for (int at = 0; at < THREADS; at++) {
+    workers[at].number = at;
+    expect(!pthread_create(&threads[at], NULL, work, &workers[at]), "a thread starts");
+  }
+  for (int at = 0; at < THREADS; at++) pthread_join(threads[at], NULL);
+  for (int at = 0; at < THREADS; at++) expect(!workers[at].wrong, what);
+  printf("%s\n", what);
+}
+
+static void reverse_on_many_cores(sw_function *reversing) {
+  enum { COUNT = 1 << 22 };
+  sw_tensor x = {.device = CPU, .layout = {SW_F32, 1, LIST(COUNT), NULL, 0}}, output;
+  expect(!sw_tensor_allocate(&x, NULL), "a large tensor is allocated");
+  float *values = x.storage;
+  values[5] = 1;
+  expect(!sw_function_call(reversing, &x, 1, &output, 1, NULL, NULL, NULL) && values[5] == 0 &&
+             values[COUNT - 6] == 1,
+         "a large grid is spread over the cores");
+  sw_tensor_free(&x);
+}
+
+static void start(const char *text) {
+  expect(!sw_graph_parse(text, strlen(text), &graph, NULL) &&
+             !sw_function_create(graph, NULL, &function, NULL),
+         "the graph is read");
+}
+
+static void finish(void) {
+  sw_function_free(function);
+  sw_graph_free(graph);
+}
+
+int main(void) {
+  start(transpose_add);
+  run_workers(prepare_and_call, "Threads prepare plans and share a function.");
+  expect(module_compile_count() <= SIZES, "no text is compiled twice");
+  finish();
+
+  start(reverse_in_place);
+  const sw_prepare_options options = {sizeof options, .device = CPU};
+  expect(!sw_prepare(graph, NULL, 0, &options, &reversal, NULL), "the plan is prepared");
+  run_workers(reverse, "Threads share a plan that needs a workspace.");
+  sw_plan_free(reversal);
+  reverse_on_many_cores(function);
+  finish();
+  return 0;
+}
