@@ -50,6 +50,7 @@ static void add_layouts(Key *key, sw_device device, const sw_tensor *inputs, int
 
 // What as_strided reaches depends on the offset, so there the whole storage stands in for it.
 static Span reach(const Parameter *parameter, const sw_tensor *tensor) {
+  if (!tensor->storage) return (Span){0, 0};
   if (!parameter->fixed) return argument_span(parameter, tensor);
   return (Span){(uintptr_t)tensor->storage, (uintptr_t)tensor->storage + tensor->storage_bytes};
 }

@@ -5,7 +5,6 @@
 #include <limits.h>
 #include <sched.h>
 #include <stdlib.h>
-#include <sys/mman.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
 #include <sys/uio.h>
@@ -63,20 +62,24 @@ bool system_write_file(int folder, const char *name, const void *bytes, size_t l
   return close_after(file, true);
 }
 
-// The system calls are made directly, since sanitizers would report the very addresses in question.
-static bool is_mapped(uintptr_t address) {
-  const uintptr_t page = (uintptr_t)sysconf(_SC_PAGESIZE);
-  return !syscall(SYS_msync, address & ~(page - 1), page, MS_ASYNC) || errno != ENOMEM;
+// Slower, for sandboxes that forbid process_vm_readv. With no pipe to be had, it cannot tell.
+static bool can_write_to_pipe(uintptr_t first, uintptr_t last) {
+  int ends[2];
+  if (pipe2(ends, O_CLOEXEC)) return true;
+  const bool copied = syscall(SYS_write, (long)ends[1], first, 1L) == 1 &&
+                      syscall(SYS_write, (long)ends[1], last, 1L) == 1;
+  close(ends[0]);
+  close(ends[1]);
+  return copied;
 }
 
+// The system calls are made directly, since sanitizers would report the very addresses in question.
 bool system_can_read(const void *address, size_t bytes) {
   const uintptr_t first = (uintptr_t)address, last = first + bytes - 1;
   char copies[2];
   const struct iovec to = {copies, 2}, from[2] = {{(void *)first, 1}, {(void *)last, 1}};
   const long got = syscall(SYS_process_vm_readv, (long)getpid(), &to, 1L, from, 2L, 0L);
-  if (got >= 0 || errno == EFAULT) return got == 2;
-  // Some sandboxes forbid that call. This one cannot see a page's protection.
-  return is_mapped(first) && is_mapped(last);
+  return got >= 0 || errno == EFAULT ? got == 2 : can_write_to_pipe(first, last);
 }
 
 sw_status fail_allocation(Error *error, size_t bytes) {
