@@ -160,7 +160,7 @@ static void drop_implied(Linear *linear, Rows *rows) {
   rows->count = kept;
 }
 
-// NOLINTBEGIN(misc-no-recursion): every level spends steps, of which the caller grants few
+// What follows is recursive. Every level spends steps, and the caller grants few.
 
 // ---- Equalities ----
 
@@ -333,5 +333,3 @@ Solution linear_solve(Linear *linear, Rows rows, Wide *solution) {
     result = eliminate(linear, rows, strip, solution);
   return linear->overflow ? SOLUTION_UNDECIDED : result;
 }
-
-// NOLINTEND(misc-no-recursion)

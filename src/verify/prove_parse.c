@@ -139,7 +139,7 @@ static sw_status skip_broadcasts(Parser *parser) {
 
 static sw_status parse_level(Parser *parser, Level level, int *term);
 
-// NOLINTNEXTLINE(misc-no-recursion): MAX_CLAIM_NESTING bounds it
+// MAX_CLAIM_NESTING bounds the recursion.
 static sw_status parse_operand(Parser *parser, int *term) {
   Formula *formula = parser->formula;
   const char *start = next_token(parser);
@@ -259,7 +259,7 @@ static void guard_right_side(Parser *parser, const Operator *op, const Operands 
   parser->guard = formula_apply(parser->formula, TERM_AND, parser->guard, open);
 }
 
-// NOLINTNEXTLINE(misc-no-recursion): MAX_CLAIM_NESTING bounds it
+// MAX_CLAIM_NESTING bounds the recursion.
 static sw_status parse_level(Parser *parser, Level level, int *term) {
   if (++parser->depth > MAX_CLAIM_NESTING)
     return fail(parser->error, SW_LIMIT, "the text nests more than %d deep", MAX_CLAIM_NESTING);

@@ -145,7 +145,7 @@ static const Demand *demand(Search *search, int term, bool truth, const Demand *
   return COPY(search->scratch, Demand, (&(Demand){term, truth, next}), 1);
 }
 
-// NOLINTNEXTLINE(misc-no-recursion): once for each `or`, of which a claim has a limited number
+// Recurses once for each `or`, of which a claim has a limited number.
 static Solution meet(Search *search, const Demand *demands) {
   while (demands) {
     if (--search->linear.steps_left <= 0) return SOLUTION_UNDECIDED;
@@ -222,7 +222,7 @@ static double enumeration_steps(const Search *search) {
   return steps;
 }
 
-// NOLINTNEXTLINE(misc-no-recursion): each level halves one of at most 64 ranges of 63 bits
+// Each level of the recursion halves one of at most 64 ranges of 63 bits.
 static Solution search_box(Search *search, bool whole, bool model) {
   if (search->steps_left <= 0) return SOLUTION_UNDECIDED;
   search->steps_left -= (int64_t)INTERVAL_STEPS * search->cone.count;

@@ -162,7 +162,7 @@ Test(commands, prove_gives_a_witness) {
 }
 
 // Whether `text` is `pattern`, in which "..." stands for anything.
-static bool matches(const char *text, const char *pattern) { // NOLINT(misc-no-recursion)
+static bool matches(const char *text, const char *pattern) {
   for (; strncmp(pattern, "...", 3) != 0; text++, pattern++)
     if (*text != *pattern || !*text) return *text == *pattern;
   do {

@@ -10,8 +10,6 @@
 #include <isl/space.h>
 #include <isl/val.h>
 
-// NOLINTBEGIN(misc-no-recursion): the trees are a few levels deep
-
 static isl_aff *constant(isl_ctx *context, int64_t value) {
   return isl_aff_val_on_domain(
       isl_local_space_from_space(isl_space_set_alloc(context, 0, CLAIM_VARIABLES)),
@@ -42,8 +40,6 @@ static isl_set *points(isl_ctx *context, const RandomClaim *claim, int index) {
   return (node->op == '&' ? isl_set_intersect : isl_set_union)(left,
                                                                points(context, claim, node->right));
 }
-
-// NOLINTEND(misc-no-recursion)
 
 static int64_t take_number(isl_val *value) {
   const int64_t number = isl_val_get_num_si(value);

@@ -4,8 +4,6 @@
 #include <stdio.h>
 #include <string.h>
 
-// NOLINTBEGIN(misc-no-recursion): the trees are a few levels deep
-
 int64_t random_below(RandomClaim *claim, int64_t end) {
   claim->state = claim->state * UINT64_C(6364136223846793005) + UINT64_C(1442695040888963407);
   return (int64_t)(claim->state >> 24) % end;
@@ -124,5 +122,3 @@ Outcome evaluate_claim(const RandomClaim *claim, const int64_t *point, int bits)
   if (!outcome.masked) outcome.index = evaluate(claim, claim->index, point, bits, &outcome);
   return outcome;
 }
-
-// NOLINTEND(misc-no-recursion)
