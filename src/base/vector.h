@@ -23,7 +23,7 @@ void *vector_reserve(Arena *arena, void *items, int count, int *capacity, size_t
 
 // Loops with `item` pointing at each element. The body must not push to `vector`.
 #define EACH(item, vector)                                                                         \
-  for (__typeof__((vector).items) item = (vector).items;                                           \
+  for (__typeof__(*(vector).items) *item = (vector).items;                                         \
        (item) && (item) < (vector).items + (vector).count; (item)++)
 
 #define COUNT_OF(array) ((int)(sizeof(array) / sizeof((array)[0])))

@@ -1,0 +1,334 @@
+#include "lower/cost.h"
+
+#include "base/integer.h"
+
+#include <math.h>
+
+typedef enum { DRAM, L2_CACHE, L1_CACHE, ISSUE, LATENCY, RESOURCES } Resource;
+
+// X(NAME, resource, picoseconds each). bench/fit.py fits the weights to measured times on an H100.
+#define FEATURES(X)                                                                                \
+  X(READ_BYTES, DRAM, 0.32)                                                                        \
+  X(WRITTEN_BYTES, DRAM, 0.33)                                                                     \
+  X(BLOCK_READ_RUNS, DRAM, 4)                                                                      \
+  X(BLOCK_WRITTEN_RUNS, DRAM, 6)                                                                   \
+  X(WAVE_READ_RUNS, DRAM, 20)                                                                      \
+  X(WAVE_WRITTEN_RUNS, DRAM, 20)                                                                   \
+  X(BLOCK_PARTIAL_SECTORS, DRAM, 8)                                                                \
+  X(READ_SECTORS, L2_CACHE, 5)                                                                     \
+  X(WRITTEN_SECTORS, L2_CACHE, 6)                                                                  \
+  X(PARTIAL_SECTORS, L2_CACHE, 6)                                                                  \
+  X(WRITTEN_LINES, L2_CACHE, 4)                                                                    \
+  X(REREAD_SECTORS, L2_CACHE, 0.5)                                                                 \
+  X(READ_LINES, L1_CACHE, 5)                                                                       \
+  X(STAGED_LINES, L1_CACHE, 8)                                                                     \
+  X(SHARED_PASSES, L1_CACHE, 4.5)                                                                  \
+  X(ARITHMETIC, ISSUE, 1.5)                                                                        \
+  X(ADDRESSING, ISSUE, 1.8)                                                                        \
+  X(STAGING, ISSUE, 1.8)                                                                           \
+  X(EDGES, ISSUE, 1.8)                                                                             \
+  X(ROUND_TRIPS, LATENCY, 900000)                                                                  \
+  X(BARRIERS, LATENCY, 200000)                                                                     \
+  X(THREAD_INSTRUCTIONS, LATENCY, 3000)                                                            \
+  X(BLOCKS, LATENCY, 100)                                                                          \
+  X(DRAINS, LATENCY, 200000)
+
+enum {
+#define X(NAME, ...) NAME,
+  FEATURES(X)
+#undef X
+};
+
+static const struct {
+  Resource resource;
+  double picoseconds;
+} weights[COST_FEATURES] = {
+#define X(NAME, resource, picoseconds) {resource, picoseconds},
+    FEATURES(X)
+#undef X
+};
+
+// The busiest resource sets the time, but none overlaps with the others perfectly.
+static const double interference = 0.03;
+
+enum {
+  SECTOR = 32,
+  LINE = 128,
+  DRAM_GRAIN = 64,
+  MULTIPROCESSORS = 132,
+  WAVE_POINTS = 1 << 20,  // about what is in flight at once
+  CACHED_BYTES = 16 << 20 // what stays in L2 however it is read
+};
+
+// ---- Footprints ----
+
+// A stream's strides in bytes, in the order that a launch runs through them.
+typedef struct {
+  int count, lane_count;
+  struct Stride {
+    double bytes, size;
+    int64_t alignment;
+  } strides[MAX_PARTS];
+} Walk;
+
+// Equal runs of bytes, each starting on a multiple of `alignment`.
+typedef struct {
+  double run, runs;
+  int64_t alignment;
+} Footprint;
+
+static void walk_of(const Stream *stream, const Tiling *tiling, Walk *walk) {
+  walk->count = walk->lane_count = 0;
+  for (int part = 0; part < tiling->count; part++) {
+    const Share *share = &tiling->parts[part];
+    const uint64_t bytes = (uint64_t)stream->strides[share->loop] * (uint64_t)share->weight * (uint64_t)stream->bytes;
+    const uint64_t bits = has(stream->staged_loops, share->loop) && bytes < SECTOR ? bytes | (uint64_t)stream->bytes : bytes;
+    struct Stride *last = &walk->strides[walk->count > 0 ? walk->count - 1 : 0];
+    if (share->role != PART_LANE && walk->count > walk->lane_count && last->bytes * last->size == (double)bytes)
+      last->size *= (double)share->size;
+    else
+      walk->strides[walk->count++] = (struct Stride){(double)bytes, (double)share->size, (int64_t)(bits % LINE)};
+    walk->lane_count += share->role == PART_LANE;
+  }
+}
+
+// What the first `threads` threads touch: with every lane, or in one instruction that moves `run` bytes.
+static Footprint footprint(const Stream *stream, const Walk *walk, double threads, double run) {
+  struct Stride taken[MAX_PARTS];
+  int count = 0;
+  Footprint result = {run > 0 ? run : (double)((stream->spread + 1) * stream->bytes), 1, LINE};
+  int64_t start = stream->start;
+  for (int at = 0; at < walk->count; at++) {
+    struct Stride stride = walk->strides[at];
+    const bool lane = at < walk->lane_count;
+    const double size = lane ? (run > 0 ? 1 : stride.size) : threads < stride.size ? threads : stride.size;
+    if (!lane) threads = threads < stride.size ? 1 : threads / stride.size;
+    if (size < stride.size && !(lane && stride.bytes < SECTOR))
+      result.alignment |= stride.alignment * (size == floor(size) ? (int64_t)size % LINE : 1);
+    if (size <= 1 || stride.bytes == 0) continue;
+    stride.size = size;
+    int to = count++;
+    for (; to > 0 && taken[to - 1].bytes > stride.bytes; to--) taken[to] = taken[to - 1];
+    taken[to] = stride;
+  }
+  for (int at = 0; at < count; at++) {
+    if (taken[at].bytes < result.run + SECTOR) {
+      result.run += taken[at].bytes * (taken[at].size - 1);
+    } else {
+      result.runs *= taken[at].size;
+      result.alignment |= taken[at].alignment;
+    }
+  }
+  // A reversed row starts at its far end.
+  if (stream->linear[stream->order[0]] < 0) start += stream->spread + 1;
+  result.alignment |= start % LINE * stream->bytes;
+  result.alignment &= -result.alignment;
+  return result;
+}
+
+// How many aligned pieces of `grain` bytes it touches, on average.
+static double pieces(Footprint footprint, int grain) {
+  const double alignment = (double)minimum(footprint.alignment, grain);
+  return footprint.runs * ((ceil(footprint.run / alignment) - 1) * alignment / grain + 1);
+}
+
+// The sectors that it touches without filling them, if `bytes` of it are real.
+static double partial_sectors(Footprint footprint, double bytes) {
+  const double touched = pieces(footprint, SECTOR);
+  const double missing = 2 * (touched - bytes / SECTOR);
+  return missing < 0 ? 0 : missing < touched ? missing : touched;
+}
+
+// ---- Windows ----
+
+static double serial_turns(const Tiling *tiling) {
+  return (double)tiling_settings(tiling, tiling->roles[PART_SERIAL]);
+}
+
+// A serial loop reads its windows once for each reduction in a row, and once more to store.
+static double serial_passes(const Problem *problem, const Tiling *tiling) {
+  if (!tiling->roles[PART_SERIAL]) return 1;
+  return problem->level_count + ((problem->streams.items->loops & problem->reducing) != 0);
+}
+
+static double padded_points(const Tiling *tiling) {
+  double points = 1;
+  for (int part = 0; part < tiling->count; part++) points *= (double)tiling->parts[part].size;
+  return points;
+}
+
+static void add_dram(const Problem *problem, const Stream *stream, const Walk *walk, double lanes, Demand *demand) {
+  const double real_threads = problem->points / lanes;
+  const double threads = fmin(WAVE_POINTS / lanes, real_threads);
+  const Footprint wave = footprint(stream, walk, threads, 0);
+  const double waves = stream->footprint < CACHED_BYTES && !stream->store ? 0 : real_threads / threads;
+  const double bytes = fmax(stream->footprint, waves * pieces(wave, DRAM_GRAIN) * DRAM_GRAIN);
+  demand->features[stream->store ? WRITTEN_BYTES : READ_BYTES] = bytes;
+  demand->features[stream->store ? WAVE_WRITTEN_RUNS : WAVE_READ_RUNS] = waves * wave.runs;
+}
+
+Demand window_demand(const Problem *problem, const Stream *stream, const Tiling *tiling,
+                     const Placement *placement) {
+  Demand demand = {.sectors_needed = stream->footprint / SECTOR};
+  double *features = demand.features;
+  Walk walk;
+  walk_of(stream, tiling, &walk);
+  const Mask own = tiling_parts(tiling, stream->loops), lanes = tiling->roles[PART_LANE];
+  const double all_lanes = (double)tiling_settings(tiling, lanes);
+  const double threads = tiling->flat ? tiling->threads : (double)tiling->items;
+  const double turns = own & tiling->roles[PART_SERIAL]
+                           ? serial_turns(tiling) * (stream->store ? 1 : serial_passes(problem, tiling))
+                           : 1;
+  // Threads past a tail issue instructions, but move nothing.
+  const double issued = (double)tiling->blocks * turns, moving = issued * problem->points / padded_points(tiling);
+  const double warps = (double)tiling->threads / WARP;
+  const double accesses = (double)tiling_settings(tiling, own & lanes) * stream->accesses;
+  const double rows = (double)tiling_settings(tiling, placement->rows);
+  const double vectors = rows * (double)ceiling_divide(placement->run + (placement->skewed ? placement->width - 1 : 0), placement->width);
+
+  add_dram(problem, stream, &walk, all_lanes, &demand);
+  const Footprint block = footprint(stream, &walk, threads, 0);
+  if (stream->footprint >= CACHED_BYTES)
+    features[stream->store ? BLOCK_WRITTEN_RUNS : BLOCK_READ_RUNS] = moving * block.runs;
+  if (stream->store)
+    features[BLOCK_PARTIAL_SECTORS] = moving * partial_sectors(block, block.run * block.runs);
+  else
+    features[READ_SECTORS] = moving * pieces(block, SECTOR);
+
+  if (placement->shared) {
+    // The compiler joins a thread's accesses to neighbouring slots where it knows them aligned.
+    int64_t joined = 1;
+    EACH_BIT(part, placement->skewed ? 0 : placement->columns & lanes)
+      if (magnitude(part_coefficient(stream, tiling, part)) == joined) joined *= tiling->parts[part].size;
+    joined = minimum(joined & -joined, placement->width);
+    demand.shared_accesses = issued * warps * accesses / (double)joined;
+    demand.shared_passes = demand.shared_accesses * placement->ways;
+    demand.shared_bytes = placement->slots * stream->bytes * stream->twins;
+    *(stream->store ? &demand.staged_stores : &demand.staged_loads) = true;
+    features[SHARED_PASSES] = demand.shared_passes;
+    features[STAGED_LINES] = moving * fmax(pieces(block, LINE), vectors * VECTOR_BYTES / LINE);
+    features[ADDRESSING] = demand.shared_accesses + issued * warps * 2 * placement->row_count;
+    features[STAGING] = issued * warps * ceil(vectors / tiling->threads) * (8 + 3 * placement->row_count + 6 * placement->skewed);
+    if (stream->store) {
+      features[WRITTEN_SECTORS] = moving * (pieces(block, SECTOR) + 2 * rows * placement->skewed);
+      features[PARTIAL_SECTORS] = features[BLOCK_PARTIAL_SECTORS] + moving * 2 * rows * placement->skewed;
+      features[WRITTEN_LINES] = moving * (pieces(block, LINE) + 2 * rows * placement->skewed);
+      features[EDGES] = issued * warps * placement->skewed * ceil(rows * placement->width / tiling->threads) * (20 + 3 * placement->row_count);
+    }
+  } else {
+    const int bytes = placement->width * stream->bytes;
+    const Footprint warp = footprint(stream, &walk, fmin(WARP, threads), bytes);
+    const double instructions = moving * threads / WARP * vectors;
+    const int guards = __builtin_popcountll(tiling->tails & stream->loops);
+    const double packing = stream->bytes < 4 && (placement->width > 1) ? accesses / 2 : 0;
+    demand.registers = stream->store ? 0 : (int)vectors * (int)maximum(bytes / 4, 1) * stream->twins;
+    features[ADDRESSING] = issued * warps * (vectors + rows * (1 + guards + (stream->staged.count > 0)) + packing + 2 + __builtin_popcountll(own & ~lanes));
+    if (stream->store) {
+      features[WRITTEN_SECTORS] = instructions * pieces(warp, SECTOR);
+      features[PARTIAL_SECTORS] = instructions * partial_sectors(warp, WARP * bytes);
+      features[WRITTEN_LINES] = instructions * pieces(warp, LINE);
+    } else {
+      features[READ_LINES] = instructions * pieces(warp, LINE);
+      if (stream->major)
+        features[REREAD_SECTORS] = fmax(0, instructions * pieces(warp, SECTOR) - features[READ_SECTORS]);
+    }
+  }
+  for (int feature = 0; feature < COST_FEATURES; feature++) features[feature] *= stream->twins;
+  demand.sectors_needed *= stream->twins;
+  return demand;
+}
+
+// ---- The whole nest ----
+
+static int64_t results_per_thread(const Problem *problem, const Tiling *tiling) {
+  return tiling_settings(tiling, tiling->roles[PART_LANE] & ~tiling_parts(tiling, problem->reducing));
+}
+
+int scratch_bytes(const Problem *problem, const Tiling *tiling) {
+  if (tiling->sharers == 1 || tiling->spacing * tiling->sharers <= WARP) return 0;
+  return (int)results_per_thread(problem, tiling) * tiling->threads * problem->accumulator_bytes;
+}
+
+Demand tiling_demand(const Problem *problem, const Tiling *tiling) {
+  Demand demand = {.shared_bytes = scratch_bytes(problem, tiling), .registers = 16};
+  const Mask lanes = tiling->roles[PART_LANE];
+  const double warps = (double)tiling->blocks * tiling->threads / WARP;
+  double arithmetic = 0, decoding = 6;
+  EACH(work, problem->work) {
+    const Mask parts = tiling_parts(tiling, work->loops);
+    arithmetic += work->instructions * (double)tiling_settings(tiling, parts & (lanes | tiling->roles[PART_SERIAL]));
+  }
+  EACH_BIT(part, tiling->roles[PART_THREAD] | tiling->roles[PART_BLOCK])
+    decoding += is_power_of_two(tiling->parts[part].size) ? 2 : 4;
+  if (problem->reducing) {
+    const double results = (double)(results_per_thread(problem, tiling) * problem->reductions);
+    const double steps = log2(tiling->sharers) + (demand.shared_bytes ? (double)tiling->sharers * tiling->spacing / WARP : 0);
+    arithmetic += 2 * results * steps;
+    demand.features[SHARED_PASSES] = warps * results * steps;
+    demand.registers += (int)results * problem->accumulator_bytes / 4;
+    // A row that is used again after its reduction stays in registers, widened.
+    if (!tiling->roles[PART_SERIAL] && (problem->streams.items->loops & problem->reducing))
+      demand.registers += (int)tiling_settings(tiling, lanes) * 3 / 4;
+  }
+  demand.features[ARITHMETIC] = warps * arithmetic;
+  demand.features[ADDRESSING] = warps * decoding;
+  demand.features[BLOCKS] = (double)tiling->blocks;
+  return demand;
+}
+
+void demand_add(Demand *total, const Demand *more) {
+  for (int feature = 0; feature < COST_FEATURES; feature++)
+    total->features[feature] += more->features[feature];
+  total->sectors_needed += more->sectors_needed;
+  total->shared_accesses += more->shared_accesses;
+  total->shared_passes += more->shared_passes;
+  total->shared_bytes += more->shared_bytes;
+  total->registers += more->registers;
+  total->staged_loads |= more->staged_loads;
+  total->staged_stores |= more->staged_stores;
+}
+
+static double warp_instructions(const Demand *demand) {
+  const double *features = demand->features;
+  return features[ARITHMETIC] + features[ADDRESSING] + features[STAGING] + features[EDGES];
+}
+
+// How many blocks a multiprocessor holds at once.
+static int64_t resident_blocks(const Tiling *tiling, const Demand *demand) {
+  const int64_t registers = round_up(maximum(32, minimum(demand->registers, 128)), 8);
+  const int64_t by_registers = 65536 / (registers * tiling->threads);
+  const int64_t by_shared = (228 << 10) / (demand->shared_bytes + 1024);
+  return maximum(1, minimum(minimum(32, 2048 / tiling->threads), minimum(by_registers, by_shared)));
+}
+
+double predict(const Problem *problem, const Tiling *tiling, Demand *demand) {
+  const bool spills = demand->registers > minimum(160, 65536 / tiling->threads) && tiling->roles[PART_LANE];
+  if (demand->shared_bytes > MAX_SHARED_BYTES || spills) return INFINITY;
+  double *features = demand->features;
+  const double blocks = (double)tiling->blocks, turns = serial_turns(tiling) * serial_passes(problem, tiling);
+  const double rounds = fmax(1, blocks / (double)(MULTIPROCESSORS * resident_blocks(tiling, demand)));
+  const int combines = scratch_bytes(problem, tiling) ? 2 * problem->reductions : 0;
+  features[ROUND_TRIPS] = rounds * turns;
+  features[BARRIERS] = rounds * (turns * demand->staged_loads + combines);
+  features[DRAINS] = rounds * turns * demand->staged_stores;
+  features[THREAD_INSTRUCTIONS] = rounds * warp_instructions(demand) * WARP / (blocks * tiling->threads);
+
+  double busy[RESOURCES] = {0}, sum = 0, fourth_powers = 0;
+  for (int feature = 0; feature < COST_FEATURES; feature++)
+    busy[weights[feature].resource] += features[feature] * weights[feature].picoseconds;
+  for (int resource = 0; resource < RESOURCES; resource++) {
+    const double square = busy[resource] * busy[resource];
+    sum += busy[resource];
+    fourth_powers += square * square;
+  }
+  return (sqrt(sqrt(fourth_powers)) + interference * sum) / 1e6;
+}
+
+KernelCost cost_report(const Problem *problem, const Tiling *tiling, Demand *demand) {
+  return (KernelCost){
+      .microseconds = predict(problem, tiling, demand),
+      .sectors_needed = demand->sectors_needed,
+      .sectors_touched = demand->features[READ_SECTORS] + demand->features[WRITTEN_SECTORS],
+      .bank_conflict_ways = demand->shared_accesses > 0 ? demand->shared_passes / demand->shared_accesses : 0,
+      .instructions_per_element = warp_instructions(demand) * WARP / problem->points};
+}

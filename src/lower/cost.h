@@ -1,0 +1,31 @@
+// The cost model: counts what a schedule asks of each part of a GPU, and predicts its time.
+#ifndef LOWER_COST_H
+#define LOWER_COST_H
+
+#include "lower/placement.h"
+
+// Totals over the launch. They add up over windows.
+typedef struct {
+  double features[COST_FEATURES];
+  double sectors_needed, shared_accesses, shared_passes;
+  int shared_bytes, registers;
+  bool staged_loads, staged_stores;
+} Demand;
+
+Demand window_demand(const Problem *problem, const Stream *stream, const Tiling *tiling,
+                     const Placement *placement);
+
+// What the tiling asks for besides its windows: arithmetic, decoding and combining.
+Demand tiling_demand(const Problem *problem, const Tiling *tiling);
+
+void demand_add(Demand *total, const Demand *more);
+
+// The shared memory that combining threads' results needs.
+int scratch_bytes(const Problem *problem, const Tiling *tiling);
+
+// In microseconds; infinite if it does not fit a block. Fills in the features that do not add up.
+double predict(const Problem *problem, const Tiling *tiling, Demand *demand);
+
+KernelCost cost_report(const Problem *problem, const Tiling *tiling, Demand *demand);
+
+#endif

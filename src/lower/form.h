@@ -1,0 +1,39 @@
+// Arithmetic on linear forms. Results live in the arena.
+#ifndef LOWER_FORM_H
+#define LOWER_FORM_H
+
+#include "kernel/nest.h"
+
+typedef struct {
+  int64_t low, high;
+} Range;
+
+static inline Form form_constant(int64_t constant) { return (Form){.constant = constant}; }
+Form form_term(Arena *arena, int atom, int64_t coefficient);
+// a + scale * b
+Form form_add(Arena *arena, Form a, int64_t scale, Form b);
+Form form_add_term(Arena *arena, Form a, int atom, int64_t coefficient);
+static inline Form form_shift(Form form, int64_t amount) {
+  form.constant += amount;
+  return form;
+}
+
+int64_t form_coefficient(Form form, int atom);
+bool form_same_terms(Form a, Form b);
+static inline bool form_equal(Form a, Form b) {
+  return a.constant == b.constant && form_same_terms(a, b);
+}
+
+// The largest value of an atom. Lowering takes 0 for the least.
+int64_t atom_top(const Nest *nest, int atom);
+Range form_range(const Nest *nest, Form form);
+
+// The digits that these depend on, through any atoms and values.
+Mask atom_digits(const Nest *nest, int atom);
+Mask form_digits(const Nest *nest, Form form);
+// Whether it has no atoms but digits.
+bool form_is_linear(const Nest *nest, Form form);
+// Whether it depends on an index in the data.
+bool form_reads_data(const Nest *nest, Form form);
+
+#endif

@@ -1,0 +1,130 @@
+// Decides what is stored. Nodes are visited last to first: a stored one is traced, everything it
+// can reach is fused into it, and whatever it has to load becomes needed in turn.
+#include "lower/trace.h"
+
+enum { MAX_PIECES = 64 }; // beyond these, regions are chosen per element
+
+static Group *new_group(Lowering *lowering, Domain domain, Nest *nest) {
+  Group *group = NEW(lowering->arena, Group, 1);
+  *group = (Group){.domain = domain, .nest = nest};
+  return group;
+}
+
+static bool reads_buffer(const Nest *nest, int buffer) {
+  EACH(value, nest->values)
+    if (value->kind == VALUE_LOAD && value->buffer == buffer) return true;
+  return false;
+}
+
+// Traces all of a node, cutting it into pieces on request. Returns the first store asked for.
+static Traced trace_pieces(Lowering *lowering, int node, Stage stage, bool may_cut, Groups *pieces,
+                           bool *was_cut) {
+  Arena *arena = lowering->arena;
+  const bool is_cat = lowering->graph->nodes.items[node].kind == NODE_CAT;
+  const int most = MAX_PIECES + (is_cat ? lowering->graph->nodes.items[node].operand_count : 0);
+  VECTOR(Domain) pending = {0};
+  PUSH(arena, pending, domain_of(arena, lowering->graph, node, stage));
+  pieces->count = 0;
+  *was_cut = false;
+  while (pending.count) {
+    Domain domain = pending.items[--pending.count];
+    const Traced traced = trace(lowering, &domain, may_cut && pieces->count + pending.count < most);
+    if (traced.outcome == TRACE_STORE) return traced;
+    if (traced.outcome == TRACE_DONE) {
+      PUSH(arena, *pieces, new_group(lowering, domain, traced.nest));
+      continue;
+    }
+    *was_cut = true;
+    const int digit = traced.digit;
+    PUSH(arena, pending, domain_slice(arena, &domain, digit, traced.at, domain.sizes[digit]));
+    PUSH(arena, pending, domain_slice(arena, &domain, digit, 0, traced.at));
+  }
+  return (Traced){.outcome = TRACE_DONE};
+}
+
+// The groups that make one version, or one stage of it.
+static Groups trace_node(Lowering *lowering, int index, Stage stage) {
+  const Node *nodes = lowering->graph->nodes.items, *node = &nodes[index];
+  Groups pieces = {0};
+  for (bool may_cut = stage == STAGE_WHOLE, was_cut;;) {
+    const Traced traced = trace_pieces(lowering, index, stage, may_cut, &pieces, &was_cut);
+    if (traced.outcome == TRACE_STORE) {
+      // A cut may have gone through the rows of a reduction that the whole could keep.
+      if (was_cut && may_cut && nodes[traced.node].kind == NODE_REDUCE)
+        may_cut = false;
+      else
+        lowering->states[traced.node].stored = traced.reason;
+      continue;
+    }
+    if (node->kind != NODE_WRITE) return pieces;
+    bool in_place = false;
+    EACH(piece, pieces) in_place |= reads_buffer((*piece)->nest, lowering->states[node->base].buffer);
+    if (!in_place) return pieces;
+    if (was_cut)
+      may_cut = false;
+    else if (nest_is_safe_in_place(pieces.items[0]->nest))
+      return pieces;
+    else
+      lowering->states[node->operands[1]].stored = "it overlaps the destination of its write";
+  }
+}
+
+static void need(Lowering *lowering, int version) {
+  NodeState *base = &lowering->states[lowering->graph->nodes.items[version].base];
+  lowering->states[version].needed = true;
+  if (!base->stored) base->stored = "it is written in place";
+}
+
+static void add_groups(Lowering *lowering, int node, Groups groups) {
+  EACH(group, groups) {
+    PUSH(lowering->arena, lowering->states[node].groups, *group);
+    EACH(value, (*group)->nest->values)
+      if (value->kind == VALUE_LOAD) need(lowering, value->node);
+  }
+}
+
+static void plan_product(Lowering *lowering, int index) {
+  NodeState *state = &lowering->states[index];
+  Group *group = new_group(lowering, (Domain){0}, NULL);
+  group->product = index;
+  PUSH(lowering->arena, state->groups, group);
+  for (int which = 0; which < 2; which++) {
+    NodeState *operand = &lowering->states[state->versions[which]];
+    if (!operand->stored) operand->stored = "an operand of a cuBLAS call";
+    need(lowering, state->versions[which]);
+  }
+}
+
+// The first pass is scheduled at once, since that decides how many shares the second one adds up.
+static void plan_two_passes(Lowering *lowering, int index) {
+  const Node *node = &lowering->graph->nodes.items[index];
+  const Buffer partials = {.kind = BUFFER_TEMPORARY,
+                           .node = index,
+                           .dtype = node->computing,
+                           .alignment = 1,
+                           .reason = "the partial results of a long reduction"};
+  const int buffer = PUSH(lowering->arena, lowering->program->buffers, partials);
+  lowering->states[index].partials = buffer;
+  const Groups first = trace_node(lowering, index, STAGE_PARTIAL);
+  add_groups(lowering, index, first);
+  // A nest too large to schedule is reported when the steps are planned.
+  if (schedule(lowering, first.items[0]->nest))
+    add_groups(lowering, index, trace_node(lowering, index, STAGE_FINAL));
+}
+
+void fuse(Lowering *lowering) {
+  const Graph *graph = lowering->graph;
+  for (int index = graph->nodes.count - 1; index >= 0; index--) {
+    const Node *node = &graph->nodes.items[index];
+    if (!lowering->states[index].needed || node->kind == NODE_INPUT) continue;
+    if (node->kind == NODE_WRITE) need(lowering, lowering->states[index].versions[0]);
+    if (!layout_count(&node->layout)) continue;
+    const bool reduces = node->kind == NODE_REDUCE || node->kind == NODE_MATMUL;
+    if (node->kind == NODE_MATMUL && lowering->options->blas && dtype_is_real(node->dtype))
+      plan_product(lowering, index);
+    else if (reduces && reduction_takes_two_passes(graph, node, false))
+      plan_two_passes(lowering, index);
+    else
+      add_groups(lowering, index, trace_node(lowering, index, STAGE_WHOLE));
+  }
+}

@@ -1,0 +1,212 @@
+#include "lower/placement.h"
+
+#include "base/integer.h"
+
+enum { BANKS = 32, MAX_COLUMN_TERMS = 8 };
+
+// A part, or a term of Stream.staged, that could count columns.
+typedef struct {
+  int part, term;
+  int64_t coefficient, top;
+} Candidate;
+
+static int insert_candidate(Candidate *candidates, int count, Candidate candidate) {
+  int to = count;
+  for (; to > 0 && magnitude(candidates[to - 1].coefficient) > magnitude(candidate.coefficient); to--)
+    candidates[to] = candidates[to - 1];
+  candidates[to] = candidate;
+  return count + 1;
+}
+
+static Mask term_parts(const Problem *problem, const Tiling *tiling, Term term) {
+  return tiling_parts(tiling, problem_loops(problem, atom_digits(problem->nest, term.atom)));
+}
+
+// Whether a row of `run` elements can go on in steps of `step`. A load may take small gaps along.
+static bool extends_row(const Stream *stream, bool shared, int64_t run, int64_t step) {
+  if (stream->store) return step == run;
+  step = magnitude(step);
+  if (step <= run) return true;
+  return shared ? (step - run) * stream->bytes < 32 && step <= 4 * run
+                : 2 * step * stream->bytes <= VECTOR_BYTES;
+}
+
+// Makes the `local` parts columns for as long as they stay together in memory, and the rest rows.
+static void choose_columns(const Problem *problem, const Stream *stream, const Tiling *tiling,
+                           Mask local, Mask eligible, Placement *placement) {
+  Candidate candidates[MAX_PARTS + MAX_COLUMN_TERMS];
+  int count = 0;
+  EACH_BIT(part, eligible & tiling_parts(tiling, stream->loops & ~stream->staged_loops))
+    count = insert_candidate(candidates, count,
+                             (Candidate){part, -1, part_coefficient(stream, tiling, part),
+                                         tiling->parts[part].size - 1});
+  for (int at = 0; placement->shared && at < stream->staged.count && at < MAX_COLUMN_TERMS; at++) {
+    const Term term = stream->staged.terms[at];
+    if (!(term_parts(problem, tiling, term) & ~local))
+      count = insert_candidate(candidates, count,
+                               (Candidate){-1, at, term.coefficient, atom_top(problem->nest, term.atom)});
+  }
+
+  int64_t run = stream->spread + 1;
+  int tailed = -1; // a store's row ends where this loop does, so no other loop may follow it
+  placement->columns = placement->column_terms = 0;
+  placement->lead = 0;
+  for (const Candidate *next = candidates; next < candidates + count; next++) {
+    const int loop = next->part < 0 ? -1 : tiling->parts[next->part].loop;
+    if (!extends_row(stream, placement->shared, run, next->coefficient) ||
+        (tailed >= 0 && loop != tailed) || next->top > MAX_SHARED_BYTES ||
+        run + magnitude(next->coefficient) * next->top > MAX_SHARED_BYTES)
+      break;
+    run += magnitude(next->coefficient) * next->top;
+    placement->lead -= minimum(next->coefficient, 0) * next->top;
+    *(loop < 0 ? &placement->column_terms : &placement->columns) |= bit(loop < 0 ? next->term : next->part);
+    if (stream->store && has(tiling->tails, loop)) tailed = loop;
+  }
+  placement->run = (int)run;
+
+  Mask rows = 0;
+  EACH_BIT(part, local & ~placement->columns)
+    if (part_coefficient(stream, tiling, part)) rows |= bit(part);
+  for (int at = 0; at < stream->staged.count; at++)
+    if (at >= MAX_COLUMN_TERMS || !has(placement->column_terms, at))
+      rows |= local & term_parts(problem, tiling, stream->staged.terms[at]);
+  placement->rows = rows;
+}
+
+// The widest vector that every row's start is aligned to, but for the constant.
+static int row_alignment(const Problem *problem, const Stream *stream, const Tiling *tiling,
+                         const Placement *placement) {
+  int64_t steps = VECTOR_BYTES / stream->bytes;
+  for (int part = 0; part < tiling->count; part++)
+    if (!has(placement->columns, part)) steps |= part_coefficient(stream, tiling, part);
+  for (int at = 0; at < stream->staged.count; at++)
+    if (at >= MAX_COLUMN_TERMS || !has(placement->column_terms, at))
+      steps |= stream->staged.terms[at].coefficient;
+  if (stream->store && stream->store->partial)
+    steps |= problem->lowering->graph->nodes.items[stream->store->node].storage;
+  return (int)(steps & -steps);
+}
+
+// Widens the row to whole vectors.
+static void align_row(const Stream *stream, Placement *placement) {
+  const int64_t before = floor_modulo(stream->start - placement->lead, placement->width);
+  placement->lead += before;
+  placement->run = (int)round_up(placement->run + before, placement->width);
+}
+
+static int64_t vectors_needed(const Stream *stream, const Placement *placement, int width) {
+  const int64_t before = floor_modulo(stream->start - placement->lead, width);
+  if (stream->store && (before || placement->run % width)) return INT64_MAX;
+  return ceiling_divide(placement->run + before, width);
+}
+
+void place_in_registers(const Problem *problem, const Stream *stream, const Tiling *tiling,
+                        Placement *placement) {
+  const Mask lanes = tiling->roles[PART_LANE];
+  placement->shared = placement->skewed = false;
+  choose_columns(problem, stream, tiling, lanes, lanes, placement);
+  placement->width = 1;
+  const int widest = row_alignment(problem, stream, tiling, placement);
+  for (int width = stream->bytes < 4 ? 4 / stream->bytes : 2; width <= widest; width *= 2)
+    if (vectors_needed(stream, placement, width) < vectors_needed(stream, placement, placement->width))
+      placement->width = width;
+  if (placement->width == 1 && placement->columns)
+    choose_columns(problem, stream, tiling, lanes, 0, placement);
+  align_row(stream, placement);
+
+  placement->slots = placement->run;
+  placement->row_count = 0;
+  EACH_BIT(part, placement->rows) {
+    placement->row_order[placement->row_count++] = part;
+    placement->pitches[part] = placement->slots;
+    placement->slots *= (int)tiling->parts[part].size;
+  }
+}
+
+// The slots that a warp's threads reach, as the thread parts get their pitches one by one.
+typedef struct {
+  int slots[WARP];
+} Warp;
+
+static Warp warp_with(Warp warp, const Tiling *tiling, int part, int64_t pitch) {
+  const int64_t inside = tiling_settings(tiling, tiling->roles[PART_THREAD] & (bit(part) - 1));
+  for (int thread = 0, value = 0, held = 0; thread < WARP && inside < WARP; thread++) {
+    warp.slots[thread] += value * (int)pitch;
+    if (++held < inside) continue;
+    held = 0;
+    if (++value == tiling->parts[part].size) value = 0;
+  }
+  return warp;
+}
+
+// The most distinct words that the warp wants from one bank.
+static int conflict_ways(const Warp *warp, int bytes) {
+  int words[BANKS][WARP], most = 1;
+  unsigned char counts[BANKS] = {0};
+  for (int thread = 0; thread < WARP; thread++) {
+    const int word = (warp->slots[thread] * bytes) >> 2, bank = word & (BANKS - 1);
+    int at = counts[bank] - 1;
+    while (at >= 0 && words[bank][at] != word) at--;
+    if (at >= 0) continue;
+    words[bank][counts[bank]++] = word;
+    most = (int)maximum(most, counts[bank]);
+  }
+  return most;
+}
+
+// Each pitch is congruent to the part's stride in memory, so that aligned vectors there are aligned
+// here while slots stay linear. Whole vectors of padding then spread a warp over the banks.
+static bool choose_pitches(const Stream *stream, const Tiling *tiling, Placement *placement) {
+  const int width = placement->width, fewest = stream->bytes == 8 ? 2 : 1;
+  Warp warp = {{0}};
+  EACH_BIT(part, tiling->roles[PART_THREAD] & ~placement->rows)
+    warp = warp_with(warp, tiling, part, stream->strides[tiling->parts[part].loop] * tiling->parts[part].weight % MAX_SHARED_BYTES);
+  placement->ways = conflict_ways(&warp, stream->bytes);
+  placement->row_count = 0;
+  int64_t span = placement->run + (placement->skewed ? width - 1 : 0), inside = 1;
+  for (int part = 0; part < tiling->count; part++) {
+    const bool in_warp = has(tiling->roles[PART_THREAD], part) && inside < WARP;
+    if (in_warp) inside *= tiling->parts[part].size;
+    if (!has(placement->rows, part)) continue;
+    const int64_t least = span + floor_modulo(part_coefficient(stream, tiling, part) - span, width);
+    int64_t pitch = least;
+    for (int padding = 0, before = placement->ways; in_warp && padding < 8; padding++) {
+      const Warp tried = warp_with(warp, tiling, part, least + (int64_t)padding * width);
+      const int ways = conflict_ways(&tried, stream->bytes);
+      if (!padding || ways < placement->ways) {
+        placement->ways = ways;
+        pitch = least + (int64_t)padding * width;
+      }
+      if (ways <= maximum(before, fewest)) break;
+    }
+    if (in_warp) warp = warp_with(warp, tiling, part, pitch);
+    span += pitch * (tiling->parts[part].size - 1);
+    if (span * stream->bytes > MAX_SHARED_BYTES) return false;
+    placement->pitches[part] = (int)pitch;
+    placement->row_order[placement->row_count++] = part;
+  }
+  placement->slots = (int)round_up(span + (placement->skewed ? width - 1 : 0), width);
+  return true;
+}
+
+bool place_in_shared(const Problem *problem, const Stream *stream, const Tiling *tiling,
+                     Placement *placement) {
+  const Mask local = tiling->roles[PART_LANE] | tiling->roles[PART_THREAD];
+  if (tiling->flat || stream->reads_data || (stream->store && (problem->reducing & ~stream->loops)))
+    return false;
+  placement->shared = true;
+  placement->width = VECTOR_BYTES / stream->bytes;
+  choose_columns(problem, stream, tiling, local, local, placement);
+  if (placement->run * stream->bytes < VECTOR_BYTES) return false;
+  for (int at = 0; at < stream->staged.count; at++) {
+    const Term term = stream->staged.terms[at];
+    // No pitch can follow the alignment of rows that do not lie evenly apart.
+    if ((at >= MAX_COLUMN_TERMS || !has(placement->column_terms, at)) &&
+        term.coefficient % placement->width && (term_parts(problem, tiling, term) & local))
+      return false;
+  }
+  placement->skewed = row_alignment(problem, stream, tiling, placement) < placement->width ||
+                      vectors_needed(stream, placement, placement->width) == INT64_MAX;
+  if (!placement->skewed) align_row(stream, placement);
+  return choose_pitches(stream, tiling, placement);
+}

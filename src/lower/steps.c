@@ -1,0 +1,200 @@
+// Packs ordered groups into steps, and temporaries into the workspace.
+#include "base/integer.h"
+#include "base/text.h"
+#include "lower/lowering.h"
+
+enum {
+  MAX_NESTS = 32,
+  // A larger nest does not share a launch with one that needs other resources: they would set its
+  // occupancy, and a launch costs little beside it.
+  SMALL_NEST_BLOCKS = 2048
+};
+
+// How the steps so far use a buffer.
+typedef struct {
+  int first, last;       // steps; `first` is -1 while it is unused
+  int read_in, written_in; // the latest steps that do
+  int version;             // which that one writes
+} Use;
+
+typedef struct {
+  Lowering *lowering;
+  Program *program;
+  Use *uses;
+} Packer;
+
+static int last_step(const Packer *packer) { return packer->program->steps.count - 1; }
+
+static void touch(Packer *packer, int buffer, bool writes) {
+  Use *use = &packer->uses[buffer];
+  const int index = last_step(packer);
+  Step *step = &packer->program->steps.items[index];
+  if (step->kind == STEP_KERNEL && (use->first < 0 || use->last < index))
+    PUSH(packer->lowering->arena, step->kernel.buffers, buffer);
+  if (use->first < 0) use->first = index;
+  use->last = index;
+  *(writes ? &use->written_in : &use->read_in) = index;
+  packer->program->buffers.items[buffer].written |= writes;
+}
+
+// Gaps in a new storage read as 0.
+static void clear_if_gapped(Packer *packer, int buffer) {
+  const Buffer *cleared = &packer->program->buffers.items[buffer];
+  const Node *base = &packer->lowering->graph->nodes.items[cleared->node];
+  if (packer->uses[buffer].first >= 0 || base->kind == NODE_INPUT ||
+      layout_count(&base->layout) == base->storage)
+    return;
+  PUSH(packer->lowering->arena, packer->program->steps,
+       (Step){.kind = STEP_CLEAR, .cleared = buffer});
+  touch(packer, buffer, true);
+}
+
+// Whether the nest can run beside those of the last step.
+static bool fits_last_step(const Packer *packer, const Nest *nest) {
+  const int index = last_step(packer);
+  if (index < 0 || packer->program->steps.items[index].kind != STEP_KERNEL) return false;
+  const Kernel *kernel = &packer->program->steps.items[index].kernel;
+  const bool small = maximum(kernel->blocks, nest->blocks) < SMALL_NEST_BLOCKS;
+  if (kernel->threads != nest->threads || kernel->nests.count == MAX_NESTS ||
+      kernel->blocks + nest->blocks > INT32_MAX ||
+      kernel->buffers.count + nest->values.count + nest->stores.count > MAX_KERNEL_BUFFERS ||
+      (!small && (kernel->synchronizes || nest->shared_bytes || nest->reducing)))
+    return false;
+  EACH(value, nest->values)
+    if (value->kind == VALUE_LOAD && packer->uses[value->buffer].written_in == index) return false;
+  EACH(store, nest->stores) {
+    const Use *use = &packer->uses[store->buffer];
+    if (use->read_in == index || (use->written_in == index && use->version != store->node))
+      return false;
+  }
+  return true;
+}
+
+static void add_nest(Packer *packer, Nest *nest) {
+  Arena *arena = packer->lowering->arena;
+  const Node *nodes = packer->lowering->graph->nodes.items;
+  EACH(store, nest->stores) clear_if_gapped(packer, store->buffer);
+  if (!fits_last_step(packer, nest)) {
+    const char *name = arena_printf(arena, "kernel%d_%.40s", packer->program->steps.count,
+                                    nodes[nest->stores.items->node].name);
+    PUSH(arena, packer->program->steps,
+         (Step){.kind = STEP_KERNEL, .kernel = {.name = name, .threads = nest->threads}});
+  }
+  Kernel *kernel = &packer->program->steps.items[last_step(packer)].kernel;
+  PUSH(arena, kernel->nests, nest);
+  kernel->blocks += nest->blocks;
+  kernel->shared_bytes = (int)maximum(kernel->shared_bytes, nest->shared_bytes);
+  EACH(statement, nest->statements)
+    kernel->synchronizes |=
+        statement->kind == STATEMENT_BARRIER || statement->kind == STATEMENT_COMBINE;
+  EACH(value, nest->values) {
+    if (value->kind <= VALUE_SCALAR) touch(packer, value->buffer, false);
+    kernel->checks_indices |= value->kind == VALUE_COMPUTE && nodes[value->node].kind == NODE_GATHER;
+  }
+  EACH(store, nest->stores) {
+    touch(packer, store->buffer, true);
+    packer->uses[store->buffer].version = store->node;
+  }
+  EACH(window, nest->windows) {
+    Buffer *buffer = &packer->program->buffers.items[window->buffer];
+    buffer->alignment = (int)maximum(buffer->alignment, (int64_t)window->width * dtype_size(buffer->dtype));
+  }
+}
+
+static Matrix matrix_of(Packer *packer, int index) {
+  const Node *node = &packer->lowering->graph->nodes.items[index];
+  const int64_t *shape = node->layout.shape, *strides = node->layout.strides;
+  const bool by_rows = (shape[2] == 1 || strides[2] == 1) && (shape[1] == 1 || strides[1] >= shape[2]);
+  const int slow = by_rows ? 1 : 2, fast = by_rows ? 2 : 1;
+  return (Matrix){.buffer = packer->lowering->states[node->base].buffer,
+                  .offset = node->layout.offset,
+                  .batch_stride = shape[0] == 1 ? 0 : strides[0],
+                  .leading = shape[slow] == 1 ? shape[fast] : strides[slow],
+                  .transposed = !by_rows};
+}
+
+static void add_product(Packer *packer, int index) {
+  const Node *nodes = packer->lowering->graph->nodes.items, *node = &nodes[index];
+  const Product product = {.node = index,
+                           .batch = node->layout.shape[0],
+                           .m = node->layout.shape[1],
+                           .n = node->layout.shape[2],
+                           .k = nodes[node->operands[0]].layout.shape[2],
+                           .left = matrix_of(packer, node->operands[0]),
+                           .right = matrix_of(packer, node->operands[1]),
+                           .result = matrix_of(packer, index)};
+  PUSH(packer->lowering->arena, packer->program->steps,
+       (Step){.kind = STEP_PRODUCT, .product = product});
+  touch(packer, product.left.buffer, false);
+  touch(packer, product.right.buffer, false);
+  touch(packer, product.result.buffer, true);
+}
+
+static int64_t workspace_end(const Buffer *buffer) {
+  return buffer->workspace_offset +
+         round_up(buffer->extent * dtype_size(buffer->dtype), WORKSPACE_ALIGNMENT);
+}
+
+// First fit among the temporaries still in use, which `live` holds by ascending offset.
+static bool place(Packer *packer, IntVector *live, int index) {
+  Buffer *buffers = packer->program->buffers.items, *buffer = &buffers[index];
+  int kept = 0, at = 0;
+  EACH(other, *live)
+    if (packer->uses[*other].last >= packer->uses[index].first) live->items[kept++] = *other;
+  live->count = kept;
+  for (; at < kept && workspace_end(buffer) > buffers[live->items[at]].workspace_offset; at++)
+    buffer->workspace_offset = workspace_end(&buffers[live->items[at]]);
+  for (int later = PUSH(packer->lowering->arena, *live, index); later > at; later--)
+    live->items[later] = live->items[later - 1];
+  live->items[at] = index;
+  packer->program->workspace_bytes = maximum(packer->program->workspace_bytes, workspace_end(buffer));
+  return packer->program->workspace_bytes < INT64_MAX / 4;
+}
+
+static sw_status plan_workspace(Packer *packer, Error *error) {
+  Arena *arena = packer->lowering->arena;
+  Program *program = packer->program;
+  IntVector *starting = NEW(arena, IntVector, program->steps.count), live = {0};
+  for (int index = 0; index < program->buffers.count; index++) {
+    Buffer *buffer = &program->buffers.items[index];
+    if (buffer->kind != BUFFER_TEMPORARY) continue;
+    // A body that was thrown away may have named a buffer that nothing uses.
+    if (packer->uses[index].first < 0)
+      buffer->extent = 0;
+    else
+      PUSH(arena, starting[packer->uses[index].first], index);
+  }
+  for (int step = 0; step < program->steps.count; step++)
+    EACH(index, starting[step])
+      if (!place(packer, &live, *index))
+        return fail(error, SW_LIMIT, "the temporaries need more than 2^61 bytes");
+  return SW_OK;
+}
+
+sw_status plan_steps(Lowering *lowering, const Groups *ordered, Error *error) {
+  const Node *nodes = lowering->graph->nodes.items;
+  EACH(group, *ordered) {
+    Nest *nest = (*group)->nest;
+    if (!nest) {
+      const Node *product = &nodes[(*group)->product];
+      lowering_buffer(lowering, nodes[product->operands[0]].base);
+      lowering_buffer(lowering, nodes[product->operands[1]].base);
+      lowering_buffer(lowering, (*group)->product);
+    } else if (!nest->threads && !schedule(lowering, nest)) {
+      const Node *node = &nodes[nest->stores.items->node];
+      return fail_at(error, SW_LIMIT, node->name, node->position,
+                     "computing '%s' would take more than 2^31 blocks", node->name);
+    }
+  }
+  Packer packer = {lowering, lowering->program,
+                   NEW(lowering->arena, Use, lowering->program->buffers.count)};
+  for (int buffer = 0; buffer < lowering->program->buffers.count; buffer++)
+    packer.uses[buffer] = (Use){.first = -1, .read_in = -1, .written_in = -1};
+  EACH(group, *ordered) {
+    if ((*group)->nest)
+      add_nest(&packer, (*group)->nest);
+    else
+      add_product(&packer, (*group)->product);
+  }
+  return plan_workspace(&packer, error);
+}
