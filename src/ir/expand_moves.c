@@ -322,21 +322,31 @@ static int emit_gather(Expansion *e, int x, int index, int axis) {
   return emit_base(e, node, (int[]){x, index}, 2);
 }
 
+// The gathers take a tensor of rank 0 as one of shape [1].
+static int with_an_axis(Expansion *e, int x) {
+  return layout_of(e, x)->rank ? x : emit_unsqueeze(e, x, 0);
+}
+
 int expand_index_select(Expansion *e) {
-  const int x = operand(e, 0), axis = axis_argument(e, KEY_DIM, x);
+  const int source = operand(e, 0), x = with_an_axis(e, source);
+  const int axis = axis_argument(e, KEY_DIM, x);
   int index = index_operand(e, x, axis);
+  if (x != source && layout_count(layout_of(e, index)) != 1)
+    refuse(e, KEY_NONE, "%s has no axis, so it takes one index, not %s", show(e, source),
+           show(e, index));
   if (layout_of(e, index)->rank > 1)
     refuse(e, KEY_NONE, "the index %s may have one axis; `flatten` it, or use `gather`",
            show(e, index));
   const Layout shape = resized(layout_of(e, x), axis, layout_count(layout_of(e, index)));
   while (layout_of(e, index)->rank < shape.rank - axis)
     index = emit_unsqueeze(e, index, layout_of(e, index)->rank);
-  return emit_gather(e, x, emit_expand(e, index, &shape), axis);
+  const int picked = emit_gather(e, x, emit_expand(e, index, &shape), axis);
+  return x == source ? picked : emit_reshape(e, picked, (Layout){0});
 }
 
 int expand_gather(Expansion *e) {
-  const int source = operand(e, 0), axis = axis_argument(e, KEY_DIM, source);
-  const int index = index_operand(e, source, axis);
+  const int source = with_an_axis(e, operand(e, 0)), axis = axis_argument(e, KEY_DIM, source);
+  const int given = index_operand(e, source, axis), index = with_an_axis(e, given);
   const Layout *from = layout_of(e, source), *picks = layout_of(e, index);
   if (!layout_count(picks)) return emit_empty(e, dtype_of(e, source), *picks);
   int x = source;
@@ -347,5 +357,6 @@ int expand_gather(Expansion *e) {
     if (other != axis && picks->shape[other] < from->shape[other])
       x = emit_slice(e, x, other, 0, picks->shape[other], 1);
   }
-  return emit_gather(e, x, index, axis);
+  const int picked = emit_gather(e, x, index, axis);
+  return index == given ? picked : emit_reshape(e, picked, (Layout){0});
 }

@@ -165,13 +165,8 @@ int expand_pow(Expansion *e) {
 static int apply_bound(Expansion *e, int x, Keyword key, sw_dtype dtype, Layout layout) {
   if (!has_argument(e, key)) return x;
   const Literal literal = number_argument(e, key);
-  Number bound = number_cast(dtype, literal.dtype, literal.number);
-  if (!dtype_is_real(dtype)) {
-    // A bound beyond the near end of the dtype binds nothing, and must not wrap around.
-    const int64_t end = key == KEY_MIN ? dtype_lowest(dtype) : dtype_highest(dtype);
-    const bool idle = key == KEY_MIN ? literal.number.integer < end : literal.number.integer > end;
-    bound = idle ? (Number){.integer = end} : fill_argument(e, key, dtype);
-  }
+  const Number bound = dtype_is_real(dtype) ? number_cast(dtype, literal.dtype, literal.number)
+                                            : fill_argument(e, key, dtype);
   return emit_pointwise(e, key == KEY_MIN ? FUNCTION_MAXIMUM : FUNCTION_MINIMUM,
                         dtype_computing(dtype), dtype, layout, x,
                         emit_constant(e, dtype, (Layout){0}, bound));

@@ -144,12 +144,15 @@ Number fill_argument(Expansion *e, Keyword key, sw_dtype dtype) {
   const Number number = number_cast(dtype, literal.dtype, literal.number);
   const double real = number_cast(SW_F64, literal.dtype, literal.number).real;
   bool fits = true;
-  if (dtype_is_real(dtype))
+  if (dtype_is_real(dtype)) {
     fits = isfinite(number.real) || !isfinite(real);
-  else if (dtype != SW_BOOL && literal.dtype == SW_I64)
-    fits = number.integer == literal.number.integer;
-  else if (dtype != SW_BOOL)
+  } else if (dtype != SW_BOOL && literal.dtype == SW_F64) {
     fits = trunc(real) == (double)number.integer;
+  } else if (dtype != SW_BOOL) {
+    // PyTorch lets a negative integer wrap around into u8.
+    const int64_t lowest = dtype == SW_U8 ? -dtype_highest(dtype) : dtype_lowest(dtype);
+    fits = literal.number.integer >= lowest && literal.number.integer <= dtype_highest(dtype);
+  }
   if (!fits) refuse(e, key, "`%s` is outside the range of %s", key_name(key), dtype_name(dtype));
   return number;
 }

@@ -1,6 +1,7 @@
 // The top level of a graph file.
 #include "ir/description.h"
 #include "ir/literal.h"
+#include "ir/source.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -123,5 +124,6 @@ sw_status description_read(Arena *arena, const char *text, size_t length, Descri
   FileReader reader = {arena, {.guardian = arena}, text, length, description, error};
   const sw_status status = arena_guard(arena, read_file, &reader, error);
   arena_free(&reader.scratch);
+  if (status == SW_PARSE || status == SW_INVALID_GRAPH) source_explain(text, length, error);
   return status;
 }

@@ -2,6 +2,7 @@
 
 #include "ir/description.h"
 
+#include <stdio.h>
 #include <string.h>
 
 // libyaml takes time quadratic in their number, and no graph needs one.
@@ -110,4 +111,24 @@ Position source_position(const Source *source, size_t offset) {
       position = (Position){position.line + 1, 1};
   }
   return position;
+}
+
+void source_explain(const char *text, size_t length, Error *error) {
+  Source source = {(const unsigned char *)text, length, ENCODING_UTF8};
+  Error ignored;
+  if (!length || find_encoding(&source, &ignored) != SW_OK) return;
+  bool in_comment = false;
+  for (size_t at = 0, count = source.length / unit_width(&source); at < count; at++) {
+    const unsigned unit = unit_at(&source, at);
+    in_comment = (in_comment || unit == '#') && unit != '\n' && unit != '\r';
+    if (in_comment || (unit < 0x80 && !has_at(&source, at, "```"))) continue;
+    const Position position = source_position(&source, at * unit_width(&source));
+    const size_t used = strlen(error->message);
+    (void)snprintf(error->message + used, sizeof error->message - used,
+                   "\nline %d, column %d has %s", position.line, position.column,
+                   unit == '`' ? "a Markdown fence; remove it"
+                               : "a character that is not ASCII, such as a no-break space, a "
+                                 "curly quote or a long dash; type it again");
+    return;
+  }
 }

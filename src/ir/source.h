@@ -20,4 +20,8 @@ sw_status source_prepare(Arena *arena, const char *text, size_t length, Source *
 // Where the byte at `offset` is.
 Position source_position(const Source *source, size_t offset);
 
+// Adds to the error that a file has met what the eye would miss there: a character that only looks
+// like ASCII, or a Markdown fence.
+void source_explain(const char *text, size_t length, Error *error);
+
 #endif

@@ -1,0 +1,82 @@
+// Any bytes as a graph file, from the reader to the CUDA text. Besides not crashing, a valid graph
+// must survive being written out, and the verifier must never refute what lowering made of it.
+#include "api/graph.h"
+#include "api/pipeline.h"
+#include "eager/eager.h"
+#include "ir/resolve.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
+
+enum { MOST_ELEMENTS_TO_RUN = 1 << 10 };
+
+typedef struct {
+  const sw_graph *graph;
+  Arena arena;
+  Error error;
+} Trial;
+
+static _Noreturn void finding(const char *message) {
+  (void)fprintf(stderr, "%s\n", message);
+  abort();
+}
+
+// False if the graph is not valid.
+static bool check_round_trip(const sw_graph *graph) {
+  char *text, *again;
+  if (sw_graph_to_yaml(graph, 1, &text, NULL) != SW_OK) return false;
+  sw_graph *copy;
+  if (sw_graph_parse(text, strlen(text), &copy, NULL) != SW_OK ||
+      sw_graph_to_yaml(copy, 1, &again, NULL) != SW_OK || strcmp(text, again) != 0)
+    finding(text);
+  free(text);
+  free(again);
+  sw_graph_free(copy);
+  return true;
+}
+
+static void **zeroed_storages(Arena *arena, const Graph *graph, IntVector values) {
+  void **storages = NEW(arena, void *, values.count);
+  for (int at = 0; at < values.count; at++) {
+    const Node *base = &graph->nodes.items[graph->nodes.items[values.items[at]].base];
+    storages[at] = NEW(arena, char, base->storage *dtype_size(base->dtype));
+  }
+  return storages;
+}
+
+// On buffers of the exact size, where the sanitizer sees any layout that leaves its storage.
+static void run_if_small(Trial *trial, const Graph *graph) {
+  for (const Node *node = graph->nodes.items; node < graph->nodes.items + graph->nodes.count;
+       node++)
+    if (node->storage > MOST_ELEMENTS_TO_RUN || layout_count(&node->layout) > MOST_ELEMENTS_TO_RUN)
+      return;
+  const EagerArguments arguments = {.inputs = zeroed_storages(&trial->arena, graph, graph->inputs),
+                                    .outputs =
+                                        zeroed_storages(&trial->arena, graph, graph->outputs)};
+  eager_run(graph, &arguments, &trial->error);
+}
+
+static sw_status compile(void *context) {
+  Trial *trial = context;
+  Graph graph;
+  if (graph_resolve(&trial->arena, graph_description(trial->graph), NULL, &graph, &trial->error))
+    finding(trial->error.message);
+  run_if_small(trial, &graph);
+  Compilation compilation;
+  return pipeline_compile(&trial->arena, &graph, &(LowerOptions){0}, &compilation, &trial->error);
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
+  sw_graph *graph;
+  if (sw_graph_parse((const char *)data, size, &graph, NULL) != SW_OK) return 0;
+  Trial trial = {.graph = graph};
+  if (check_round_trip(graph) &&
+      arena_guard(&trial.arena, compile, &trial, &trial.error) == SW_REFUTED)
+    finding(trial.error.message);
+  arena_free(&trial.arena);
+  sw_graph_free(graph);
+  return 0;
+}
