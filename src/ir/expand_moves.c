@@ -125,8 +125,10 @@ static int pad_axis(Expansion *e, int x, int axis, int mode, int64_t before, int
     refuse(e, KEY_PAD, "cannot pad axis %d of %s by %" PRId64 " and %" PRId64 ": %s", axis,
            show(e, operand(e, 0)), before, after, fault);
   const bool grows = before > 0 || after > 0;
-  if (grows && (mode == MODE_REFLECT || mode == MODE_REPLICATE))
-    return remap(e, x, axis, total, -before, 1, mode == MODE_REFLECT ? EDGE_REFLECT : EDGE_CLAMP);
+  if (grows && mode == MODE_REFLECT) return remap(e, x, axis, total, -before, 1, EDGE_REFLECT);
+  // A start further out reads the same elements, and could overflow an index.
+  if (grows && mode == MODE_REPLICATE)
+    return remap(e, x, axis, total, maximum(-total, minimum(-before, size)), 1, EDGE_CLAMP);
   if (left != size) x = emit_slice(e, x, axis, maximum(-before, 0), left, 1);
   if (!grows) return x;
   if (mode == MODE_CIRCULAR) return remap(e, x, axis, total, -maximum(before, 0), 1, EDGE_WRAP);

@@ -46,7 +46,7 @@ static int64_t place_input(Expansion *e, Layout *layout) {
   if (placement && placement->given) {
     for (int axis = 0; placement->strides && axis < layout->rank; axis++)
       layout->strides[axis] = size_add(e, placement->strides[axis], 0);
-    layout->offset = placement->offset;
+    layout->offset = size_add(e, placement->offset, 0);
     return maximum(placement->storage, 0);
   }
   if (has_argument(e, KEY_STRIDES)) strides_argument(e, KEY_STRIDES, layout);

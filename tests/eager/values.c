@@ -172,6 +172,7 @@ static const char *const single_ops[][2] = {
     {"pad, in: m, pad: [2, -2], mode: reflect", "3 2 1 6 5 4"},
     {"pad, in: m, pad: [-1, 2], mode: reflect", "2 3 2 1 5 6 5 4"},
     {"pad, in: i, pad: [2, 1], mode: replicate", "1 1 1 0 0"},
+    {"pad, in: i, pad: [-0x7fffffffffffffff, 0x7fffffffffffffff], mode: replicate", "0 0"},
     {"pad, in: m, pad: [-1, 1], mode: circular", "2 3 2 5 6 5"},
     {"flip, in: m, dims: [0, 1]", "6 5 4 3 2 1"},
     {"roll, in: m, shifts: [-4], dims: [1]", "2 3 1 5 6 4"},

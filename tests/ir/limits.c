@@ -39,9 +39,9 @@ Test(limits, a_billion_laughs) {
 }
 
 Test(limits, nesting) {
-  expect_status(repeated("[", 100000), SW_LIMIT, "nest 32");
-  expect_status(repeated("{a: ", 100000), SW_LIMIT, "nest 32");
-  expect_status(repeated("- ", 100000), SW_LIMIT, "nest 32");
+  expect_status(repeated("[", 100000), SW_LIMIT, "nest 12");
+  expect_status(repeated("{a: ", 100000), SW_LIMIT, "nest 12");
+  expect_status(repeated("- ", 100000), SW_LIMIT, "nest 12");
   expect_status(repeated("%TAG !a! b\n", 100000), SW_LIMIT, "directives");
 }
 
