@@ -1,7 +1,8 @@
 """Compile time and peak memory for small and large graphs, NVRTC included. Needs no GPU.
 
 Each figure is of one whole `stridewise emit` process with empty caches. Start-up is in both, so
-the ratios are also given with a 10-node graph's figures taken off.
+the ratios are also given with a 10-node graph's figures taken off. No peak reads lower than this
+script's own memory, which a child inherits; NVRTC alone takes several times that.
 """
 
 from __future__ import annotations
