@@ -27,9 +27,7 @@ SOURCE_FLAGS := -std=c11 -D_GNU_SOURCE -DSTRIDEWISE_VERSION='"$(VERSION)"' -Iinc
 TEST_FLAGS := -Itests -DBUILD_DIRECTORY='"$(BUILD)"'
 COMPILE := $(CC) $(SOURCE_FLAGS) -fPIC -fvisibility=hidden -ffp-contract=off $(SANITIZER_FLAGS) \
   $(CFLAGS)
-# Until every stage has landed, a missing function is a warning.
-PENDING := -no-pie -Wl,--warn-unresolved-symbols
-LINK = $(CC) $(SANITIZER_FLAGS) $(CFLAGS) $(LDFLAGS) $(if $(findstring .so,$@),,$(PENDING))
+LINK := $(CC) $(SANITIZER_FLAGS) $(CFLAGS) $(LDFLAGS)
 
 # ---- Sources, found by their place ----
 
@@ -187,7 +185,3 @@ $(BUILD)/tests/%: $$(call objects,$$(wildcard tests/$$*/*.c) $(ALWAYS_LINKED)) \
 	$(call link,$(TEST_LIBRARIES) $(JANSSON) $(THIRD_PARTY))
 
 -include $(patsubst %.o,%.d,$(call objects,$(SOURCES)))
-
-# PENDING: until the file has landed.
-$(BUILD)/embedded/runtime/host_primitives.h.inc: $(wildcard src/runtime/host_primitives.h)
-	@mkdir -p $(@D); scripts/embed.sh $(or $<,/dev/null) >$@

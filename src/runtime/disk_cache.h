@@ -21,9 +21,3 @@ bool disk_cache_find(CacheKey key, Text *contents);
 void disk_cache_store(CacheKey key, const Text *contents);
 
 #endif
-// PENDING: base/vector.h's EACH cannot walk a vector that is reached through a const pointer.
-#include "base/vector.h"
-#undef EACH
-#define EACH(item, vector)                                                                         \
-  for (__typeof__((vector).items + 0) item = (vector).items;                                       \
-       (item) && (item) < (vector).items + (vector).count; (item)++)

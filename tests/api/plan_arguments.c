@@ -59,8 +59,10 @@ Test(arguments, pinned_and_managed_memory_serve_every_device) {
 }
 
 Test(arguments, a_vector_needs_the_alignment_that_was_prepared_for) {
-  Call call = call_for(double_graph, GPU(0));
-  call.inputs[0].storage = (float *)vector_on(GPU(0), 4100, 0).storage + 1;
+  Call call = call_for("inputs: [{name: x, dtype: f32, shape: [2097152]}]\n"
+                       "nodes: [{name: out, op: neg, in: x}]\noutputs: [out]\n",
+                       GPU(0));
+  call.inputs[0].storage = (float *)call.inputs[0].storage + 1;
   FAILS(launch_call(&call), SW_INVALID_POINTER, "input x", "multiple of 16", "4 past");
 }
 

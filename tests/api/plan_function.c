@@ -3,6 +3,7 @@
 #include "support/plans.h"
 
 #include <stdio.h>
+#include <string.h>
 
 TestSuite(functions, .fini = plans_clean_up);
 
@@ -36,6 +37,24 @@ Test(functions, new_sizes_and_offsets_just_work) {
   sw_tensor output = part_of(room, 0, 77);
   const long allocations = allocation_count();
   cr_assert(call(function, &shorter, 1, &output) == plan && allocation_count() == allocations);
+}
+
+// Large enough that the scheduler wants vectors.
+Test(functions, vectors_follow_the_alignment_that_arrives) {
+  enum { COUNT = 1 << 21 };
+  sw_function *function = function_for(graph_from(double_graph), CPU);
+  const sw_tensor x = vector_on(CPU, COUNT + 3, 0), room = vector_on(CPU, COUNT + 8, 0);
+  const int offsets[][2] = {{0, 0}, {1, 1}, {3, 2}, {0, 3}};
+  for (int turn = 0; turn < 4; turn++) {
+    const int from = offsets[turn][0], to = offsets[turn][1];
+    const sw_tensor input = part_of(x, from, COUNT);
+    sw_tensor output = part_of(room, to, COUNT);
+    float *values = memset(room.storage, 0, room.storage_bytes);
+    call(function, &input, 1, &output);
+    for (int at = 0; at < COUNT + 8; at++)
+      if (values[at] != (float)(at >= to && at < to + COUNT ? 2 * (at - to + from) : 0))
+        cr_assert_fail("turn %d, element %d", turn, at);
+  }
 }
 
 Test(functions, real_strides_replace_the_declared_ones) {
