@@ -7,7 +7,7 @@
 // The cost model's view of a kernel: totals over the launch.
 typedef struct {
   double sectors_needed, sectors_touched; // 32-byte sectors of global memory
-  double bank_conflict_ways;              // mean over shared accesses; 1 is none, 0 is no access
+  double bank_conflict_ways;              // of its worst nest; 1 is none, 0 is no shared access
   double instructions_per_element;
   double microseconds; // predicted, for an H100
 } KernelCost;
@@ -23,6 +23,10 @@ typedef struct {
 
 KernelSummary describe_kernel(Arena *arena, const Graph *graph, const Program *program,
                               const Kernel *kernel);
+
+// One entry of `accesses`.
+const char *describe_window(Arena *arena, const Graph *graph, const Program *program,
+                            const Nest *nest, int window);
 
 // Why a buffer exists: "an output", "needed at too many different indices".
 const char *describe_buffer(const Buffer *buffer);

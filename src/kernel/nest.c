@@ -19,7 +19,7 @@ Mask nest_reducing_parts(const Nest *nest) {
 int64_t nest_settings(const Nest *nest, Mask parts) {
   bool overflow = false;
   int64_t count = 1;
-  EACH_BIT(part, parts) count = checked_multiply(count, part_size(nest, part), &overflow);
+  EACH_BIT (part, parts) count = checked_multiply(count, part_size(nest, part), &overflow);
   return overflow ? INT64_MAX : count;
 }
 

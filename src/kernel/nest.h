@@ -1,9 +1,9 @@
 // The kernel IR. A nest has two halves.
 //
 // The body says what happens at one point of a box of digits: values, and stores of them. Each
-// value states which element of which node it is; that is the certificate which the verifier checks.
-// The schedule spreads the points over blocks, threads and unrolled lanes, and moves all data through
-// windows: arrays in registers or shared memory that mirror rows of a buffer.
+// value states which element of which node it is; that is the certificate which the verifier
+// checks. The schedule spreads the points over blocks, threads and unrolled lanes, and moves all
+// data through windows: arrays in registers or shared memory that mirror rows of a buffer.
 #ifndef KERNEL_NEST_H
 #define KERNEL_NEST_H
 
@@ -143,9 +143,10 @@ typedef struct {
   const char *name;
 } Part;
 
-// For each setting of `rows` under which `guards` hold, columns [0, run) from `address` in the buffer
-// correspond to those from `slot` in the window. They move in aligned vectors of `width` elements.
-// A thread moves its own registers; the whole block moves a shared window, and binds `rows` anew.
+// For each setting of `rows` under which `guards` hold, columns [0, run) from `address` in the
+// buffer correspond to those from `slot` in the window. They move in aligned vectors of `width`
+// elements. A thread moves its own registers; the whole block moves a shared window, and binds
+// `rows` anew.
 typedef struct {
   int buffer;
   bool shared, writes;

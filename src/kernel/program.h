@@ -23,7 +23,7 @@ typedef struct {
   int phase, alignment;
   bool written;             // by some step; such a buffer may overlap no other
   int64_t workspace_offset; // of a temporary, in bytes
-  int64_t partials; // if not 0, it holds this many partial results for each element of `node`
+  int64_t partials;   // if not 0, it holds this many partial results for each element of `node`
   const char *reason; // why a temporary was not fused away
 } Buffer;
 

@@ -16,17 +16,19 @@ static int thread_atom(const Nest *nest) { return nest->first_part + nest->parts
 // The loop's counter, as far as these parts make it up.
 static Form loop_form(const Problem *problem, const Tiling *tiling, int loop, Mask parts) {
   Form form = form_constant(0);
-  EACH_BIT(part, parts & tiling->of_loop[loop])
+  EACH_BIT (part, parts & tiling->of_loop[loop])
     form = form_add_term(problem->lowering->arena, form, problem->nest->first_part + part,
                          tiling->parts[part].weight);
   return form;
 }
 
-void add_tail_guard(const Problem *problem, const Tiling *tiling, int loop, Mask parts, Guards *guards) {
+void add_tail_guard(const Problem *problem, const Tiling *tiling, int loop, Mask parts,
+                    Guards *guards) {
   const Guard guard = {loop_form(problem, tiling, loop, parts), problem->sizes[loop]};
   // A kernel that serves many sizes keeps the guard that some of them would need.
   const bool shared = problem->lowering->options->share_sizes && !tiling->flat &&
-                      (tiling->of_loop[loop] & tiling->roles[PART_BLOCK] & parts) && guard.form.count > 1;
+                      (tiling->of_loop[loop] & tiling->roles[PART_BLOCK] & parts) &&
+                      guard.form.count > 1;
   if (shared || form_range(problem->nest, guard.form).high >= guard.limit)
     PUSH(problem->lowering->arena, *guards, guard);
 }
@@ -39,7 +41,8 @@ void add_idle_guard(const Problem *problem, const Tiling *tiling, Guards *guards
 }
 
 static void add_counter(Builder *builder, AtomKind kind, int64_t size) {
-  PUSH(builder->arena, builder->nest->atoms, (Atom){.kind = kind, .size = size, .facts.top = size - 1});
+  PUSH(builder->arena, builder->nest->atoms,
+       (Atom){.kind = kind, .size = size, .facts.top = size - 1});
 }
 
 // Loops are lettered from the fastest of the first store.
@@ -100,8 +103,9 @@ static Form add_shares(const Builder *builder, const Stream *stream, Form addres
   Buffer *buffer = &builder->problem->lowering->program->buffers.items[stream->buffer];
   buffer->partials = 1;
   buffer->extent = builder->problem->lowering->graph->nodes.items[buffer->node].storage;
-  EACH_BIT(part, tiling->roles[PART_BLOCK] & tiling_parts(tiling, builder->problem->reducing)) {
-    address = form_add_term(builder->arena, address, builder->nest->first_part + part, buffer->extent);
+  EACH_BIT (part, tiling->roles[PART_BLOCK] & tiling_parts(tiling, builder->problem->reducing)) {
+    address =
+        form_add_term(builder->arena, address, builder->nest->first_part + part, buffer->extent);
     buffer->partials *= tiling->parts[part].size;
     buffer->extent *= tiling->parts[part].size;
   }
@@ -120,7 +124,8 @@ static Form tile_skew(Builder *builder, const Placement *placement, Form address
   if (!origin.count) return origin;
   Algebra algebra = {.arena = builder->arena, .nest = builder->nest};
   const int64_t size = placement->width;
-  const int quotient = index_atom(&algebra, (Atom){.kind = ATOM_QUOTIENT, .size = size, .operand = origin});
+  const int quotient =
+      index_atom(&algebra, (Atom){.kind = ATOM_QUOTIENT, .size = size, .operand = origin});
   const Atom remainder = {.kind = ATOM_REMAINDER, .size = size, .source = quotient};
   return form_term(builder->arena, index_atom(&algebra, remainder), 1);
 }
@@ -141,30 +146,34 @@ static void guard_window(Builder *builder, const Stream *stream, const Placement
   const Nest *nest = builder->nest;
   if (!window->shared) add_idle_guard(problem, tiling, &window->guards);
   Range reach = form_range(nest, window->address);
-  EACH_BIT(loop, stream->loops) {
+  EACH_BIT (loop, stream->loops) {
     const int64_t stride = stream->linear[loop];
     if (!stride) continue;
     add_tail_guard(problem, tiling, loop, ~placement->columns, &window->guards);
-    const Guard rows = {loop_form(problem, tiling, loop, ~placement->columns), problem->sizes[loop]};
+    const Guard rows = {loop_form(problem, tiling, loop, ~placement->columns),
+                        problem->sizes[loop]};
     const int64_t top = guarded_top(nest, &rows);
     *(stride > 0 ? &reach.high : &reach.low) -= stride * (form_range(nest, rows.form).high - top);
     const Form columns = loop_form(problem, tiling, loop, placement->columns);
     if (stream->store && top + form_range(nest, columns).high >= rows.limit) {
       window->clipped = true;
-      window->limit = form_add(builder->arena, form_constant(rows.limit * stride), -stride, rows.form);
+      window->limit =
+          form_add(builder->arena, form_constant(rows.limit * stride), -stride, rows.form);
     }
   }
   if (stream->store) {
     // One of the threads that share a result writes it.
     Guard leader = {form_constant(0), 1};
-    EACH_BIT(part, tiling->roles[PART_THREAD] & tiling_parts(tiling, problem->reducing & ~stream->loops))
+    EACH_BIT (part,
+              tiling->roles[PART_THREAD] & tiling_parts(tiling, problem->reducing & ~stream->loops))
       leader.form = form_add_term(builder->arena, leader.form, nest->first_part + part, 1);
     if (leader.form.count) PUSH(builder->arena, window->guards, leader);
     return;
   }
   const Buffer *buffer = &problem->lowering->program->buffers.items[stream->buffer];
-  window->clipped = floor_divide(reach.low, window->width) * window->width < buffer->phase ||
-                    round_up(reach.high + window->run, window->width) > buffer->phase + buffer->extent;
+  window->clipped =
+      floor_divide(reach.low, window->width) * window->width < buffer->phase ||
+      round_up(reach.high + window->run, window->width) > buffer->phase + buffer->extent;
 }
 
 // Whether every partial sum of the form, in any order and with `margin` more, fits 32 bits.
@@ -185,17 +194,21 @@ static void build_window(Builder *builder, const Stream *stream, const Placement
                    .skewed = placement->skewed};
   window.address =
       form_shift(address_terms(builder, stream, placement, false), stream->start - placement->lead);
-  if (stream->store && stream->store->partial) window.address = add_shares(builder, stream, window.address);
+  if (stream->store && stream->store->partial)
+    window.address = add_shares(builder, stream, window.address);
   if (window.skewed) window.slot = tile_skew(builder, placement, window.address);
   for (int at = 0; at < placement->row_count; at++) {
     const int part = placement->row_order[at];
-    window.slot = form_add_term(builder->arena, window.slot, nest->first_part + part, placement->pitches[part]);
+    window.slot = form_add_term(builder->arena, window.slot, nest->first_part + part,
+                                placement->pitches[part]);
     // Neighbouring threads move rows that are neighbours in memory.
     int to = PUSH(builder->arena, window.rows, part);
     const Share *shares = builder->tiling->parts;
     for (; to > 0; to--) {
       const Share *earlier = &shares[window.rows.items[to - 1]];
-      if (stream->strides[earlier->loop] * earlier->weight <= stream->strides[shares[part].loop] * shares[part].weight) break;
+      if (stream->strides[earlier->loop] * earlier->weight <=
+          stream->strides[shares[part].loop] * shares[part].weight)
+        break;
       window.rows.items[to] = window.rows.items[to - 1];
     }
     window.rows.items[to] = part;
@@ -209,25 +222,27 @@ static void build_window(Builder *builder, const Stream *stream, const Placement
   PUSH(builder->arena, nest->windows, window);
 }
 
-static Access access_of(const Builder *builder, const Placement *placements, int index, Form element) {
+static Access access_of(const Builder *builder, const Placement *placements, int index,
+                        Form element) {
   const Stream *stream = &builder->problem->streams.items[index];
   const int phase = builder->problem->lowering->program->buffers.items[stream->buffer].phase;
   const int64_t column = placements[index].lead + element.constant + phase - stream->start;
-  return (Access){index, form_shift(address_terms(builder, stream, &placements[index], true), column)};
+  return (Access){index,
+                  form_shift(address_terms(builder, stream, &placements[index], true), column)};
 }
 
 static bool indices_fit_32_bits(const Builder *builder) {
   const Nest *nest = builder->nest;
   bool fits = nest->atoms.items[thread_atom(nest)].size <= INT32_MAX;
-  EACH(loop, nest->loops) fits &= fits_32_bits(nest, loop->parts, 1);
+  EACH (loop, nest->loops) fits &= fits_32_bits(nest, loop->parts, 1);
   for (int index = 0; index < nest->atoms.count; index++) {
     const Atom *atom = &nest->atoms.items[index];
     // A reflection's arithmetic reaches twice its size.
     if (index >= nest->first_part || builder->problem->live[index])
       fits &= atom->size <= INT32_MAX / 2 && fits_32_bits(nest, atom->operand, atom->size);
   }
-  EACH(window, nest->windows) fits &= fits_32_bits(nest, window->limit, 0);
-  EACH(value, nest->values) {
+  EACH (window, nest->windows) fits &= fits_32_bits(nest, window->limit, 0);
+  EACH (value, nest->values) {
     const Node *node = &builder->problem->lowering->graph->nodes.items[value->node];
     if (value->kind == VALUE_COMPUTE && (node->kind == NODE_CAT || node->kind == NODE_IOTA))
       fits &= node->layout.shape[node->kind == NODE_CAT ? node->axis : 0] <= INT32_MAX / 2;

@@ -9,7 +9,8 @@ void build_schedule(const Problem *problem, const Tiling *tiling, const Placemen
                     int scratch_bytes);
 
 // The guard of a loop with a tail, on only some of its parts. Adds none if that always holds.
-void add_tail_guard(const Problem *problem, const Tiling *tiling, int loop, Mask parts, Guards *guards);
+void add_tail_guard(const Problem *problem, const Tiling *tiling, int loop, Mask parts,
+                    Guards *guards);
 
 // The guard that keeps out threads past the last item, if there are any.
 void add_idle_guard(const Problem *problem, const Tiling *tiling, Guards *guards);

@@ -81,18 +81,24 @@ static void walk_of(const Stream *stream, const Tiling *tiling, Walk *walk) {
   walk->count = walk->lane_count = 0;
   for (int part = 0; part < tiling->count; part++) {
     const Share *share = &tiling->parts[part];
-    const uint64_t bytes = (uint64_t)stream->strides[share->loop] * (uint64_t)share->weight * (uint64_t)stream->bytes;
-    const uint64_t bits = has(stream->staged_loops, share->loop) && bytes < SECTOR ? bytes | (uint64_t)stream->bytes : bytes;
+    const uint64_t bytes =
+        (uint64_t)stream->strides[share->loop] * (uint64_t)share->weight * (uint64_t)stream->bytes;
+    const uint64_t bits = has(stream->staged_loops, share->loop) && bytes < SECTOR
+                              ? bytes | (uint64_t)stream->bytes
+                              : bytes;
     struct Stride *last = &walk->strides[walk->count > 0 ? walk->count - 1 : 0];
-    if (share->role != PART_LANE && walk->count > walk->lane_count && last->bytes * last->size == (double)bytes)
+    if (share->role != PART_LANE && walk->count > walk->lane_count &&
+        last->bytes * last->size == (double)bytes)
       last->size *= (double)share->size;
     else
-      walk->strides[walk->count++] = (struct Stride){(double)bytes, (double)share->size, (int64_t)(bits % LINE)};
+      walk->strides[walk->count++] =
+          (struct Stride){(double)bytes, (double)share->size, (int64_t)(bits % LINE)};
     walk->lane_count += share->role == PART_LANE;
   }
 }
 
-// What the first `threads` threads touch: with every lane, or in one instruction that moves `run` bytes.
+// What the first `threads` threads touch: with every lane, or in one instruction that moves `run`
+// bytes.
 static Footprint footprint(const Stream *stream, const Walk *walk, double threads, double run) {
   struct Stride taken[MAX_PARTS];
   int count = 0;
@@ -101,7 +107,9 @@ static Footprint footprint(const Stream *stream, const Walk *walk, double thread
   for (int at = 0; at < walk->count; at++) {
     struct Stride stride = walk->strides[at];
     const bool lane = at < walk->lane_count;
-    const double size = lane ? (run > 0 ? 1 : stride.size) : threads < stride.size ? threads : stride.size;
+    const double size = lane                    ? (run > 0 ? 1 : stride.size)
+                        : threads < stride.size ? threads
+                                                : stride.size;
     if (!lane) threads = threads < stride.size ? 1 : threads / stride.size;
     if (size < stride.size && !(lane && stride.bytes < SECTOR))
       result.alignment |= stride.alignment * (size == floor(size) ? (int64_t)size % LINE : 1);
@@ -157,11 +165,13 @@ static double padded_points(const Tiling *tiling) {
   return points;
 }
 
-static void add_dram(const Problem *problem, const Stream *stream, const Walk *walk, double lanes, Demand *demand) {
+static void add_dram(const Problem *problem, const Stream *stream, const Walk *walk, double lanes,
+                     Demand *demand) {
   const double real_threads = problem->points / lanes;
   const double threads = fmin(WAVE_POINTS / lanes, real_threads);
   const Footprint wave = footprint(stream, walk, threads, 0);
-  const double waves = stream->footprint < CACHED_BYTES && !stream->store ? 0 : real_threads / threads;
+  const double waves =
+      stream->footprint < CACHED_BYTES && !stream->store ? 0 : real_threads / threads;
   const double bytes = fmax(stream->footprint, waves * pieces(wave, DRAM_GRAIN) * DRAM_GRAIN);
   demand->features[stream->store ? WRITTEN_BYTES : READ_BYTES] = bytes;
   demand->features[stream->store ? WAVE_WRITTEN_RUNS : WAVE_READ_RUNS] = waves * wave.runs;
@@ -176,15 +186,19 @@ Demand window_demand(const Problem *problem, const Stream *stream, const Tiling 
   const Mask own = tiling_parts(tiling, stream->loops), lanes = tiling->roles[PART_LANE];
   const double all_lanes = (double)tiling_settings(tiling, lanes);
   const double threads = tiling->flat ? tiling->threads : (double)tiling->items;
-  const double turns = own & tiling->roles[PART_SERIAL]
-                           ? serial_turns(tiling) * (stream->store ? 1 : serial_passes(problem, tiling))
-                           : 1;
+  const double turns =
+      own & tiling->roles[PART_SERIAL]
+          ? serial_turns(tiling) * (stream->store ? 1 : serial_passes(problem, tiling))
+          : 1;
   // Threads past a tail issue instructions, but move nothing.
-  const double issued = (double)tiling->blocks * turns, moving = issued * problem->points / padded_points(tiling);
+  const double issued = (double)tiling->blocks * turns,
+               moving = issued * problem->points / padded_points(tiling);
   const double warps = (double)tiling->threads / WARP;
   const double accesses = (double)tiling_settings(tiling, own & lanes) * stream->accesses;
   const double rows = (double)tiling_settings(tiling, placement->rows);
-  const double vectors = rows * (double)ceiling_divide(placement->run + (placement->skewed ? placement->width - 1 : 0), placement->width);
+  const double vectors =
+      rows * (double)ceiling_divide(placement->run + (placement->skewed ? placement->width - 1 : 0),
+                                    placement->width);
 
   add_dram(problem, stream, &walk, all_lanes, &demand);
   const Footprint block = footprint(stream, &walk, threads, 0);
@@ -198,8 +212,9 @@ Demand window_demand(const Problem *problem, const Stream *stream, const Tiling 
   if (placement->shared) {
     // The compiler joins a thread's accesses to neighbouring slots where it knows them aligned.
     int64_t joined = 1;
-    EACH_BIT(part, placement->skewed ? 0 : placement->columns & lanes)
-      if (magnitude(part_coefficient(stream, tiling, part)) == joined) joined *= tiling->parts[part].size;
+    EACH_BIT (part, placement->skewed ? 0 : placement->columns & lanes)
+      if (magnitude(part_coefficient(stream, tiling, part)) == joined)
+        joined *= tiling->parts[part].size;
     joined = minimum(joined & -joined, placement->width);
     demand.shared_accesses = issued * warps * accesses / (double)joined;
     demand.shared_passes = demand.shared_accesses * placement->ways;
@@ -208,12 +223,16 @@ Demand window_demand(const Problem *problem, const Stream *stream, const Tiling 
     features[SHARED_PASSES] = demand.shared_passes;
     features[STAGED_LINES] = moving * fmax(pieces(block, LINE), vectors * VECTOR_BYTES / LINE);
     features[ADDRESSING] = demand.shared_accesses + issued * warps * 2 * placement->row_count;
-    features[STAGING] = issued * warps * ceil(vectors / tiling->threads) * (8 + 3 * placement->row_count + 6 * placement->skewed);
+    features[STAGING] = issued * warps * ceil(vectors / tiling->threads) *
+                        (8 + 3 * placement->row_count + 6 * placement->skewed);
     if (stream->store) {
       features[WRITTEN_SECTORS] = moving * (pieces(block, SECTOR) + 2 * rows * placement->skewed);
-      features[PARTIAL_SECTORS] = features[BLOCK_PARTIAL_SECTORS] + moving * 2 * rows * placement->skewed;
+      features[PARTIAL_SECTORS] =
+          features[BLOCK_PARTIAL_SECTORS] + moving * 2 * rows * placement->skewed;
       features[WRITTEN_LINES] = moving * (pieces(block, LINE) + 2 * rows * placement->skewed);
-      features[EDGES] = issued * warps * placement->skewed * ceil(rows * placement->width / tiling->threads) * (20 + 3 * placement->row_count);
+      features[EDGES] = issued * warps * placement->skewed *
+                        ceil(rows * placement->width / tiling->threads) *
+                        (20 + 3 * placement->row_count);
     }
   } else {
     const int bytes = placement->width * stream->bytes;
@@ -221,8 +240,11 @@ Demand window_demand(const Problem *problem, const Stream *stream, const Tiling 
     const double instructions = moving * threads / WARP * vectors;
     const int guards = __builtin_popcountll(tiling->tails & stream->loops);
     const double packing = stream->bytes < 4 && (placement->width > 1) ? accesses / 2 : 0;
-    demand.registers = stream->store ? 0 : (int)vectors * (int)maximum(bytes / 4, 1) * stream->twins;
-    features[ADDRESSING] = issued * warps * (vectors + rows * (1 + guards + (stream->staged.count > 0)) + packing + 2 + __builtin_popcountll(own & ~lanes));
+    demand.registers =
+        stream->store ? 0 : (int)vectors * (int)maximum(bytes / 4, 1) * stream->twins;
+    features[ADDRESSING] = issued * warps *
+                           (vectors + rows * (1 + guards + (stream->staged.count > 0)) + packing +
+                            2 + __builtin_popcountll(own & ~lanes));
     if (stream->store) {
       features[WRITTEN_SECTORS] = instructions * pieces(warp, SECTOR);
       features[PARTIAL_SECTORS] = instructions * partial_sectors(warp, WARP * bytes);
@@ -230,7 +252,8 @@ Demand window_demand(const Problem *problem, const Stream *stream, const Tiling 
     } else {
       features[READ_LINES] = instructions * pieces(warp, LINE);
       if (stream->major)
-        features[REREAD_SECTORS] = fmax(0, instructions * pieces(warp, SECTOR) - features[READ_SECTORS]);
+        features[REREAD_SECTORS] =
+            fmax(0, instructions * pieces(warp, SECTOR) - features[READ_SECTORS]);
     }
   }
   for (int feature = 0; feature < COST_FEATURES; feature++) features[feature] *= stream->twins;
@@ -241,7 +264,8 @@ Demand window_demand(const Problem *problem, const Stream *stream, const Tiling 
 // ---- The whole nest ----
 
 static int64_t results_per_thread(const Problem *problem, const Tiling *tiling) {
-  return tiling_settings(tiling, tiling->roles[PART_LANE] & ~tiling_parts(tiling, problem->reducing));
+  return tiling_settings(tiling,
+                         tiling->roles[PART_LANE] & ~tiling_parts(tiling, problem->reducing));
 }
 
 int scratch_bytes(const Problem *problem, const Tiling *tiling) {
@@ -254,15 +278,18 @@ Demand tiling_demand(const Problem *problem, const Tiling *tiling) {
   const Mask lanes = tiling->roles[PART_LANE];
   const double warps = (double)tiling->blocks * tiling->threads / WARP;
   double arithmetic = 0, decoding = 6;
-  EACH(work, problem->work) {
+  EACH (work, problem->work) {
     const Mask parts = tiling_parts(tiling, work->loops);
-    arithmetic += work->instructions * (double)tiling_settings(tiling, parts & (lanes | tiling->roles[PART_SERIAL]));
+    arithmetic += work->instructions *
+                  (double)tiling_settings(tiling, parts & (lanes | tiling->roles[PART_SERIAL]));
   }
-  EACH_BIT(part, tiling->roles[PART_THREAD] | tiling->roles[PART_BLOCK])
+  EACH_BIT (part, tiling->roles[PART_THREAD] | tiling->roles[PART_BLOCK])
     decoding += is_power_of_two(tiling->parts[part].size) ? 2 : 4;
   if (problem->reducing) {
     const double results = (double)(results_per_thread(problem, tiling) * problem->reductions);
-    const double steps = log2(tiling->sharers) + (demand.shared_bytes ? (double)tiling->sharers * tiling->spacing / WARP : 0);
+    const double steps =
+        log2(tiling->sharers) +
+        (demand.shared_bytes ? (double)tiling->sharers * tiling->spacing / WARP : 0);
     arithmetic += 2 * results * steps;
     demand.features[SHARED_PASSES] = warps * results * steps;
     demand.registers += (int)results * problem->accumulator_bytes / 4;
@@ -302,16 +329,20 @@ static int64_t resident_blocks(const Tiling *tiling, const Demand *demand) {
 }
 
 double predict(const Problem *problem, const Tiling *tiling, Demand *demand) {
-  const bool spills = demand->registers > minimum(160, 65536 / tiling->threads) && tiling->roles[PART_LANE];
+  const bool spills =
+      demand->registers > minimum(160, 65536 / tiling->threads) && tiling->roles[PART_LANE];
   if (demand->shared_bytes > MAX_SHARED_BYTES || spills) return INFINITY;
   double *features = demand->features;
-  const double blocks = (double)tiling->blocks, turns = serial_turns(tiling) * serial_passes(problem, tiling);
-  const double rounds = fmax(1, blocks / (double)(MULTIPROCESSORS * resident_blocks(tiling, demand)));
+  const double blocks = (double)tiling->blocks,
+               turns = serial_turns(tiling) * serial_passes(problem, tiling);
+  const double rounds =
+      fmax(1, blocks / (double)(MULTIPROCESSORS * resident_blocks(tiling, demand)));
   const int combines = scratch_bytes(problem, tiling) ? 2 * problem->reductions : 0;
   features[ROUND_TRIPS] = rounds * turns;
   features[BARRIERS] = rounds * (turns * demand->staged_loads + combines);
   features[DRAINS] = rounds * turns * demand->staged_stores;
-  features[THREAD_INSTRUCTIONS] = rounds * warp_instructions(demand) * WARP / (blocks * tiling->threads);
+  features[THREAD_INSTRUCTIONS] =
+      rounds * warp_instructions(demand) * WARP / (blocks * tiling->threads);
 
   double busy[RESOURCES] = {0}, sum = 0, fourth_powers = 0;
   for (int feature = 0; feature < COST_FEATURES; feature++)
@@ -329,6 +360,7 @@ KernelCost cost_report(const Problem *problem, const Tiling *tiling, Demand *dem
       .microseconds = predict(problem, tiling, demand),
       .sectors_needed = demand->sectors_needed,
       .sectors_touched = demand->features[READ_SECTORS] + demand->features[WRITTEN_SECTORS],
-      .bank_conflict_ways = demand->shared_accesses > 0 ? demand->shared_passes / demand->shared_accesses : 0,
+      .bank_conflict_ways =
+          demand->shared_accesses > 0 ? demand->shared_passes / demand->shared_accesses : 0,
       .instructions_per_element = warp_instructions(demand) * WARP / problem->points};
 }

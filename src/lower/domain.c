@@ -32,7 +32,7 @@ Mask domain_reducing(const Domain *domain) {
 
 int64_t domain_points(const Domain *domain, Mask digits) {
   int64_t points = 1;
-  EACH_BIT(digit, digits) points *= domain->sizes[digit];
+  EACH_BIT (digit, digits) points *= domain->sizes[digit];
   return points;
 }
 
@@ -51,7 +51,8 @@ const Form *domain_coordinates(Arena *arena, const Domain *domain, const Member 
 static void copy_digit(Domain *domain, int to, int from, int64_t scale) {
   domain->sizes[to] = domain->sizes[from] / scale;
   domain->term_weight[to] = domain->term_weight[from] * scale;
-  for (Member *member = domain->members; member < domain->members + domain->member_count; member++) {
+  for (Member *member = domain->members; member < domain->members + domain->member_count;
+       member++) {
     member->axis[to] = member->axis[from];
     member->weight[to] = member->weight[from] * scale;
   }
@@ -82,9 +83,9 @@ void domain_reduce(Domain *domain, Mask digits, int64_t terms) {
   }
   // Row-major order in the result is most likely that of the operand too, so that loads are shared.
   const Member *member = domain->members;
-  EACH_BIT(digit, digits) {
+  EACH_BIT (digit, digits) {
     domain->term_weight[digit] = 1;
-    EACH_BIT(other, digits) {
+    EACH_BIT (other, digits) {
       const int later = member->axis[other] - member->axis[digit];
       if (later > 0 || (later == 0 && member->weight[other] < member->weight[digit]))
         domain->term_weight[digit] *= domain->sizes[other];

@@ -11,7 +11,7 @@ static Group *new_group(Lowering *lowering, Domain domain, Nest *nest) {
 }
 
 static bool reads_buffer(const Nest *nest, int buffer) {
-  EACH(value, nest->values)
+  EACH (value, nest->values)
     if (value->kind == VALUE_LOAD && value->buffer == buffer) return true;
   return false;
 }
@@ -58,7 +58,8 @@ static Groups trace_node(Lowering *lowering, int index, Stage stage) {
     }
     if (node->kind != NODE_WRITE) return pieces;
     bool in_place = false;
-    EACH(piece, pieces) in_place |= reads_buffer((*piece)->nest, lowering->states[node->base].buffer);
+    EACH (piece, pieces)
+      in_place |= reads_buffer((*piece)->nest, lowering->states[node->base].buffer);
     if (!in_place) return pieces;
     if (was_cut)
       may_cut = false;
@@ -76,9 +77,9 @@ static void need(Lowering *lowering, int version) {
 }
 
 static void add_groups(Lowering *lowering, int node, Groups groups) {
-  EACH(group, groups) {
+  EACH (group, groups) {
     PUSH(lowering->arena, lowering->states[node].groups, *group);
-    EACH(value, (*group)->nest->values)
+    EACH (value, (*group)->nest->values)
       if (value->kind == VALUE_LOAD) need(lowering, value->node);
   }
 }

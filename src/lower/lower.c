@@ -48,11 +48,11 @@ static void start(Lowering *lowering, bool cautious) {
   const Graph *graph = lowering->graph;
   *lowering->program = (Program){0};
   const int *latest = number_versions(lowering);
-  EACH(input, graph->inputs) {
+  EACH (input, graph->inputs) {
     add_buffer(lowering, *input, graph->nodes.items[*input].scalar ? BUFFER_SCALAR : BUFFER_INPUT);
     lowering->states[latest[*input]].needed = true;
   }
-  EACH(output, graph->outputs) {
+  EACH (output, graph->outputs) {
     const int base = graph->nodes.items[*output].base;
     if (lowering->states[base].buffer >= 0) continue;
     lowering->states[base].stored = "an output";

@@ -29,17 +29,18 @@ static bool may_meet(const Nest *nest, Form a, Form b) {
   if (a.count + b.count > EQUATION_MAX_UNKNOWNS) return true;
   for (int at = 0; at < a.count + b.count; at++) {
     const Term term = at < a.count ? a.terms[at] : b.terms[at - a.count];
-    unknowns[at] =
-        (Unknown){at < a.count ? term.coefficient : -term.coefficient, 0, atom_top(nest, term.atom)};
+    unknowns[at] = (Unknown){at < a.count ? term.coefficient : -term.coefficient, 0,
+                             atom_top(nest, term.atom)};
   }
-  return equation_solve(unknowns, a.count + b.count, b.constant - a.constant, NULL) != SOLUTION_NONE;
+  return equation_solve(unknowns, a.count + b.count, b.constant - a.constant, NULL) !=
+         SOLUTION_NONE;
 }
 
 bool nest_is_safe_in_place(const Nest *nest) {
-  EACH(store, nest->stores) {
+  EACH (store, nest->stores) {
     // A point may read the element that it writes, if no other point shares that element.
     const bool owns = store->element.count == nest->digit_count;
-    EACH(value, nest->values)
+    EACH (value, nest->values)
       if (value->kind == VALUE_LOAD && value->buffer == store->buffer &&
           !(owns && form_equal(value->element, store->element)) &&
           may_meet(nest, value->element, store->element))
@@ -71,9 +72,9 @@ static int replaced_version(const Order *order, const Store *store) {
 
 static Slack slack_of(const Order *order, const Nest *nest) {
   Slack slack = {-1, -1, INT_MAX};
-  EACH(value, nest->values)
+  EACH (value, nest->values)
     if (value->kind == VALUE_LOAD) bound_by_read(order, value->node, &slack);
-  EACH(store, nest->stores) {
+  EACH (store, nest->stores) {
     const int replaced = replaced_version(order, store);
     if (replaced < 0) continue;
     const Life *life = &order->lives[replaced];
@@ -101,12 +102,12 @@ static void record(Order *order, Group *group) {
     order->lives[group->product].last_writer = group;
     return;
   }
-  EACH(value, group->nest->values) {
+  EACH (value, group->nest->values) {
     if (value->kind != VALUE_LOAD) continue;
     keep_later(&order->lives[value->node].last_reader, group);
     note_user(order, value->node, group);
   }
-  EACH(store, group->nest->stores) {
+  EACH (store, group->nest->stores) {
     keep_later(&order->lives[store->node].last_writer, group);
     note_user(order, store->node, group);
     const int replaced = replaced_version(order, store);
@@ -128,11 +129,11 @@ static const Form *find_companion(const Order *order, const Nest *nest, const Va
   const Buffer *buffer = &order->lowering->program->buffers.items[load->buffer];
   const int64_t reach = NEIGHBOUR_BYTES / dtype_size(buffer->dtype);
   // A temporary exists because it could not be fused, but an output can be.
-  EACH(store, nest->stores)
+  EACH (store, nest->stores)
     if (store->node == load->node && buffer->kind == BUFFER_OUTPUT &&
         spans_domain(nest, store->element) && store->element.constant == load->element.constant)
       return &store->element;
-  EACH(value, nest->values)
+  EACH (value, nest->values)
     if (value->kind == VALUE_LOAD && value->node == load->node && value->buffer == load->buffer &&
         spans_domain(nest, value->element) &&
         magnitude(value->element.constant - load->element.constant) < reach)
@@ -146,7 +147,7 @@ static bool can_join(const Group *group) {
 
 // Fusing a member into the others may load versions that nothing else made needed.
 static bool loads_exist(const Lowering *lowering, const Nest *nest) {
-  EACH(value, nest->values)
+  EACH (value, nest->values)
     if (value->kind == VALUE_LOAD && !lowering->states[value->node].needed) return false;
   return true;
 }
@@ -155,8 +156,8 @@ static bool try_join(Order *order, Group *host, const Group *guest, const Value 
   Lowering *lowering = order->lowering;
   const Form *companion = can_join(host) ? find_companion(order, host->nest, load) : NULL;
   Domain joint;
-  if (!companion ||
-      !domain_join(lowering->arena, &host->domain, *companion, &guest->domain, load->element, &joint))
+  if (!companion || !domain_join(lowering->arena, &host->domain, *companion, &guest->domain,
+                                 load->element, &joint))
     return false;
   const Traced traced = trace(lowering, &joint, false);
   if (traced.outcome != TRACE_DONE || !loads_exist(lowering, traced.nest)) return false;
@@ -174,7 +175,7 @@ static bool try_join(Order *order, Group *host, const Group *guest, const Value 
 static bool join_any(Order *order, const Group *guest) {
   if (!can_join(guest) || order->lowering->options->effort == EFFORT_UNFUSED) return false;
   int attempts = 0;
-  EACH(load, guest->nest->values) {
+  EACH (load, guest->nest->values) {
     if (load->kind != VALUE_LOAD || !spans_domain(guest->nest, load->element)) continue;
     const Groups users = order->users[order->lowering->graph->nodes.items[load->node].base];
     for (int at = users.count - 1; at >= 0 && at >= users.count - RECENT_GROUPS; at--) {
@@ -203,7 +204,7 @@ bool order_groups(Lowering *lowering, Groups *ordered) {
   Order order = {lowering, ordered, NEW(lowering->arena, Life, count),
                  NEW(lowering->arena, Groups, count)};
   for (int node = 0; node < count; node++)
-    EACH(group, lowering->states[node].groups)
+    EACH (group, lowering->states[node].groups)
       if (!join_any(&order, *group) && !insert(&order, *group)) return false;
   return true;
 }

@@ -12,7 +12,8 @@ typedef struct {
 
 static int insert_candidate(Candidate *candidates, int count, Candidate candidate) {
   int to = count;
-  for (; to > 0 && magnitude(candidates[to - 1].coefficient) > magnitude(candidate.coefficient); to--)
+  for (; to > 0 && magnitude(candidates[to - 1].coefficient) > magnitude(candidate.coefficient);
+       to--)
     candidates[to] = candidates[to - 1];
   candidates[to] = candidate;
   return count + 1;
@@ -36,15 +37,16 @@ static void choose_columns(const Problem *problem, const Stream *stream, const T
                            Mask local, Mask eligible, Placement *placement) {
   Candidate candidates[MAX_PARTS + MAX_COLUMN_TERMS];
   int count = 0;
-  EACH_BIT(part, eligible & tiling_parts(tiling, stream->loops & ~stream->staged_loops))
+  EACH_BIT (part, eligible & tiling_parts(tiling, stream->loops & ~stream->staged_loops))
     count = insert_candidate(candidates, count,
                              (Candidate){part, -1, part_coefficient(stream, tiling, part),
                                          tiling->parts[part].size - 1});
   for (int at = 0; placement->shared && at < stream->staged.count && at < MAX_COLUMN_TERMS; at++) {
     const Term term = stream->staged.terms[at];
     if (!(term_parts(problem, tiling, term) & ~local))
-      count = insert_candidate(candidates, count,
-                               (Candidate){-1, at, term.coefficient, atom_top(problem->nest, term.atom)});
+      count = insert_candidate(
+          candidates, count,
+          (Candidate){-1, at, term.coefficient, atom_top(problem->nest, term.atom)});
   }
 
   int64_t run = stream->spread + 1;
@@ -59,13 +61,14 @@ static void choose_columns(const Problem *problem, const Stream *stream, const T
       break;
     run += magnitude(next->coefficient) * next->top;
     placement->lead -= minimum(next->coefficient, 0) * next->top;
-    *(loop < 0 ? &placement->column_terms : &placement->columns) |= bit(loop < 0 ? next->term : next->part);
+    *(loop < 0 ? &placement->column_terms : &placement->columns) |=
+        bit(loop < 0 ? next->term : next->part);
     if (stream->store && has(tiling->tails, loop)) tailed = loop;
   }
   placement->run = (int)run;
 
   Mask rows = 0;
-  EACH_BIT(part, local & ~placement->columns)
+  EACH_BIT (part, local & ~placement->columns)
     if (part_coefficient(stream, tiling, part)) rows |= bit(part);
   for (int at = 0; at < stream->staged.count; at++)
     if (at >= MAX_COLUMN_TERMS || !has(placement->column_terms, at))
@@ -108,7 +111,8 @@ void place_in_registers(const Problem *problem, const Stream *stream, const Tili
   placement->width = 1;
   const int widest = row_alignment(problem, stream, tiling, placement);
   for (int width = stream->bytes < 4 ? 4 / stream->bytes : 2; width <= widest; width *= 2)
-    if (vectors_needed(stream, placement, width) < vectors_needed(stream, placement, placement->width))
+    if (vectors_needed(stream, placement, width) <
+        vectors_needed(stream, placement, placement->width))
       placement->width = width;
   if (placement->width == 1 && placement->columns)
     choose_columns(problem, stream, tiling, lanes, 0, placement);
@@ -116,7 +120,7 @@ void place_in_registers(const Problem *problem, const Stream *stream, const Tili
 
   placement->slots = placement->run;
   placement->row_count = 0;
-  EACH_BIT(part, placement->rows) {
+  EACH_BIT (part, placement->rows) {
     placement->row_order[placement->row_count++] = part;
     placement->pitches[part] = placement->slots;
     placement->slots *= (int)tiling->parts[part].size;
@@ -159,8 +163,10 @@ static int conflict_ways(const Warp *warp, int bytes) {
 static bool choose_pitches(const Stream *stream, const Tiling *tiling, Placement *placement) {
   const int width = placement->width, fewest = stream->bytes == 8 ? 2 : 1;
   Warp warp = {{0}};
-  EACH_BIT(part, tiling->roles[PART_THREAD] & ~placement->rows)
-    warp = warp_with(warp, tiling, part, stream->strides[tiling->parts[part].loop] * tiling->parts[part].weight % MAX_SHARED_BYTES);
+  EACH_BIT (part, tiling->roles[PART_THREAD] & ~placement->rows)
+    warp = warp_with(warp, tiling, part,
+                     stream->strides[tiling->parts[part].loop] * tiling->parts[part].weight %
+                         MAX_SHARED_BYTES);
   placement->ways = conflict_ways(&warp, stream->bytes);
   placement->row_count = 0;
   int64_t span = placement->run + (placement->skewed ? width - 1 : 0), inside = 1;

@@ -42,7 +42,8 @@ static void keep(Search *search, const Sketch *sketch, Mask staged, double micro
   if (options->rank)
     PUSH(search->problem->lowering->arena, search->all,
          (Choice){*sketch, staged, microseconds, search->all.count});
-  // Plans that share a kernel must agree on a schedule, so there a later one has to be clearly better.
+  // Plans that share a kernel must agree on a schedule, so there a later one has to be clearly
+  // better.
   if (microseconds * (options->share_sizes ? 1.04 : 1) < search->best.microseconds)
     search->best = (Choice){*sketch, staged, microseconds, 0};
 }
@@ -106,7 +107,7 @@ static void apply(const Search *search, const Choice *choice) {
   for (int index = 0; index < problem->streams.count; index++) {
     const Stream *stream = &problem->streams.items[index];
     bool staged = false;
-    EACH_BIT(option, choice->staged) staged |= search->stageable[option] == stream->twin;
+    EACH_BIT (option, choice->staged) staged |= search->stageable[option] == stream->twin;
     if (!staged || !place_in_shared(problem, stream, &tiling, &placements[index]))
       place_in_registers(problem, stream, &tiling, &placements[index]);
     if (!stream->twins) continue;

@@ -9,11 +9,11 @@ enum {
   THREADS = 256,
   MAX_LEADERS = 3,
   MAX_LANES = 64,
-  SHORT_LOOP = 9,         // up to this size a loop is unrolled whole
-  SMALL_PROBLEM = 1024,   // points; below this nothing is worth a search
-  CODE_BUDGET = 2048,     // instructions in an unrolled body
-  LONGEST_CHAIN = 2048,   // terms that one thread adds in a row; the graph format promises 4096
-  PARTIAL_BLOCKS = 2048   // enough to fill a GPU a few times over
+  SHORT_LOOP = 9,       // up to this size a loop is unrolled whole
+  SMALL_PROBLEM = 1024, // points; below this nothing is worth a search
+  CODE_BUDGET = 2048,   // instructions in an unrolled body
+  LONGEST_CHAIN = 2048, // terms that one thread adds in a row; the graph format promises 4096
+  PARTIAL_BLOCKS = 2048 // enough to fill a GPU a few times over
 };
 
 typedef struct {
@@ -60,17 +60,20 @@ static void offer(const Proposer *proposer, const Sketch *sketch) {
 // ---- Seeds ----
 
 // Gives a thread a whole number of `bytes` that lie together in the stream.
-static void add_vector_lanes(const Problem *problem, const Stream *stream, int bytes, Sketch *sketch) {
+static void add_vector_lanes(const Problem *problem, const Stream *stream, int bytes,
+                             Sketch *sketch) {
   const int64_t width = bytes / stream->bytes;
   int64_t run = 0;
   for (int at = 0; at < problem->loop_count && width > 1; at++) {
     const int loop = stream->order[at];
     const int64_t stride = stream->strides[loop], size = problem->sizes[loop];
-    if (!stride || has(stream->staged_loops, loop) || (run ? stride != run : stride >= width)) return;
+    if (!stride || has(stream->staged_loops, loop) || (run ? stride != run : stride >= width))
+      return;
     const int64_t wanted = width / greatest_common_divisor(width, stride);
     int64_t *inner = &sketch->splits[loop].inner;
     if (size > SHORT_LOOP || size % wanted == 0) {
-      *inner = maximum(*inner, size >= 16 * wanted ? wanted : greatest_common_divisor(size, wanted));
+      *inner =
+          maximum(*inner, size >= 16 * wanted ? wanted : greatest_common_divisor(size, wanted));
       return;
     }
     *inner = size;
@@ -84,8 +87,9 @@ static void add_seed(Proposer *proposer, const Stream *leader, int bytes, bool f
   *seed = (Sketch){0};
   memcpy(seed->order, leader->order, sizeof seed->order);
   for (int loop = 0; loop < problem->loop_count; loop++) seed->splits[loop] = (Split){1, 1, 1, 1};
-  EACH(stream, problem->streams)
-    if (stream == leader || (for_all && stream->major)) add_vector_lanes(problem, stream, bytes, seed);
+  EACH (stream, problem->streams)
+    if (stream == leader || (for_all && stream->major))
+      add_vector_lanes(problem, stream, bytes, seed);
   for (const Sketch *earlier = proposer->seeds; earlier < seed; earlier++)
     if (!memcmp(earlier->order, seed->order, sizeof seed->order) &&
         !memcmp(earlier->splits, seed->splits, sizeof seed->splits))
@@ -97,7 +101,7 @@ static void choose_seeds(Proposer *proposer) {
   const Problem *problem = proposer->problem;
   const Stream *leaders[MAX_LEADERS];
   int count = 0;
-  EACH(stream, problem->streams) {
+  EACH (stream, problem->streams) {
     bool fresh = stream->major && count < (proposer->tuned ? MAX_LEADERS : 1);
     for (int at = 0; at < count; at++)
       fresh &= memcmp(leaders[at]->order, stream->order, sizeof stream->order) != 0;
@@ -117,7 +121,7 @@ static int reusing_loop(const Problem *problem, const Sketch *sketch, Mask among
     const int loop = sketch->order[at];
     if (!has(among, loop) || left_of(problem, sketch, loop) == 1 || sketch->splits[loop].inner > 1)
       continue;
-    EACH(stream, problem->streams)
+    EACH (stream, problem->streams)
       if (stream->major && !has(stream->loops, loop)) return loop;
   }
   return -1;
@@ -179,7 +183,8 @@ static void propose_streaming(const Proposer *proposer, Sketch seed) {
 // ---- Tiles ----
 
 // The bytes of the stream that lie together in the tile, and the loop that would lengthen them.
-static double tile_run(const Problem *problem, const Stream *stream, const int64_t *tile, int *grow) {
+static double tile_run(const Problem *problem, const Stream *stream, const int64_t *tile,
+                       int *grow) {
   double run = (double)stream->spread + 1;
   *grow = -1;
   for (int at = 0; at < problem->loop_count && *grow < 0; at++) {
@@ -196,11 +201,12 @@ static double tile_run(const Problem *problem, const Stream *stream, const int64
 static bool grow_tile(const Problem *problem, int64_t *tile, double store_weight) {
   double worst = 0;
   int chosen = -1;
-  EACH(stream, problem->streams) {
+  EACH (stream, problem->streams) {
     int loop;
     if (!stream->major || !stream->twins) continue;
     const double run = tile_run(problem, stream, tile, &loop);
-    const double suffering = stream->footprint * stream->twins * (stream->store ? store_weight : 1) / run;
+    const double suffering =
+        stream->footprint * stream->twins * (stream->store ? store_weight : 1) / run;
     if (loop < 0 || suffering <= worst) continue;
     worst = suffering;
     chosen = loop;
@@ -224,7 +230,8 @@ static int64_t settle_extent(const Proposer *proposer, int64_t size, int64_t wan
 }
 
 // Lays `threads` over the tile in the sketch's order; lanes take the rest.
-static void propose_tile(const Proposer *proposer, Sketch sketch, const int64_t *tile, int64_t threads) {
+static void propose_tile(const Proposer *proposer, Sketch sketch, const int64_t *tile,
+                         int64_t threads) {
   const Problem *problem = proposer->problem;
   int64_t inside = 1;
   for (int at = 0; at < problem->loop_count; at++) {
@@ -271,7 +278,8 @@ static int64_t spread_threads(const Problem *problem, Sketch *sketch, Mask among
   for (int at = 0; at < problem->loop_count; at++) {
     const int loop = sketch->order[at];
     if (!has(among, loop)) continue;
-    const int64_t share = minimum(threads / taken, power_of_two_from(left_of(problem, sketch, loop)));
+    const int64_t share =
+        minimum(threads / taken, power_of_two_from(left_of(problem, sketch, loop)));
     sketch->splits[loop].thread *= share;
     taken *= share;
   }
@@ -290,7 +298,7 @@ static void share_among_blocks(const Problem *problem, Sketch *sketch, int64_t b
 
 static double chain_of(const Problem *problem, const Sketch *sketch) {
   double chain = (double)lanes_of(problem, sketch, problem->reducing);
-  EACH_BIT(loop, problem->reducing) chain *= (double)sketch->splits[loop].serial;
+  EACH_BIT (loop, problem->reducing) chain *= (double)sketch->splits[loop].serial;
   return chain;
 }
 
@@ -311,7 +319,8 @@ static void finish_reduction(const Proposer *proposer, Sketch sketch, int64_t la
   if (problem->nest->stores.items->partial) {
     const double for_accuracy = 2 * chain_of(problem, &sketch) / LONGEST_CHAIN;
     const double for_speed = PARTIAL_BLOCKS / blocks;
-    share_among_blocks(problem, &sketch, 1 + (int64_t)(for_accuracy > for_speed ? for_accuracy : for_speed));
+    share_among_blocks(problem, &sketch,
+                       1 + (int64_t)(for_accuracy > for_speed ? for_accuracy : for_speed));
   }
   if (chain_of(problem, &sketch) <= LONGEST_CHAIN) offer(proposer, &sketch);
 }
@@ -327,11 +336,12 @@ static void propose_reduction(const Proposer *proposer, Sketch sketch, Mask insi
     return;
   spread_threads(problem, &sketch, parallel & ~inside, maximum(THREADS / (across * sharers), 1));
   int64_t terms = 1; // that are left for each thread
-  EACH_BIT(loop, problem->reducing) terms *= left_of(problem, &sketch, loop);
+  EACH_BIT (loop, problem->reducing) terms *= left_of(problem, &sketch, loop);
   const int64_t inner = lanes_of(problem, &sketch, ~(Mask)0);
   const bool resident = terms <= proposer->most_lanes / inner;
   if (resident && sharers > 1 && terms * inner < 4 && proposer->tuned) return;
-  if (!resident && sharers > 1 && across * sharers != THREADS && across * sharers != MAX_THREADS) return;
+  if (!resident && sharers > 1 && across * sharers != THREADS && across * sharers != MAX_THREADS)
+    return;
 
   int unrolled = reusing_loop(problem, &sketch, parallel);
   for (int at = 0; at < problem->loop_count && unrolled < 0; at++)
@@ -340,7 +350,8 @@ static void propose_reduction(const Proposer *proposer, Sketch sketch, Mask insi
   for (int64_t unroll = 1; unroll <= (unrolled < 0 ? 1 : 4); unroll *= 2) {
     if (unroll > 1) sketch.splits[unrolled].outer = unroll;
     if (resident && terms * inner * unroll > proposer->most_lanes) return;
-    if (!resident) finish_reduction(proposer, sketch, minimum(proposer->most_lanes, 4 * inner * unroll));
+    if (!resident)
+      finish_reduction(proposer, sketch, minimum(proposer->most_lanes, 4 * inner * unroll));
     finish_reduction(proposer, sketch, proposer->most_lanes);
   }
 }
@@ -366,7 +377,8 @@ static void propose_reductions(const Proposer *proposer, const Sketch *seed) {
   }
 }
 
-void propose_sketches(const Problem *problem, void (*consider)(void *, const Sketch *), void *context) {
+void propose_sketches(const Problem *problem, void (*consider)(void *, const Sketch *),
+                      void *context) {
   const LowerOptions *options = problem->lowering->options;
   Proposer proposer = {.problem = problem,
                        .consider = consider,

@@ -36,7 +36,9 @@ static bool fill_wanted(Sequencer *sequencer, bool serial) {
       const Window *window = &sequencer->nest->windows.items[index];
       const bool gathered = sequencer->problem->streams.items[index].reads_data;
       if (!sequencer->wanted[index] || moves_serially(sequencer, index) != serial ||
-          turn != (window->shared ? SHARED : gathered ? GATHERED : DIRECT))
+          turn != (window->shared ? SHARED
+                   : gathered     ? GATHERED
+                                  : DIRECT))
         continue;
       add_plain(sequencer, STATEMENT_MOVE, index);
       shared |= window->shared;
@@ -50,7 +52,7 @@ static bool want_windows(Sequencer *sequencer, const Statement *statement) {
   const Nest *nest = sequencer->nest;
   enum { UNUSED, USED, ACCUMULATED };
   char *uses = NEW(sequencer->arena, char, nest->values.count);
-  EACH(target, statement->targets) {
+  EACH (target, statement->targets) {
     if (statement->kind == STATEMENT_STORE)
       uses[nest->stores.items[*target].value] = USED;
     else
@@ -74,7 +76,7 @@ static bool drain(Sequencer *sequencer, const Statement *statement) {
   bool shared = false;
   for (int turn = 0; turn < 2; turn++) {
     if (turn && shared) add_plain(sequencer, STATEMENT_BARRIER, 0);
-    EACH(target, statement->targets) {
+    EACH (target, statement->targets) {
       const int window = sequencer->nest->stores.items[*target].access.window;
       shared |= sequencer->nest->windows.items[window].shared;
       if (sequencer->nest->windows.items[window].shared == turn)
@@ -96,9 +98,10 @@ static void add_pass(Sequencer *sequencer, Statement statement, Mask loops) {
   // Points past a tail compute on stale data, which does harm only in a sum or as an index.
   const bool gathers = want_windows(sequencer, &statement);
   bool to_shared = false;
-  EACH(target, statement.targets) to_shared |= stores && sequencer->nest->windows.items[*target].shared;
+  EACH (target, statement.targets)
+    to_shared |= stores && sequencer->nest->windows.items[*target].shared;
   if (gathers || to_shared) add_idle_guard(problem, tiling, &statement.guards);
-  EACH_BIT(loop, gathers ? loops : stores ? 0 : problem->reducing)
+  EACH_BIT (loop, gathers ? loops : stores ? 0 : problem->reducing)
     add_tail_guard(problem, tiling, loop, ~(Mask)0, &statement.guards);
 
   if (serial) add_plain(sequencer, STATEMENT_BEGIN, 0);
@@ -113,10 +116,11 @@ static void add_reductions(Sequencer *sequencer, int level, Mask loops) {
   const Nest *nest = sequencer->nest;
   Statement accumulate = {.kind = STATEMENT_ACCUMULATE};
   for (int index = 0; index < nest->values.count; index++)
-    if (nest->values.items[index].kind == VALUE_REDUCE && sequencer->problem->levels[index] == level)
+    if (nest->values.items[index].kind == VALUE_REDUCE &&
+        sequencer->problem->levels[index] == level)
       PUSH(sequencer->arena, accumulate.targets, index);
   add_pass(sequencer, accumulate, loops);
-  EACH(target, accumulate.targets)
+  EACH (target, accumulate.targets)
     if (sequencer->tiling->sharers > 1)
       add(sequencer, (Statement){.kind = STATEMENT_COMBINE,
                                  .target = *target,
@@ -133,11 +137,13 @@ void build_statements(const Problem *problem, const Tiling *tiling) {
   fill_wanted(&sequencer, false);
 
   const Mask loops = bit(problem->loop_count) - 1;
-  for (int level = 1; level <= problem->level_count; level++) add_reductions(&sequencer, level, loops);
+  for (int level = 1; level <= problem->level_count; level++)
+    add_reductions(&sequencer, level, loops);
 
   Statement once = {.kind = STATEMENT_STORE}, everywhere = {.kind = STATEMENT_STORE};
   for (int index = 0; index < nest->stores.count; index++) {
-    Statement *statement = problem->reducing & ~problem->streams.items[index].loops ? &once : &everywhere;
+    Statement *statement =
+        problem->reducing & ~problem->streams.items[index].loops ? &once : &everywhere;
     PUSH(arena, statement->targets, index);
   }
   add_pass(&sequencer, everywhere, loops);

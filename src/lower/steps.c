@@ -12,7 +12,7 @@ enum {
 
 // How the steps so far use a buffer.
 typedef struct {
-  int first, last;       // steps; `first` is -1 while it is unused
+  int first, last;         // steps; `first` is -1 while it is unused
   int read_in, written_in; // the latest steps that do
   int version;             // which that one writes
 } Use;
@@ -60,9 +60,9 @@ static bool fits_last_step(const Packer *packer, const Nest *nest) {
       kernel->buffers.count + nest->values.count + nest->stores.count > MAX_KERNEL_BUFFERS ||
       (!small && (kernel->synchronizes || nest->shared_bytes || nest->reducing)))
     return false;
-  EACH(value, nest->values)
+  EACH (value, nest->values)
     if (value->kind == VALUE_LOAD && packer->uses[value->buffer].written_in == index) return false;
-  EACH(store, nest->stores) {
+  EACH (store, nest->stores) {
     const Use *use = &packer->uses[store->buffer];
     if (use->read_in == index || (use->written_in == index && use->version != store->node))
       return false;
@@ -73,7 +73,7 @@ static bool fits_last_step(const Packer *packer, const Nest *nest) {
 static void add_nest(Packer *packer, Nest *nest) {
   Arena *arena = packer->lowering->arena;
   const Node *nodes = packer->lowering->graph->nodes.items;
-  EACH(store, nest->stores) clear_if_gapped(packer, store->buffer);
+  EACH (store, nest->stores) clear_if_gapped(packer, store->buffer);
   if (!fits_last_step(packer, nest)) {
     const char *name = arena_printf(arena, "kernel%d_%.40s", packer->program->steps.count,
                                     nodes[nest->stores.items->node].name);
@@ -84,27 +84,30 @@ static void add_nest(Packer *packer, Nest *nest) {
   PUSH(arena, kernel->nests, nest);
   kernel->blocks += nest->blocks;
   kernel->shared_bytes = (int)maximum(kernel->shared_bytes, nest->shared_bytes);
-  EACH(statement, nest->statements)
+  EACH (statement, nest->statements)
     kernel->synchronizes |=
         statement->kind == STATEMENT_BARRIER || statement->kind == STATEMENT_COMBINE;
-  EACH(value, nest->values) {
+  EACH (value, nest->values) {
     if (value->kind <= VALUE_SCALAR) touch(packer, value->buffer, false);
-    kernel->checks_indices |= value->kind == VALUE_COMPUTE && nodes[value->node].kind == NODE_GATHER;
+    kernel->checks_indices |=
+        value->kind == VALUE_COMPUTE && nodes[value->node].kind == NODE_GATHER;
   }
-  EACH(store, nest->stores) {
+  EACH (store, nest->stores) {
     touch(packer, store->buffer, true);
     packer->uses[store->buffer].version = store->node;
   }
-  EACH(window, nest->windows) {
+  EACH (window, nest->windows) {
     Buffer *buffer = &packer->program->buffers.items[window->buffer];
-    buffer->alignment = (int)maximum(buffer->alignment, (int64_t)window->width * dtype_size(buffer->dtype));
+    buffer->alignment =
+        (int)maximum(buffer->alignment, (int64_t)window->width * dtype_size(buffer->dtype));
   }
 }
 
 static Matrix matrix_of(Packer *packer, int index) {
   const Node *node = &packer->lowering->graph->nodes.items[index];
   const int64_t *shape = node->layout.shape, *strides = node->layout.strides;
-  const bool by_rows = (shape[2] == 1 || strides[2] == 1) && (shape[1] == 1 || strides[1] >= shape[2]);
+  const bool by_rows =
+      (shape[2] == 1 || strides[2] == 1) && (shape[1] == 1 || strides[1] >= shape[2]);
   const int slow = by_rows ? 1 : 2, fast = by_rows ? 2 : 1;
   return (Matrix){.buffer = packer->lowering->states[node->base].buffer,
                   .offset = node->layout.offset,
@@ -139,7 +142,7 @@ static int64_t workspace_end(const Buffer *buffer) {
 static bool place(Packer *packer, IntVector *live, int index) {
   Buffer *buffers = packer->program->buffers.items, *buffer = &buffers[index];
   int kept = 0, at = 0;
-  EACH(other, *live)
+  EACH (other, *live)
     if (packer->uses[*other].last >= packer->uses[index].first) live->items[kept++] = *other;
   live->count = kept;
   for (; at < kept && workspace_end(buffer) > buffers[live->items[at]].workspace_offset; at++)
@@ -147,7 +150,8 @@ static bool place(Packer *packer, IntVector *live, int index) {
   for (int later = PUSH(packer->lowering->arena, *live, index); later > at; later--)
     live->items[later] = live->items[later - 1];
   live->items[at] = index;
-  packer->program->workspace_bytes = maximum(packer->program->workspace_bytes, workspace_end(buffer));
+  packer->program->workspace_bytes =
+      maximum(packer->program->workspace_bytes, workspace_end(buffer));
   return packer->program->workspace_bytes < INT64_MAX / 4;
 }
 
@@ -165,7 +169,7 @@ static sw_status plan_workspace(Packer *packer, Error *error) {
       PUSH(arena, starting[packer->uses[index].first], index);
   }
   for (int step = 0; step < program->steps.count; step++)
-    EACH(index, starting[step])
+    EACH (index, starting[step])
       if (!place(packer, &live, *index))
         return fail(error, SW_LIMIT, "the temporaries need more than 2^61 bytes");
   return SW_OK;
@@ -173,7 +177,7 @@ static sw_status plan_workspace(Packer *packer, Error *error) {
 
 sw_status plan_steps(Lowering *lowering, const Groups *ordered, Error *error) {
   const Node *nodes = lowering->graph->nodes.items;
-  EACH(group, *ordered) {
+  EACH (group, *ordered) {
     Nest *nest = (*group)->nest;
     if (!nest) {
       const Node *product = &nodes[(*group)->product];
@@ -190,7 +194,7 @@ sw_status plan_steps(Lowering *lowering, const Groups *ordered, Error *error) {
                    NEW(lowering->arena, Use, lowering->program->buffers.count)};
   for (int buffer = 0; buffer < lowering->program->buffers.count; buffer++)
     packer.uses[buffer] = (Use){.first = -1, .read_in = -1, .written_in = -1};
-  EACH(group, *ordered) {
+  EACH (group, *ordered) {
     if ((*group)->nest)
       add_nest(&packer, (*group)->nest);
     else

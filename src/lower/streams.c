@@ -6,7 +6,7 @@
 
 Mask problem_loops(const Problem *problem, Mask digits) {
   Mask loops = 0;
-  EACH_BIT(digit, digits) loops |= bit(problem->loop_of[digit]);
+  EACH_BIT (digit, digits) loops |= bit(problem->loop_of[digit]);
   return loops;
 }
 
@@ -25,10 +25,10 @@ static void mark_live(Problem *problem, Form form) {
 static void find_live(Problem *problem) {
   const Nest *nest = problem->nest;
   problem->live = NEW(problem->lowering->arena, bool, nest->atoms.count);
-  EACH(value, nest->values)
+  EACH (value, nest->values)
     if (value->kind == VALUE_LOAD) mark_live(problem, value->element);
   memset(problem->live, 0, (size_t)nest->digit_count * sizeof(bool));
-  EACH(value, nest->values) {
+  EACH (value, nest->values) {
     const Node *node = node_of(problem, value);
     if (value->kind != VALUE_COMPUTE) continue;
     if (node->kind == NODE_IOTA) mark_live(problem, value->coordinates[0]);
@@ -55,9 +55,9 @@ static bool continues(const Problem *problem, int fast, int slow) {
   if (problem->live[fast] || problem->live[slow] ||
       has(nest->reducing, fast) != has(nest->reducing, slow))
     return false;
-  EACH(store, nest->stores)
+  EACH (store, nest->stores)
     if (!steps_with(store->element, fast, size, slow)) return false;
-  EACH(value, nest->values) {
+  EACH (value, nest->values) {
     if (value->kind != VALUE_LOAD) continue;
     const Mask digits = form_digits(nest, value->element);
     if (!steps_with(value->element, fast, size, slow) || has(digits, fast) != has(digits, slow))
@@ -124,7 +124,9 @@ static void find_slopes(const Nest *nest, int digit, int64_t *slopes) {
     case ATOM_DIGIT: slopes[index] = index == digit; break;
     case ATOM_QUOTIENT: slopes[index] = slope / atom->size; break;
     case ATOM_REMAINDER: slopes[index] = slope % atom->size; break;
-    case ATOM_DATA: slopes[index] = has(atom->facts.digits, digit) ? SCATTERED % atom->size : 0; break;
+    case ATOM_DATA:
+      slopes[index] = has(atom->facts.digits, digit) ? SCATTERED % atom->size : 0;
+      break;
     default: slopes[index] = slope;
     }
   }
@@ -139,7 +141,8 @@ static Stream new_stream(const Problem *problem, int buffer, Form element) {
                    .start = element.constant + storage->phase,
                    .staged = {element.terms, element.count, 0},
                    .reads_data = form_reads_data(nest, element)};
-  for (; stream.staged.count && stream.staged.terms->atom < nest->digit_count; stream.staged.count--)
+  for (; stream.staged.count && stream.staged.terms->atom < nest->digit_count;
+       stream.staged.count--)
     stream.staged.terms++;
   for (int loop = 0; loop < problem->loop_count; loop++)
     stream.linear[loop] = form_coefficient(element, fastest_digit(&nest->loops.items[loop]));
@@ -155,7 +158,7 @@ static bool same_steps(const Problem *problem, const Stream *a, const Stream *b)
 
 static int add_load(Problem *problem, const Value *value) {
   const Stream load = new_stream(problem, value->buffer, value->element);
-  EACH(stream, problem->streams) {
+  EACH (stream, problem->streams) {
     const int64_t start = minimum(stream->start, load.start);
     const int64_t spread = maximum(stream->start + stream->spread, load.start) - start;
     if (stream->buffer != load.buffer || !same_steps(problem, stream, &load) ||
@@ -173,12 +176,15 @@ static void measure_strides(Problem *problem) {
   int64_t *slopes = NEW(problem->lowering->arena, int64_t, problem->nest->atoms.count);
   for (int loop = 0; loop < problem->loop_count; loop++) {
     find_slopes(problem->nest, fastest_digit(&problem->nest->loops.items[loop]), slopes);
-    EACH(stream, problem->streams) {
-      const uint64_t slope = (uint64_t)stream->linear[loop] + (uint64_t)form_slope(stream->staged, slopes);
+    EACH (stream, problem->streams) {
+      const uint64_t slope =
+          (uint64_t)stream->linear[loop] + (uint64_t)form_slope(stream->staged, slopes);
       const int64_t extent = problem->lowering->program->buffers.items[stream->buffer].extent;
-      const int64_t stride = magnitude((int64_t)slope), most = maximum(extent / problem->sizes[loop], 1);
+      const int64_t stride = magnitude((int64_t)slope),
+                    most = maximum(extent / problem->sizes[loop], 1);
       if (has(stream->loops, loop))
-        stream->strides[loop] = has(stream->staged_loops, loop) ? maximum(1, minimum(stride, most)) : stride;
+        stream->strides[loop] =
+            has(stream->staged_loops, loop) ? maximum(1, minimum(stride, most)) : stride;
     }
   }
 }
@@ -189,7 +195,9 @@ static void order_loops(const Problem *problem, Stream *stream) {
   for (int at = 0; at < problem->loop_count; at++) {
     const int loop = stream == first ? at : first->order[at];
     int to = at;
-    for (; to > 0 && (uint64_t)stream->strides[stream->order[to - 1]] - 1 > (uint64_t)stream->strides[loop] - 1; to--)
+    for (; to > 0 && (uint64_t)stream->strides[stream->order[to - 1]] - 1 >
+                         (uint64_t)stream->strides[loop] - 1;
+         to--)
       stream->order[to] = stream->order[to - 1];
     stream->order[to] = loop;
   }
@@ -197,17 +205,17 @@ static void order_loops(const Problem *problem, Stream *stream) {
 
 static void weigh_streams(Problem *problem) {
   double largest = 0;
-  EACH(stream, problem->streams) {
+  EACH (stream, problem->streams) {
     order_loops(problem, stream);
     double elements = stream->accesses, span = (double)stream->spread + 1;
-    EACH_BIT(loop, stream->loops) {
+    EACH_BIT (loop, stream->loops) {
       elements *= (double)problem->sizes[loop];
       span += (double)stream->strides[loop] * (double)(problem->sizes[loop] - 1);
     }
     stream->footprint = (elements < span || stream->staged.count ? elements : span) * stream->bytes;
     if (stream->footprint > largest) largest = stream->footprint;
   }
-  EACH(stream, problem->streams) {
+  EACH (stream, problem->streams) {
     stream->major = 16 * stream->footprint >= largest;
     Stream *twin = problem->streams.items;
     while (!same_steps(problem, twin, stream) || twin->spread != stream->spread ||
@@ -225,10 +233,24 @@ static double function_instructions(const Node *node) {
   switch (node->function) {
   case FUNCTION_COPY: return 0;
   case FUNCTION_RSQRT: return 3 * wide;
-  case FUNCTION_DIV: case FUNCTION_RECIPROCAL: case FUNCTION_SQRT: case FUNCTION_EXP: return 9 * wide;
-  case FUNCTION_SIGMOID: case FUNCTION_SILU: case FUNCTION_TANH: case FUNCTION_LOG: case FUNCTION_LOG1P:
-  case FUNCTION_EXPM1: case FUNCTION_ERF: case FUNCTION_GELU: case FUNCTION_GELU_TANH: return 20 * wide;
-  case FUNCTION_SIN: case FUNCTION_COS: case FUNCTION_POW: case FUNCTION_FMOD: case FUNCTION_REMAINDER:
+  case FUNCTION_DIV:
+  case FUNCTION_RECIPROCAL:
+  case FUNCTION_SQRT:
+  case FUNCTION_EXP: return 9 * wide;
+  case FUNCTION_SIGMOID:
+  case FUNCTION_SILU:
+  case FUNCTION_TANH:
+  case FUNCTION_LOG:
+  case FUNCTION_LOG1P:
+  case FUNCTION_EXPM1:
+  case FUNCTION_ERF:
+  case FUNCTION_GELU:
+  case FUNCTION_GELU_TANH: return 20 * wide;
+  case FUNCTION_SIN:
+  case FUNCTION_COS:
+  case FUNCTION_POW:
+  case FUNCTION_FMOD:
+  case FUNCTION_REMAINDER:
   case FUNCTION_FLOOR_DIVIDE: return 60 * wide;
   default: return wide;
   }
@@ -237,7 +259,8 @@ static double function_instructions(const Node *node) {
 static double value_instructions(const Problem *problem, const Value *value) {
   const Node *node = node_of(problem, value);
   if (value->kind <= VALUE_SCALAR) return 0;
-  if (node->kind != NODE_POINTWISE) return node->kind == NODE_REMAP ? 0 : 2 * value->operand_count - 1;
+  if (node->kind != NODE_POINTWISE)
+    return node->kind == NODE_REMAP ? 0 : 2 * value->operand_count - 1;
   double instructions = function_instructions(node) + (node->dtype != node->computing);
   for (int at = 0; at < value->operand_count; at++) {
     const Value *operand = &problem->nest->values.items[value->operands[at].value];
@@ -250,7 +273,7 @@ static void add_work(Problem *problem, Mask digits, double instructions) {
   const Mask loops = problem_loops(problem, digits);
   if (instructions <= 0 || !loops) return;
   problem->instructions += instructions;
-  EACH(work, problem->work) {
+  EACH (work, problem->work) {
     if (work->loops != loops) continue;
     work->instructions += instructions;
     return;
@@ -277,8 +300,8 @@ static void count_work(Problem *problem) {
     if (!reduces) continue;
     problem->level_count = (int)maximum(problem->level_count, ++*level);
     problem->reductions++;
-    problem->accumulator_bytes =
-        (int)maximum(problem->accumulator_bytes, maximum(4, dtype_size(node_of(problem, value)->computing)));
+    problem->accumulator_bytes = (int)maximum(
+        problem->accumulator_bytes, maximum(4, dtype_size(node_of(problem, value)->computing)));
   }
 }
 
@@ -286,7 +309,7 @@ Problem analyse(Lowering *lowering, Nest *nest) {
   Problem problem = {.lowering = lowering, .nest = nest, .points = 1};
   find_live(&problem);
   merge_digits(&problem);
-  EACH(store, nest->stores) {
+  EACH (store, nest->stores) {
     Stream stream = new_stream(&problem, store->buffer, store->element);
     stream.store = store;
     PUSH(lowering->arena, problem.streams, stream);

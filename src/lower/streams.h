@@ -11,7 +11,7 @@ typedef struct {
   int buffer, bytes; // of an element
   const Store *store;
   int accesses;
-  int64_t start, spread;     // the least constant, with the phase; how far the greatest lies past it
+  int64_t start, spread; // the least constant, with the phase; how far the greatest lies past it
   int64_t linear[MAX_LOOPS]; // the address's coefficient for each loop
   Form staged;               // its other terms
   Mask loops, staged_loops;  // that the address depends on; that those terms do

@@ -18,7 +18,7 @@ static int64_t tile_extent(const Split *split) {
 // count as nearer: a sector that leaves the cache half written costs more than one read twice.
 static double block_distance(const Problem *problem, int loop, int64_t extent) {
   double least = 1e30;
-  EACH(stream, problem->streams) {
+  EACH (stream, problem->streams) {
     const double bytes = (double)stream->strides[loop] * (double)extent * stream->bytes;
     const double distance = stream->store ? bytes / 4 : bytes;
     if (stream->major && distance < least) least = distance;

@@ -24,13 +24,13 @@ typedef struct {
 
 static inline Mask tiling_parts(const Tiling *tiling, Mask loops) {
   Mask parts = 0;
-  EACH_BIT(loop, loops) parts |= tiling->of_loop[loop];
+  EACH_BIT (loop, loops) parts |= tiling->of_loop[loop];
   return parts;
 }
 
 static inline int64_t tiling_settings(const Tiling *tiling, Mask parts) {
   int64_t count = 1;
-  EACH_BIT(part, parts) count *= tiling->parts[part].size;
+  EACH_BIT (part, parts) count *= tiling->parts[part].size;
   return count;
 }
 
@@ -50,6 +50,7 @@ typedef struct {
 bool tiling_from_sketch(const Problem *problem, const Sketch *sketch, Tiling *tiling);
 
 // Calls `consider` with each sketch that is worth costing, plainest first. sketches.c
-void propose_sketches(const Problem *problem, void (*consider)(void *, const Sketch *), void *context);
+void propose_sketches(const Problem *problem, void (*consider)(void *, const Sketch *),
+                      void *context);
 
 #endif

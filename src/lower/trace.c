@@ -69,7 +69,8 @@ static int load(Tracer *tracer, int version, int buffer, Form element) {
   const Nest *nest = tracer->nest;
   for (int at = 0; at < nest->values.count; at++) {
     const Value *value = &nest->values.items[at];
-    if (value->node == version && value->kind <= VALUE_SCALAR && form_equal(value->element, element))
+    if (value->node == version && value->kind <= VALUE_SCALAR &&
+        form_equal(value->element, element))
       return at;
   }
   const ValueKind kind = tracer->nodes[version].scalar ? VALUE_SCALAR : VALUE_LOAD;
@@ -175,8 +176,9 @@ static void trace_gather(Tracer *tracer, Value *value) {
                .source = index.value,
                .size = operand_layout(tracer, node, 0)->shape[node->axis]};
   atom.facts.digits = tracer->digits.items[index.value];
-  const Form along = atom.size == 1 ? form_constant(0)
-                                    : form_term(tracer->arena, index_atom(&tracer->algebra, atom), 1);
+  const Form along = atom.size == 1
+                         ? form_constant(0)
+                         : form_term(tracer->arena, index_atom(&tracer->algebra, atom), 1);
   value->operands[0] = read_operand(tracer, value->node, 0, with_axis(tracer, value, along));
 }
 
@@ -215,7 +217,8 @@ static bool find_cut(const Tracer *tracer, Form along, int64_t boundary, Traced 
 static bool cut_is_wide(const Tracer *tracer, const Traced *cut) {
   const Member *member = tracer->domain->members;
   const Node *node = &tracer->nodes[member->node];
-  const int64_t stride = member->weight[cut->digit] * node->layout.strides[member->axis[cut->digit]];
+  const int64_t stride =
+      member->weight[cut->digit] * node->layout.strides[member->axis[cut->digit]];
   const int64_t narrower = minimum(cut->at, tracer->domain->sizes[cut->digit] - cut->at);
   return magnitude(stride) * narrower * dtype_size(node->dtype) >= WIDE_REGION_BYTES;
 }
@@ -234,7 +237,8 @@ static void narrow_cat(Tracer *tracer, Value *value) {
   int real = 0;
   for (int at = 0; at < value->operand_count && real < 2; at++)
     real += tracer->nodes[node->operands[value->first + at]].kind != NODE_CONSTANT;
-  // Padding on an outer axis costs nothing to choose per element, and keeps the output in one piece.
+  // Padding on an outer axis costs nothing to choose per element, and keeps the output in one
+  // piece.
   const bool pads_outside = real < 2 && node->axis < node->layout.rank - 1;
   const bool many = value->operand_count > MAX_CHOICES;
   const bool root = !tracer->frame && tracer->domain->member_count == 1;
@@ -266,7 +270,7 @@ int64_t reduction_terms(const Graph *graph, const Node *node) {
   const Layout *layout = &graph->nodes.items[node->operands[0]].layout;
   if (node->kind == NODE_MATMUL) return layout->shape[2];
   int64_t terms = 1;
-  EACH_BIT(axis, node->axes) terms *= layout->shape[axis];
+  EACH_BIT (axis, node->axes) terms *= layout->shape[axis];
   return terms;
 }
 
@@ -321,7 +325,7 @@ static void trace_reduction(Tracer *tracer, Value *value) {
   if (terms > 1) {
     if (!claim_reducing_digits(tracer, value, terms, root)) return;
     value->kind = VALUE_REDUCE;
-    EACH_BIT(digit, tracer->nest->reducing)
+    EACH_BIT (digit, tracer->nest->reducing)
       term = form_add_term(arena, term, digit, tracer->domain->term_weight[digit]);
   }
 
@@ -339,7 +343,7 @@ static void trace_reduction(Tracer *tracer, Value *value) {
     const Layout *layout = operand_layout(tracer, node, 0);
     Form *coordinates = COPY(arena, Form, value->coordinates, layout->rank);
     int64_t inside = terms;
-    EACH_BIT(axis, node->axes) {
+    EACH_BIT (axis, node->axes) {
       inside /= layout->shape[axis];
       const Division division = index_divide(&tracer->algebra, term, inside);
       coordinates[axis] = division.quotient;

@@ -26,7 +26,8 @@ Traced trace(Lowering *lowering, Domain *domain, bool may_cut);
 int64_t reduction_terms(const Graph *graph, const Node *node);
 
 // Whether a reduction has too few results to fill a GPU, or too many terms to add accurately in one
-// block. One that is fused into a normalisation saves a read of its operand, and so holds out longer.
+// block. One that is fused into a normalisation saves a read of its operand, and so holds out
+// longer.
 bool reduction_takes_two_passes(const Graph *graph, const Node *node, bool normalises);
 
 #endif

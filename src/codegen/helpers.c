@@ -1,0 +1,60 @@
+// prelude.h is text, not a header. Its first paragraph is always printed. Each later one defines
+// one helper, which may use those before it, and is printed only if it is called.
+#include "base/vector.h"
+#include "codegen/printer.h"
+
+#include <string.h>
+
+static const char prelude[] = {
+#include "embedded/codegen/prelude.h.inc"
+};
+
+typedef struct {
+  const char *text;
+  size_t length;
+  bool needed;
+} Helper;
+
+static bool is_name_character(char character) {
+  return character == '_' || (character >= '0' && character <= '9') ||
+         ((character | 0x20) >= 'a' && (character | 0x20) <= 'z');
+}
+
+// The length of the name that ends at `bracket`.
+static size_t name_before(const char *start, const char *bracket) {
+  const char *name = bracket;
+  while (name > start && is_name_character(name[-1])) name--;
+  return (size_t)(bracket - name);
+}
+
+static void mark_calls(const Table *names, Helper *helpers, const char *text, size_t length) {
+  for (const char *at = text; (at = memchr(at, '(', length - (size_t)(at - text))); at++) {
+    const size_t name = name_before(text, at);
+    const int helper = name ? table_find(names, at - name, name) : -1;
+    if (helper >= 0) helpers[helper].needed = true;
+  }
+}
+
+void print_helpers(Text *text, const char *kernels) {
+  VECTOR(Helper) helpers = {0};
+  Table names = {0};
+  for (const char *start = prelude, *end; start; start = end ? end + 2 : NULL) {
+    end = strstr(start, "\n\n");
+    const int index =
+        PUSH(text->arena, helpers,
+             (Helper){start, end ? (size_t)(end + 1 - start) : strlen(start), start == prelude});
+    if (!index) continue;
+    const char *bracket = strchr(strstr(start, "SW_DEVICE"), '(');
+    const size_t name = name_before(start, bracket);
+    table_set(text->arena, &names, bracket - name, name, index);
+  }
+  mark_calls(&names, helpers.items, kernels, strlen(kernels));
+  for (int index = helpers.count - 1; index > 0; index--)
+    if (helpers.items[index].needed)
+      mark_calls(&names, helpers.items, helpers.items[index].text, helpers.items[index].length);
+  EACH (helper, helpers) {
+    if (!helper->needed) continue;
+    text_add_bytes(text, helper->text, helper->length);
+    text_add(text, "\n");
+  }
+}

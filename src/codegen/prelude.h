@@ -1,0 +1,281 @@
+#ifdef __CUDACC__
+#define SW_KERNEL extern "C" __global__
+#endif
+#define SW_DEVICE static __device__ __forceinline__
+typedef signed char i8;
+typedef short i16;
+typedef int i32;
+typedef long long i64;
+typedef unsigned char u8, f8e4m3, f8e5m2;
+typedef unsigned short u16, f16, bf16;
+typedef unsigned u32;
+typedef unsigned long long u64;
+typedef float f32;
+typedef double f64;
+
+#ifdef __CUDACC__
+SW_DEVICE f32 f32_from_f16(f16 x) {
+  f32 result;
+  asm("cvt.f32.f16 %0, %1;" : "=f"(result) : "h"(x));
+  return result;
+}
+#endif
+
+#ifdef __CUDACC__
+SW_DEVICE f16 f16_from_f32(f32 x) {
+  f16 result;
+  asm("cvt.rn.f16.f32 %0, %1;" : "=h"(result) : "f"(x));
+  return result;
+}
+#endif
+
+SW_DEVICE f32 f32_from_bf16(bf16 x) { return __uint_as_float((u32)x << 16); }
+
+SW_DEVICE bf16 bf16_from_f32(f32 x) {
+#if __CUDA_ARCH__ >= 800
+  u32 pair; // converting a pair is the faster instruction
+  asm("cvt.rn.bf16x2.f32 %0, %1, %2;" : "=r"(pair) : "f"(0.0f), "f"(x));
+  return (bf16)pair;
+#else
+  const u32 bits = __float_as_uint(x);
+  return x != x ? 0x7fff : (bf16)((bits + 0x7fff + (bits >> 16 & 1)) >> 16);
+#endif
+}
+
+SW_DEVICE f32 f32_from_f8e4m3(f8e4m3 x) {
+  if ((x & 0x7f) == 0x7f) return __uint_as_float(0x7fffffff);
+  return f32_from_f16((f16)((x & 0x80) << 8 | (x & 0x7f) << 7)) * 256.0f;
+}
+
+SW_DEVICE f8e4m3 f8e4m3_from_f32(f32 x) {
+#if __CUDA_ARCH__ >= 890
+  u16 pair;
+  asm("cvt.rn.satfinite.e4m3x2.f32 %0, %1, %2;" : "=h"(pair) : "f"(0.0f), "f"(x));
+  return (f8e4m3)pair;
+#else
+  const u32 sign = __float_as_uint(x) >> 24 & 0x80, rest = __float_as_uint(fabsf(x));
+  if (!(fabsf(x) < 448.0f)) return (f8e4m3)(sign | (x != x ? 0x7f : 0x7e));
+  if (rest < 0x3c800000) return (f8e4m3)(sign | (__float_as_uint(fabsf(x) + 16384.0f) & 0xf));
+  return (f8e4m3)(sign | (rest - 0x3c000000 + 0x7ffff + (rest >> 20 & 1)) >> 20);
+#endif
+}
+
+SW_DEVICE f32 f32_from_f8e5m2(f8e5m2 x) { return f32_from_f16((f16)(x << 8)); }
+
+SW_DEVICE f8e5m2 f8e5m2_from_f32(f32 x) {
+  const u32 sign = __float_as_uint(x) >> 24 & 0x80, rest = __float_as_uint(fabsf(x));
+  if (rest >= 0x47800000) return (f8e5m2)(sign | (x != x ? 0x7f : 0x7c));
+  if (rest < 0x38800000) return (f8e5m2)(sign | (__float_as_uint(fabsf(x) + 128.0f) & 0x7));
+  return (f8e5m2)(sign | (rest - 0x38000000 + 0xfffff + (rest >> 21 & 1)) >> 21);
+}
+
+SW_DEVICE i32 clamp32(i32 x, i32 low, i32 high) {
+  x = x < low ? low : x;
+  return x > high ? high : x;
+}
+
+SW_DEVICE i64 clamp64(i64 x, i64 low, i64 high) {
+  x = x < low ? low : x;
+  return x > high ? high : x;
+}
+
+SW_DEVICE i32 reflect32(i32 x, i32 last) {
+  const i32 past = (x < 0 ? -x : x) - last;
+  return last - (past < 0 ? -past : past);
+}
+
+SW_DEVICE i64 reflect64(i64 x, i64 last) {
+  const i64 past = (x < 0 ? -x : x) - last;
+  return last - (past < 0 ? -past : past);
+}
+
+// Division of a number under 2^31, by a multiplier and a shift that the host has worked out.
+SW_DEVICE u32 divide(u32 x, i64 multiplier, i64 shift) {
+  return (u32)((u64)x * (u32)multiplier >> (u32)shift);
+}
+
+SW_DEVICE i32 saturate_f32(f32 x, i32 low, i32 high) {
+  return clamp32(__float2int_rz(x), low, high);
+}
+
+SW_DEVICE i64 saturate_f64(f64 x, i64 low, i64 high) {
+  return x != x ? 0 : x <= (f64)low ? low : x >= (f64)high ? high : (i64)x;
+}
+
+SW_DEVICE f32 minimum_f32(f32 a, f32 b) {
+#if __CUDA_ARCH__ >= 800
+  asm("min.NaN.f32 %0, %0, %1;" : "+f"(a) : "f"(b));
+  return a;
+#else
+  return a < b || a != a ? a : b;
+#endif
+}
+
+SW_DEVICE f32 maximum_f32(f32 a, f32 b) {
+#if __CUDA_ARCH__ >= 800
+  asm("max.NaN.f32 %0, %0, %1;" : "+f"(a) : "f"(b));
+  return a;
+#else
+  return a > b || a != a ? a : b;
+#endif
+}
+
+SW_DEVICE f64 minimum_f64(f64 a, f64 b) { return a < b || a != a ? a : b; }
+
+SW_DEVICE f64 maximum_f64(f64 a, f64 b) { return a > b || a != a ? a : b; }
+
+SW_DEVICE f32 remainder_f32(f32 a, f32 b) {
+  const f32 rest = fmodf(a, b);
+  return rest != 0 && (b < 0) != (rest < 0) ? rest + b : rest;
+}
+
+SW_DEVICE f64 remainder_f64(f64 a, f64 b) {
+  const f64 rest = fmod(a, b);
+  return rest != 0 && (b < 0) != (rest < 0) ? rest + b : rest;
+}
+
+SW_DEVICE f32 floor_divide_f32(f32 a, f32 b) {
+  if (b == 0) return a / b;
+  const f32 rest = fmodf(a, b), near = (a - rest) / b - (rest != 0 && (b < 0) != (rest < 0));
+  return near == 0 ? copysignf(0.0f, a / b) : floorf(near) + (near - floorf(near) > 0.5f);
+}
+
+SW_DEVICE f64 floor_divide_f64(f64 a, f64 b) {
+  if (b == 0) return a / b;
+  const f64 rest = fmod(a, b), near = (a - rest) / b - (rest != 0 && (b < 0) != (rest < 0));
+  return near == 0 ? copysign(0.0, a / b) : floor(near) + (near - floor(near) > 0.5);
+}
+
+SW_DEVICE i32 fmod_i32(i32 a, i32 b) { return b == 0 || b == -1 ? 0 : a % b; }
+
+SW_DEVICE i64 fmod_i64(i64 a, i64 b) { return b == 0 || b == -1 ? 0 : a % b; }
+
+SW_DEVICE i32 remainder_i32(i32 a, i32 b) {
+  const i32 rest = fmod_i32(a, b);
+  return rest && (a ^ b) < 0 ? rest + b : rest;
+}
+
+SW_DEVICE i64 remainder_i64(i64 a, i64 b) {
+  const i64 rest = fmod_i64(a, b);
+  return rest && (a ^ b) < 0 ? rest + b : rest;
+}
+
+SW_DEVICE i32 floor_divide_i32(i32 a, i32 b) {
+  return b == 0 ? 0 : b == -1 ? (i32)(0 - (u32)a) : a / b - (a % b && (a ^ b) < 0);
+}
+
+SW_DEVICE i64 floor_divide_i64(i64 a, i64 b) {
+  return b == 0 ? 0 : b == -1 ? (i64)(0 - (u64)a) : a / b - (a % b && (a ^ b) < 0);
+}
+
+SW_DEVICE u64 integer_power(i64 base, i64 exponent) {
+  if (exponent < 0 && base != 1 && base != -1) return 0;
+  u64 power = 1, square = (u64)base;
+  for (u64 bits = (u64)exponent; bits; bits >>= 1, square *= square)
+    if (bits & 1) power *= square;
+  return power;
+}
+
+SW_DEVICE u32 shuffle32(u32 x, int apart) { return __shfl_xor_sync(~0u, x, apart); }
+
+SW_DEVICE u64 shuffle64(u64 x, int apart) {
+  const u64 low = shuffle32((u32)x, apart);
+  return low | (u64)shuffle32((u32)(x >> 32), apart) << 32;
+}
+
+// Registers hold vectors as 32-bit words. `at` counts elements, and is a constant once unrolled.
+SW_DEVICE u8 get8(const u32 *words, int at) { return (u8)(words[at / 4] >> at % 4 * 8); }
+
+SW_DEVICE u16 get16(const u32 *words, int at) { return (u16)(words[at / 2] >> at % 2 * 16); }
+
+SW_DEVICE u32 get32(const u32 *words, int at) { return words[at]; }
+
+SW_DEVICE u64 get64(const u32 *words, int at) {
+  return words[2 * at] | (u64)words[2 * at + 1] << 32;
+}
+
+SW_DEVICE void put8(u32 *words, int at, u8 x) {
+  words[at / 4] = (words[at / 4] & ~(0xffu << at % 4 * 8)) | (u32)x << at % 4 * 8;
+}
+
+SW_DEVICE void put16(u32 *words, int at, u16 x) {
+  words[at / 2] = (words[at / 2] & ~(0xffffu << at % 2 * 16)) | (u32)x << at % 2 * 16;
+}
+
+SW_DEVICE void put32(u32 *words, int at, u32 x) { words[at] = x; }
+
+SW_DEVICE void put64(u32 *words, int at, u64 x) {
+  words[2 * at] = (u32)x, words[2 * at + 1] = (u32)(x >> 32);
+}
+
+SW_DEVICE void load4(u32 *words, const void *from) { words[0] = *(const u32 *)from; }
+
+SW_DEVICE void load8(u32 *words, const void *from) {
+  const uint2 vector = *(const uint2 *)from;
+  words[0] = vector.x, words[1] = vector.y;
+}
+
+SW_DEVICE void load16(u32 *words, const void *from) {
+  const uint4 vector = *(const uint4 *)from;
+  words[0] = vector.x, words[1] = vector.y, words[2] = vector.z, words[3] = vector.w;
+}
+
+SW_DEVICE void store4(void *to, const u32 *words) { *(u32 *)to = words[0]; }
+
+SW_DEVICE void store8(void *to, const u32 *words) {
+  const uint2 vector = {words[0], words[1]};
+  *(uint2 *)to = vector;
+}
+
+SW_DEVICE void store16(void *to, const u32 *words) {
+  const uint4 vector = {words[0], words[1], words[2], words[3]};
+  *(uint4 *)to = vector;
+}
+
+// Bytes [first, end) of a vector that crosses an end of its buffer.
+SW_DEVICE void load_clipped(u32 *words, int bytes, const void *from, i64 first, i64 end) {
+  u64 low = 0, high = 0;
+#pragma unroll 1
+  for (int at = (int)clamp64(first, 0, bytes); at < bytes && at < end; at++) {
+    const u64 byte = (u64)((const u8 *)from)[at] << at % 8 * 8;
+    low |= at < 8 ? byte : 0, high |= at < 8 ? 0 : byte;
+  }
+  words[0] = (u32)low;
+  if (bytes > 4) words[1] = (u32)(low >> 32);
+  if (bytes > 8) words[2] = (u32)high, words[3] = (u32)(high >> 32);
+}
+
+// The bytes of a vector that lie before the end of their row.
+SW_DEVICE void store_clipped(void *to, const u32 *words, int bytes, i64 end) {
+  const u64 low = words[0] | (bytes > 4 ? (u64)words[1] << 32 : 0);
+  const u64 high = bytes > 8 ? words[2] | (u64)words[3] << 32 : 0;
+#pragma unroll 1
+  for (int at = 0; at < bytes && at < end; at++)
+    ((u8 *)to)[at] = (u8)((at < 8 ? low : high) >> at % 8 * 8);
+}
+
+SW_DEVICE void copy16(void *to, const void *from) { *(uint4 *)to = *(const uint4 *)from; }
+
+// Starts a copy to shared memory that takes no registers.
+SW_DEVICE void stage16(void *to, const void *from) {
+#if __CUDA_ARCH__ >= 800
+  const u32 slot = (u32)__cvta_generic_to_shared(to);
+  asm volatile("cp.async.cg.shared.global [%0], [%1], 16;" ::"r"(slot), "l"(from));
+#else
+  copy16(to, from);
+#endif
+}
+
+// Bytes [first, end) of a vector that crosses an end of its buffer.
+SW_DEVICE void stage_clipped(void *to, const void *from, i64 first, i64 end) {
+#pragma unroll 1
+  for (int at = (int)clamp64(first, 0, 16); at < 16 && at < end; at++)
+    ((u8 *)to)[at] = ((const u8 *)from)[at];
+}
+
+SW_DEVICE void barrier(void) {
+#if __CUDA_ARCH__ >= 800
+  asm volatile("cp.async.wait_all;" ::: "memory");
+#endif
+  __syncthreads();
+}
