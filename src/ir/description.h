@@ -30,20 +30,20 @@ typedef struct {
   bool is_real;
   double real;
   Position position;
-} Term;
+} Quantity;
 
 typedef struct {
   Keyword key;
   Position position;
   int choice; // a flag, a dtype, or the place of a word among the key's words
   int count;
-  const Term *terms; // an integer, a number or a list
+  const Quantity *terms; // an integer, a number or a list
 } Attribute;
 
 typedef struct {
   int entry;      // or -1 for a number, which the next two give
   sw_dtype dtype; // bool, i64 or f64
-  Term number;
+  Quantity number;
   Position position;
 } EntryOperand;
 
@@ -101,6 +101,6 @@ sw_status name_check(const char *name, Error *error);
 
 // Reads an integer over the description's dims, or with `may_be_real` any number.
 sw_status term_read(Arena *arena, const Description *description, const Item *item,
-                    bool may_be_real, Term *term, Error *error);
+                    bool may_be_real, Quantity *term, Error *error);
 
 #endif

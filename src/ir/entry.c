@@ -31,8 +31,8 @@ static sw_status unknown_size(const void *description, const char *name, Error *
 }
 
 sw_status term_read(Arena *arena, const Description *description, const Item *item,
-                    bool may_be_real, Term *term, Error *error) {
-  *term = (Term){.position = item->position};
+                    bool may_be_real, Quantity *term, Error *error) {
+  *term = (Quantity){.position = item->position};
   if (item->kind != ITEM_TEXT)
     return fail_at(error, SW_PARSE, NULL, item->position, "expected %s, not %s",
                    may_be_real ? "a number" : "an integer", item_describe(arena, item));
@@ -110,7 +110,7 @@ static sw_status read_terms(EntryReader *reader, const Item *item, Attribute *at
   if (attribute->count > most)
     return FAIL_AT(reader, SW_LIMIT, item, "`%s` is too long: a tensor may have %d axes",
                    key_name(attribute->key), MAX_RANK);
-  Term *terms = NEW(reader->arena, Term, attribute->count);
+  Quantity *terms = NEW(reader->arena, Quantity, attribute->count);
   attribute->terms = terms;
   for (int at = 0; at < attribute->count; at++, element = element->next)
     TRY(term_read(reader->arena, reader->description, element,

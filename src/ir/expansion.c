@@ -109,7 +109,7 @@ int choice_argument(const Expansion *e, Keyword key, int absent) {
   return attribute ? attribute->choice : absent;
 }
 
-Literal literal_of(Expansion *e, const Term *term) {
+Literal literal_of(Expansion *e, const Quantity *term) {
   if (term->is_real) return (Literal){SW_F64, {.real = term->real}};
   Literal literal = {SW_I64, {0}};
   if (expression_evaluate(term->expression, e->resolver->sizes, &literal.number.integer, e->error))
@@ -118,7 +118,7 @@ Literal literal_of(Expansion *e, const Term *term) {
 }
 
 // The least i64 is a fine value, but as a size it could not be negated.
-static int64_t integer_of(Expansion *e, const Term *term) {
+static int64_t integer_of(Expansion *e, const Quantity *term) {
   return maximum(literal_of(e, term).number.integer, -INT64_MAX);
 }
 

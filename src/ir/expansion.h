@@ -74,7 +74,7 @@ bool has_argument(const Expansion *e, Keyword key);
 int choice_argument(const Expansion *e, Keyword key, int absent);
 int64_t integer_argument(Expansion *e, Keyword key, int64_t absent);
 Integers list_argument(Expansion *e, Keyword key); // empty if absent
-Literal literal_of(Expansion *e, const Term *term);
+Literal literal_of(Expansion *e, const Quantity *term);
 Literal number_argument(Expansion *e, Keyword key); // 0 if absent
 // That number as a `dtype`, which must have room for it.
 Number fill_argument(Expansion *e, Keyword key, sw_dtype dtype);

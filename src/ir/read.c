@@ -20,7 +20,7 @@ static sw_status read_constant(FileReader *reader, const Item *item, int64_t *va
   if (item->kind == ITEM_TEXT && literal_name_length(item->text))
     return fail_at(reader->error, SW_PARSE, NULL, item->position, "expected an integer, not %s",
                    QUOTE(item->text));
-  Term term;
+  Quantity term;
   TRY(term_read(&reader->scratch, &no_dims, item, false, &term, reader->error));
   *value = term.expression.constant;
   return SW_OK;

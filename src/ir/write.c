@@ -11,7 +11,7 @@ static void write_word(Text *text, const char *word) {
   text_printf(text, special ? "\"%s\"" : "%s", word);
 }
 
-static void write_term(Text *text, const Term *term) {
+static void write_term(Text *text, const Quantity *term) {
   const char *formula = expression_text(term->expression);
   if (term->is_real) {
     literal_write_real(text, term->real);
