@@ -50,7 +50,7 @@ const char *print_guards(Printer *printer, const Guards *guards);
 void print_decode(Printer *printer, const IntVector *parts, int64_t count, int bits, bool varying);
 
 // values.c
-const char *print_value(Printer *printer, int value, sw_dtype dtype);
+const char *print_value(Printer *printer, int index, sw_dtype dtype);
 // One term of a reduction, in its computing type.
 const char *print_term(Printer *printer, const Value *value);
 const char *accumulator_name(const Printer *printer, int value);
@@ -67,8 +67,8 @@ const char *spell_bits(Arena *arena, sw_dtype dtype, const char *operand);
 const char *spell_from_bits(Arena *arena, sw_dtype dtype, const char *operand);
 
 // windows.c
-void declare_window(Printer *printer, int window);
-void print_move(Printer *printer, int window);
+void declare_window(Printer *printer, int index);
+void print_move(Printer *printer, int index);
 
 // helpers.c: appends the prelude's types, and those of its helpers that `kernels` needs.
 void print_helpers(Text *text, const char *kernels);

@@ -26,7 +26,7 @@ KernelSummary describe_kernel(Arena *arena, const Graph *graph, const Program *p
 
 // One entry of `accesses`.
 const char *describe_window(Arena *arena, const Graph *graph, const Program *program,
-                            const Nest *nest, int window);
+                            const Nest *nest, int index);
 
 // Why a buffer exists: "an output", "needed at too many different indices".
 const char *describe_buffer(const Buffer *buffer);

@@ -12,8 +12,8 @@ typedef enum { DRAM, L2_CACHE, L1_CACHE, ISSUE, LATENCY, RESOURCES } Resource;
   X(WRITTEN_BYTES, DRAM, 0.33)                                                                     \
   X(BLOCK_READ_RUNS, DRAM, 4)                                                                      \
   X(BLOCK_WRITTEN_RUNS, DRAM, 6)                                                                   \
-  X(WAVE_READ_RUNS, DRAM, 20)                                                                      \
-  X(WAVE_WRITTEN_RUNS, DRAM, 20)                                                                   \
+  X(BURST_READ_RUNS, DRAM, 20)                                                                     \
+  X(BURST_WRITTEN_RUNS, DRAM, 20)                                                                  \
   X(BLOCK_PARTIAL_SECTORS, DRAM, 8)                                                                \
   X(READ_SECTORS, L2_CACHE, 5)                                                                     \
   X(WRITTEN_SECTORS, L2_CACHE, 6)                                                                  \
@@ -56,8 +56,9 @@ enum {
   LINE = 128,
   DRAM_GRAIN = 64,
   MULTIPROCESSORS = 132,
-  WAVE_POINTS = 1 << 20,  // about what is in flight at once
-  CACHED_BYTES = 16 << 20 // what stays in L2 however it is read
+  BURST_BYTES = 3 << 20, // about what is in flight at once
+  WAVE_BYTES = 14 << 20, // what L2 remembers of the traffic before
+  CACHED_BYTES = 8 << 20 // what stays in L2 however it is read
 };
 
 // ---- Footprints ----
@@ -165,16 +166,20 @@ static double padded_points(const Tiling *tiling) {
   return points;
 }
 
+// A sector is fetched once for each wave that touches it, and DRAM is fastest on long runs of what
+// is asked for at one time.
 static void add_dram(const Problem *problem, const Stream *stream, const Walk *walk, double lanes,
                      Demand *demand) {
-  const double real_threads = problem->points / lanes;
-  const double threads = fmin(WAVE_POINTS / lanes, real_threads);
-  const Footprint wave = footprint(stream, walk, threads, 0);
-  const double waves =
-      stream->footprint < CACHED_BYTES && !stream->store ? 0 : real_threads / threads;
-  const double bytes = fmax(stream->footprint, waves * pieces(wave, DRAM_GRAIN) * DRAM_GRAIN);
-  demand->features[stream->store ? WRITTEN_BYTES : READ_BYTES] = bytes;
-  demand->features[stream->store ? WAVE_WRITTEN_RUNS : WAVE_READ_RUNS] = waves * wave.runs;
+  double *bytes = &demand->features[stream->store ? WRITTEN_BYTES : READ_BYTES];
+  *bytes = stream->footprint;
+  if (stream->footprint < CACHED_BYTES && !stream->store) return;
+  const double all = problem->points / lanes, thread_bytes = lanes * problem->bytes_per_point;
+  const double cached = fmin(WAVE_BYTES / thread_bytes, all),
+               flying = fmin(BURST_BYTES / thread_bytes, all);
+  *bytes = fmax(*bytes,
+                all / cached * pieces(footprint(stream, walk, cached, 0), DRAM_GRAIN) * DRAM_GRAIN);
+  demand->features[stream->store ? BURST_WRITTEN_RUNS : BURST_READ_RUNS] =
+      all / flying * footprint(stream, walk, flying, 0).runs;
 }
 
 Demand window_demand(const Problem *problem, const Stream *stream, const Tiling *tiling,

@@ -143,18 +143,17 @@ static Warp warp_with(Warp warp, const Tiling *tiling, int part, int64_t pitch) 
   return warp;
 }
 
-// The most distinct words that the warp wants from one bank.
+// The most words that the warp wants from one bank. Threads that want the same word are served
+// together; slots being linear, they follow one another in that bank or nearly so.
 static int conflict_ways(const Warp *warp, int bytes) {
-  int words[BANKS][WARP], most = 1;
-  unsigned char counts[BANKS] = {0};
+  int latest[BANKS], counts[BANKS] = {0}, most = 1;
+  for (int bank = 0; bank < BANKS; bank++) latest[bank] = -1;
   for (int thread = 0; thread < WARP; thread++) {
     const int word = (warp->slots[thread] * bytes) >> 2, bank = word & (BANKS - 1);
-    int at = counts[bank] - 1;
-    while (at >= 0 && words[bank][at] != word) at--;
-    if (at >= 0) continue;
-    words[bank][counts[bank]++] = word;
-    most = (int)maximum(most, counts[bank]);
+    counts[bank] += latest[bank] != word;
+    latest[bank] = word;
   }
+  for (int bank = 0; bank < BANKS; bank++) most = counts[bank] > most ? counts[bank] : most;
   return most;
 }
 

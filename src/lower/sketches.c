@@ -158,9 +158,9 @@ static bool unroll_nearby(const Problem *problem, Sketch *sketch, int64_t unroll
   return false;
 }
 
-static void propose_streaming(const Proposer *proposer, Sketch seed) {
+static void propose_streaming(const Proposer *proposer, Sketch seed, int threads) {
   const Problem *problem = proposer->problem;
-  seed.flat_threads = THREADS;
+  seed.flat_threads = threads;
   offer(proposer, &seed);
   if (!proposer->tuned) return;
   const int distant[] = {reusing_loop(problem, &seed, ~(Mask)0), linear_loop(problem, &seed)};
@@ -390,10 +390,9 @@ void propose_sketches(const Problem *problem, void (*consider)(void *, const Ske
       proposer.tuned ? maximum(1, minimum(MAX_LANES, (int64_t)(CODE_BUDGET / instructions))) : 1;
   choose_seeds(&proposer);
   for (int seed = 0; seed < proposer.seed_count; seed++) {
-    if (problem->reducing)
-      propose_reductions(&proposer, &proposer.seeds[seed]);
-    else
-      propose_streaming(&proposer, proposer.seeds[seed]);
+    if (problem->reducing) propose_reductions(&proposer, &proposer.seeds[seed]);
+    for (int threads = THREADS; !problem->reducing && threads >= THREADS / 2; threads /= 2)
+      propose_streaming(&proposer, proposer.seeds[seed], threads);
   }
   if (proposer.tuned && !problem->reducing) propose_tiles(&proposer);
 }

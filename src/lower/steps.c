@@ -49,6 +49,13 @@ static void clear_if_gapped(Packer *packer, int buffer) {
   touch(packer, buffer, true);
 }
 
+// At most.
+static int buffers_of(const Nest *nest) {
+  int count = nest->windows.count;
+  EACH (value, nest->values) count += value->kind == VALUE_SCALAR;
+  return count;
+}
+
 // Whether the nest can run beside those of the last step.
 static bool fits_last_step(const Packer *packer, const Nest *nest) {
   const int index = last_step(packer);
@@ -57,7 +64,7 @@ static bool fits_last_step(const Packer *packer, const Nest *nest) {
   const bool small = maximum(kernel->blocks, nest->blocks) < SMALL_NEST_BLOCKS;
   if (kernel->threads != nest->threads || kernel->nests.count == MAX_NESTS ||
       kernel->blocks + nest->blocks > INT32_MAX ||
-      kernel->buffers.count + nest->values.count + nest->stores.count > MAX_KERNEL_BUFFERS ||
+      kernel->buffers.count + buffers_of(nest) > MAX_KERNEL_BUFFERS ||
       (!small && (kernel->synchronizes || nest->shared_bytes || nest->reducing)))
     return false;
   EACH (value, nest->values)

@@ -216,6 +216,7 @@ static void weigh_streams(Problem *problem) {
     if (stream->footprint > largest) largest = stream->footprint;
   }
   EACH (stream, problem->streams) {
+    problem->bytes_per_point += stream->footprint / problem->points;
     stream->major = 16 * stream->footprint >= largest;
     Stream *twin = problem->streams.items;
     while (!same_steps(problem, twin, stream) || twin->spread != stream->spread ||

@@ -38,7 +38,7 @@ typedef struct {
   int64_t sizes[MAX_LOOPS];
   int loop_of[MAX_DIGITS];
   Mask reducing, staged_loops;
-  double points;
+  double points, bytes_per_point;
   VECTOR(Stream) streams; // stores first
   int *stream_of;         // for each value that is a load
   bool *live;             // for each atom: whether the kernel computes it

@@ -1,0 +1,108 @@
+"""Fit the cost model's weights to times from bench/measure_schedules.py. Needs PyTorch.
+
+Prints how near the model's choice comes to the best measured schedule. With --write, it also puts
+the weights into src/lower/cost.c.
+"""
+
+from __future__ import annotations
+
+import argparse
+import gzip
+import json
+import re
+from dataclasses import dataclass
+from pathlib import Path
+
+import torch
+from command import ROOT
+from torch import Tensor
+
+SOURCE = ROOT / "src" / "lower" / "cost.c"
+ROW = re.compile(r"X\((\w+), (\w+), ([0-9.e+-]+)\)")
+INTERFERENCE = re.compile(r"(interference = )([0-9.e-]+)")
+
+
+@dataclass
+class Samples:
+    """Graphs by schedules by nests by features, padded with zeros."""
+
+    features: Tensor
+    times: Tensor  # graphs by schedules; infinite where there is none
+
+
+def read(paths: list[Path], width: int) -> Samples:
+    graphs = []
+    for path in paths:
+        with gzip.open(path, "rt") as lines:
+            graphs += [json.loads(line)["programs"] for line in lines]
+    rows = [[[n for k in p["kernels"] for n in k["features"]] for p in programs] for programs in graphs]
+    most_nests = max(len(nests) for row in rows for nests in row)
+    features = torch.zeros(len(rows), max(map(len, rows)), most_nests, width, dtype=torch.float64)
+    times = torch.full(features.shape[:2], torch.inf, dtype=torch.float64)
+    for g, programs in enumerate(graphs):
+        for s, program in enumerate(programs):
+            features[g, s, : len(rows[g][s])] = torch.tensor(rows[g][s])[:, :width]
+            times[g, s] = sum(kernel["us"] for kernel in program["kernels"])
+    return Samples(features, times)
+
+
+def predict(samples: Samples, weights: Tensor, interference: Tensor, resources: Tensor) -> Tensor:
+    """As `predict` in cost.c."""
+    busy = (samples.features * weights / 1e6) @ resources
+    return (((busy**4).sum(-1) + 1e-12) ** 0.25 + interference * busy.sum(-1)).sum(-1)
+
+
+def loss_of(predicted: Tensor, times: Tensor) -> Tensor:
+    """Mostly the time lost by choosing among a graph's schedules; a little, the error in each time."""
+    known = times.isfinite()
+    truth, guess = times.where(known, 1).log(), predicted.log()
+    lost = (truth - times.amin(1, keepdim=True).log()).where(known, 0)
+    chosen = torch.softmax((-guess / 0.02).where(known, -torch.inf), 1)
+    error = (guess - truth).where(known, 0)
+    relative = error - (error.sum(1, keepdim=True) / known.sum(1, keepdim=True))
+    return (chosen * lost).sum(1).mean() + 0.5 * relative[known].abs().mean() + 0.1 * error[known].abs().mean()
+
+
+def report(label: str, predicted: Tensor, times: Tensor) -> None:
+    chosen = predicted.where(times.isfinite(), torch.inf).argmin(1, keepdim=True)
+    share = times.amin(1) / times.gather(1, chosen)[:, 0]
+    print(f"{label}: best time / chosen time has mean {share.mean():.3f}, fifth percentile {share.quantile(0.05):.3f}")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("measured", nargs="+", type=Path)
+    parser.add_argument("--steps", type=int, default=600)
+    parser.add_argument("--write", action="store_true")
+    options = parser.parse_args()
+    text = SOURCE.read_text()
+    rows = ROW.findall(text)
+    kinds = sorted({row[1] for row in rows})
+    resources = torch.tensor([[row[1] == kind for kind in kinds] for row in rows], dtype=torch.float64)
+    samples = read(options.measured, len(rows))
+    start = torch.tensor([float(row[2]) for row in rows] + [float(INTERFERENCE.findall(text)[0][1])]).double().log()
+    logarithms = start.clone().requires_grad_()
+
+    def predicted() -> Tensor:
+        return predict(samples, logarithms[:-1].exp(), logarithms[-1].exp(), resources)
+
+    report("before", predicted(), samples.times)
+    optimiser = torch.optim.Adam([logarithms], lr=0.03)
+    for _ in range(options.steps):
+        optimiser.zero_grad()
+        # The pull toward the start keeps weights that the data says little about where they were.
+        loss = loss_of(predicted(), samples.times) + 2e-5 * (logarithms - start).square().sum()
+        torch.autograd.backward(loss)
+        optimiser.step()
+    report("after", predicted(), samples.times)
+
+    fitted = iter(f"{float(f'{weight:.3g}'):g}" for weight in logarithms.exp().tolist())
+    text = ROW.sub(lambda row: f"X({row[1]}, {row[2]}, {next(fitted)})", text)
+    text = INTERFERENCE.sub(lambda found: found[1] + next(fitted), text)
+    print(*(" ".join(row) for row in ROW.findall(text)), sep="\n")
+    if options.write:
+        SOURCE.write_text(text)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,119 @@
+"""Time many schedules of each graph on a GPU, as data for bench/fit.py. Needs CuPy.
+
+Schedules of one graph must also agree on its results, so this is a wide test of the kernels too.
+"""
+
+from __future__ import annotations
+
+import argparse
+import gzip
+import json
+import multiprocessing
+import subprocess
+import time
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import cupy
+from command import ROOT
+from cupy.cuda import driver, nvrtc
+
+Json = dict[str, Any]
+STORED_AS = {
+    "bool": "u1", "u8": "u1", "i8": "i1", "i16": "i2", "i32": "i4", "i64": "i8", "f16": "f2",
+    "bf16": "u2", "f32": "f4", "f64": "f8", "f8e4m3": "u1", "f8e5m2": "u1",
+}  # fmt: skip
+LAUNCHES = 4
+
+
+def compile_cubin(source: str, architecture: int) -> bytes:
+    program = nvrtc.createProgram(source, "schedule.cu", [], [])
+    nvrtc.compileProgram(program, [f"-arch=sm_{architecture}", "--minimal", "--fmad=false"])
+    cubin: bytes = nvrtc.getCUBIN(program)
+    nvrtc.destroyProgram(program)
+    return cubin
+
+
+def build(path: Path, options: argparse.Namespace) -> tuple[Path, list[Json]]:
+    """The best schedules by the model, and ever sparser samples of the rest."""
+    ranks = [round(k + 1.22**k - 1) for k in range(options.count)]
+    done = subprocess.run([options.program, path, *map(str, ranks)], stdout=subprocess.PIPE, check=False)
+    programs = {p["source"]: p for p in map(json.loads, reversed(done.stdout.splitlines()))}
+    for source, program in programs.items():
+        start = time.perf_counter()
+        program["cubin"] = compile_cubin(source, options.architecture)
+        program["compile_ms"] = (time.perf_counter() - start) * 1e3
+    return path, list(programs.values())
+
+
+def allocate(buffer: Json) -> Any:
+    array = cupy.empty(max(buffer["elements"], 1), STORED_AS[buffer["dtype"]])
+    if buffer["input"]:
+        # A prime period, so that a wrong stride cannot land on the same values.
+        values = cupy.random.random(1_000_003, dtype="f4") + 0.5
+        if buffer["dtype"] == "bf16":
+            values = values.view("u4") >> 16
+        elif array.dtype.kind != "f":
+            values *= 80
+        for start in range(0, array.size, values.size):
+            array[start : start + values.size] = values[: array.size - start]
+    return array
+
+
+def measure(program: Json, arrays: list[Any]) -> None:
+    module = cupy.cuda.function.Module()
+    module.load(program.pop("cubin"))
+    for kernel in program["kernels"]:
+        function = module.get_function(kernel["name"])
+        arguments = [arrays[b] for b in kernel["buffers"]] + [cupy.zeros(1, "i4")] * kernel["status"]
+        start, end = cupy.cuda.Event(), cupy.cuda.Event()
+        for launch in range(1 + LAUNCHES):
+            function((kernel["blocks"],), (kernel["threads"],), tuple(arguments))
+            if launch == 0:
+                start.record()
+        end.record()
+        end.synchronize()
+        kernel["us"] = cupy.cuda.get_elapsed_time(start, end) * 1e3 / LAUNCHES
+        kernel["registers"] = driver.funcGetAttribute(driver.CU_FUNC_ATTRIBUTE_NUM_REGS, function.ptr)
+
+
+def measure_graph(path: Path, programs: list[Json]) -> None:
+    given: list[Any] = [allocate(b) if b["input"] else None for b in programs[0]["buffers"]]
+    expected = None
+    for program in programs:
+        buffers = program["buffers"]
+        arrays = [given[at] if b["input"] else allocate(b) for at, b in enumerate(buffers)]
+        outputs = [a.view("u1") for a, b in zip(arrays, buffers, strict=True) if b["output"]]
+        for output in outputs:
+            output.fill(0xA5)
+        measure(program, arrays)
+        # Reductions add in an order of their own, so only the others must agree to the bit.
+        if "total" not in program.pop("source"):
+            expected = expected or outputs
+            if any(cupy.count_nonzero(a != b) for a, b in zip(outputs, expected, strict=True)):
+                print(f"{path.stem}: rank {program['rank']} gives another result", flush=True)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("graphs", nargs="+", type=Path)
+    parser.add_argument("--program", type=Path, default=ROOT / "build" / "bench" / "schedules")
+    parser.add_argument("--count", type=int, default=32, help="schedules for each graph")
+    parser.add_argument("--architecture", type=int, default=90)
+    parser.add_argument("--seconds", type=float, default=600, help="stop after this long")
+    parser.add_argument("--out", type=Path, required=True, help="a .jsonl.gz file")
+    options = parser.parse_args()
+    deadline = time.monotonic() + options.seconds
+    with multiprocessing.Pool() as pool, gzip.open(options.out, "wt") as out:
+        for path, programs in pool.imap_unordered(partial(build, options=options), options.graphs):
+            if time.monotonic() > deadline:
+                break
+            if programs:
+                measure_graph(path, programs)
+                print(json.dumps({"graph": path.stem, "programs": programs}), file=out, flush=True)
+            cupy.get_default_memory_pool().free_all_blocks()
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,77 @@
+"""Write seeded random problems of the kinds that bench/sweep.py lacks, as graph files.
+
+They have norms, reductions, casts, pads, joins and gathers, at the sizes that models use.
+"""
+
+from __future__ import annotations
+
+import argparse
+import json
+import math
+import random
+from pathlib import Path
+from typing import Any
+
+Json = dict[str, Any]
+SIZES = [2, 3, 4, 7, 8, 14, 16, 32, 49, 56, 64, 80, 96, 128, 197, 256, 320, 768, 1000, 1024, 4096]
+BYTES = {"u8": 1, "f16": 2, "bf16": 2, "f32": 4}
+
+
+def nodes_of(kind: str, shape: list[int], rng: random.Random) -> list[Json]:
+    """Each node reads the one before, unless it says otherwise."""
+    rank = len(shape)
+    axis = rng.choice([rank - 1, rng.randrange(1, rank)])
+    over = {"dims": [axis], "keepdim": True}
+    some = rng.sample(range(rank), rng.randint(1, rank - 1))
+    mode = rng.choice(["constant", "replicate", "circular"])
+    kinds: dict[str, list[Json]] = {
+        "permute": [{"op": "permute", "dims": [0, *rng.sample(range(1, rank), rank - 1)]}],
+        "cast": [{"op": "transpose", "dims": [rank - 2, rank - 1]}, {"op": "cast", "dtype": rng.choice(list(BYTES))}],
+        "activation": [{"op": "cast", "dtype": "bf16"}, {"op": rng.choice(["gelu", "silu", "tanh"])}],
+        "sum": [{"op": "cast", "dtype": "f32"}, {"op": "sum", "dims": some}],
+        "softmax": [{"op": "cast", "dtype": "f16"}, {"op": "softmax", "dim": axis}],
+        "norm": [
+            {"op": "cast", "dtype": "f32"}, {"op": "mean", **over}, {"op": "sub", "in": ["v0", "v1"]},
+            {"op": "mul", "in": ["v2", "v2"]}, {"op": "mean", **over}, {"op": "rsqrt"},
+            {"op": "mul", "in": ["v2", "v5"]}, {"op": "cast", "dtype": "bf16"},
+        ],
+        "pad": [{"op": "pad", "pad": [rng.choice([0, 1]), 1, 1, 1], "mode": mode}],
+        "roll": [{"op": "roll", "shifts": [rng.randint(1, 9)], "dims": [axis]}],
+        "join": [{"op": "abs"}, {"op": rng.choice(["cat", "stack"]), "in": ["x", "v0"], "dim": axis}],
+        "upsample": [{"op": "repeat_interleave", "repeats": rng.choice([2, 3]), "dim": axis}],
+        "lookup": [{"op": "index_select", "in": ["x", "index"], "dim": 0}],
+    }  # fmt: skip
+    return [*kinds[kind], {"op": "contiguous"}]
+
+
+def problem(seed: int) -> tuple[str, Json]:
+    rng = random.Random(seed)
+    kinds = "permute permute cast activation sum sum softmax norm norm pad roll join upsample lookup".split()
+    kind, dtype = kinds[seed % len(kinds)], rng.choice(list(BYTES))
+    inner = [0]
+    while not 64 <= math.prod(inner) <= 1 << 20:
+        inner = rng.choices(SIZES, k=rng.randint(2 if kind == "permute" else 1, 3))
+    shape = [(200 << 20) // max(BYTES[dtype], 2) // math.prod(inner), *inner]
+    inputs: list[Json] = [{"name": "x", "dtype": dtype, "shape": shape}]
+    if kind == "lookup":
+        inputs.append({"name": "index", "dtype": "i64", "shape": shape[:1], "range": [0, shape[0]]})
+    nodes = [
+        {"name": f"v{at}", "in": f"v{at - 1}" if at else "x", **node}
+        for at, node in enumerate(nodes_of(kind, shape, rng))
+    ]
+    return kind, {"inputs": inputs, "nodes": nodes, "outputs": [nodes[-1]["name"]]}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--seeds", default="0:100", metavar="FIRST:END")
+    parser.add_argument("--write", type=Path, metavar="DIR", required=True)
+    options = parser.parse_args()
+    options.write.mkdir(parents=True, exist_ok=True)
+    for seed in range(*map(int, options.seeds.split(":"))):
+        kind, graph = problem(seed)
+        (options.write / f"{kind}_{seed}.yaml").write_text(json.dumps(graph, indent=1))
+
+
+if __name__ == "__main__":
+    main()
