@@ -6,7 +6,10 @@
 #include <math.h>
 #include <stdlib.h>
 
-enum { MAX_STAGED = 4 }; // streams, twins aside, that may go either way
+enum {
+  MAX_STAGED = 4,      // streams, twins aside, that may go either way
+  MAX_SHARES = 1 << 20 // of a first pass: what one block of the second can still add up accurately
+};
 
 typedef struct {
   Sketch sketch;
@@ -62,6 +65,8 @@ static void consider(void *context, const Sketch *sketch) {
   const Problem *problem = search->problem;
   Tiling tiling;
   if (!tiling_from_sketch(problem, sketch, &tiling) || seen_before(search, &tiling)) return;
+  const Mask sharing = tiling.roles[PART_BLOCK] & tiling_parts(&tiling, problem->reducing);
+  if (tiling_settings(&tiling, sharing) > MAX_SHARES) return;
 
   Demand fixed = tiling_demand(problem, &tiling), options[MAX_STAGED][2];
   Mask possible = 0;
@@ -126,6 +131,14 @@ bool schedule(Lowering *lowering, Nest *nest) {
   Search search = {.problem = &problem, .best.microseconds = INFINITY};
   choose_stageable(&search);
   propose_sketches(&problem, consider, &search);
+  if (isinf(search.best.microseconds) && lowering->options->effort == EFFORT_TUNED) {
+    // Every tuned candidate would spill. A plain one has no lanes, so it cannot.
+    LowerOptions options = *lowering->options;
+    Lowering plain = *lowering;
+    options.effort = EFFORT_PLAIN;
+    plain.options = &options;
+    return schedule(&plain, nest);
+  }
   if (isinf(search.best.microseconds)) return false;
   if (search.all.count) {
     qsort(search.all.items, (size_t)search.all.count, sizeof(Choice), by_time);
