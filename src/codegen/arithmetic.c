@@ -101,7 +101,7 @@ const char *spell_cast(Arena *arena, sw_dtype to, sw_dtype from, const char *ope
   if (is_narrow_real(from))
     return spell_cast(arena, to, SW_F32,
                       arena_printf(arena, "f32_from_%s(%s)", type_name(from), operand));
-  if (is_narrow_real(to))
+  if (is_narrow_real(to) || (to == SW_U8 && from == SW_F32))
     return arena_printf(arena, "%s_from_f32(%s)", type_name(to),
                         spell_cast(arena, SW_F32, from, operand));
   if (to == SW_BOOL) return arena_printf(arena, "(u8)(%s != 0)", operand);

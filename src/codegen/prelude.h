@@ -98,6 +98,16 @@ SW_DEVICE i32 saturate_f32(f32 x, i32 low, i32 high) {
   return clamp32(__float2int_rz(x), low, high);
 }
 
+SW_DEVICE u8 u8_from_f32(f32 x) {
+#ifdef __CUDACC__
+  u32 result;
+  asm("cvt.rzi.u8.f32 %0, %1;" : "=r"(result) : "f"(x));
+  return (u8)result;
+#else
+  return x >= 255 ? 255 : x > 0 ? (u8)x : 0;
+#endif
+}
+
 SW_DEVICE i64 saturate_f64(f64 x, i64 low, i64 high) {
   return x != x ? 0 : x <= (f64)low ? low : x >= (f64)high ? high : (i64)x;
 }
@@ -256,13 +266,25 @@ SW_DEVICE void store_clipped(void *to, const u32 *words, int bytes, i64 end) {
 
 SW_DEVICE void copy16(void *to, const void *from) { *(uint4 *)to = *(const uint4 *)from; }
 
-// Starts a copy to shared memory that takes no registers.
-SW_DEVICE void stage16(void *to, const void *from) {
+// Starts a copy of 16 bytes to shared memory that takes no registers, and no branch.
+SW_DEVICE void stage(int wanted, void *to, const void *from) {
 #if __CUDA_ARCH__ >= 800
-  const u32 slot = (u32)__cvta_generic_to_shared(to);
-  asm volatile("cp.async.cg.shared.global [%0], [%1], 16;" ::"r"(slot), "l"(from));
+  asm volatile("{ .reg .pred p; setp.ne.s32 p, %0, 0;"
+               "  @p cp.async.cg.shared.global [%1], [%2], 16; }" ::"r"(wanted),
+               "r"((u32)__cvta_generic_to_shared(to)), "l"(from));
 #else
-  copy16(to, from);
+  if (wanted) copy16(to, from);
+#endif
+}
+
+// Like stage, but reads only the first `bytes`.
+SW_DEVICE void stage_first(int wanted, void *to, const void *from, int bytes) {
+#if __CUDA_ARCH__ >= 800
+  asm volatile("{ .reg .pred p; setp.ne.s32 p, %0, 0;"
+               "  @p cp.async.cg.shared.global [%1], [%2], 16, %3; }" ::"r"(wanted),
+               "r"((u32)__cvta_generic_to_shared(to)), "l"(from), "r"(bytes));
+#else
+  for (int at = 0; wanted && at < bytes; at++) ((u8 *)to)[at] = ((const u8 *)from)[at];
 #endif
 }
 

@@ -8,8 +8,10 @@ typedef struct {
   Printer *printer;
   const Window *window;
   const char *name, *buffer;
-  int bytes;               // of an element
-  const char *first, *end; // of a clipped load's buffer
+  int bytes;                     // of an element
+  const char *first, *end;       // of a clipped load's buffer
+  int bits;                      // of those
+  bool starts_whole, ends_whole; // that buffer, on the border of a vector
 } Mover;
 
 void declare_window(Printer *printer, int index) {
@@ -24,16 +26,11 @@ void declare_window(Printer *printer, int index) {
     line(printer, "%s %s[%d] = {0};", type, name, window->slots);
 }
 
-// Defines `row`, `slot` and, for a store that is not whole vectors, `end`. Returns the blocks
-// opened.
-static int open_row(const Mover *mover, const char *condition) {
+// Defines `row`, `slot` and, for a store that is not whole vectors, `end`.
+static void define_row(const Mover *mover) {
   Printer *printer = mover->printer;
   const Window *window = mover->window;
   const int bits = printer->nest->index_bits;
-  const char *guards = print_guards(printer, &window->guards);
-  const bool guarded = *guards || *condition;
-  if (guarded)
-    open_block(printer, "if (%s%s%s)", condition, *guards && *condition ? " && " : "", guards);
   const char *address = print_form(printer, &window->address, window->address_bits, true);
   line(printer, "const i%d row = %s;", window->address_bits, address);
   line(printer, "const int slot = %s;", print_form(printer, &window->slot, bits, false));
@@ -42,7 +39,6 @@ static int open_row(const Mover *mover, const char *condition) {
          print_form(printer, &window->limit, bits, true), window->run);
   else if (window->writes && window->skewed)
     line(printer, "const int end = %d;", window->run);
-  return guarded;
 }
 
 static const char *inside_buffer(const Mover *mover) {
@@ -53,7 +49,7 @@ static const char *inside_buffer(const Mover *mover) {
 // The arguments that say which bytes of the vector lie in the buffer.
 static const char *bytes_inside(const Mover *mover) {
   return arena_printf(mover->printer->arena,
-                      "%dll * (%s - row - column), %dll * (%s - row - column)", mover->bytes,
+                      "%d * ((i64)%s - row - column), %d * ((i64)%s - row - column)", mover->bytes,
                       mover->first, mover->bytes, mover->end);
 }
 
@@ -87,7 +83,9 @@ static void print_vector_move(const Mover *mover) {
          mover->bytes);
   } else {
     line(printer, "if (%s) load%d(%s, %s);", inside_buffer(mover), bytes, words, memory);
-    line(printer, "else load_clipped(%s, %d, %s, %s);", words, bytes, memory, bytes_inside(mover));
+    if (!mover->starts_whole || !mover->ends_whole)
+      line(printer, "else load_clipped(%s, %d, %s, %s);", words, bytes, memory,
+           bytes_inside(mover));
   }
 }
 
@@ -97,7 +95,11 @@ static void print_register_move(const Mover *mover) {
   Mask rows = 0;
   EACH (part, window->rows) rows |= bit(*part);
   int blocks = open_lanes(printer, rows);
-  blocks += open_row(mover, "");
+  if (window->guards.count) {
+    open_block(printer, "if (%s)", print_guards(printer, &window->guards));
+    blocks++;
+  }
+  define_row(mover);
   if (window->run > window->width) {
     line(printer, "#pragma unroll");
     open_block(printer, "for (int column = 0; column < %d; column += %d)", window->run,
@@ -110,8 +112,9 @@ static void print_register_move(const Mover *mover) {
   close_blocks(printer, blocks);
 }
 
-// Spreads `per_row` items of every row over the block, and defines `item` within the row.
-static int open_shared_items(const Mover *mover, int per_row) {
+// Opens a loop that spreads `per_row` items of every row over the block. Defines `item`, within the
+// row, and `wanted`.
+static void open_shared_items(const Mover *mover, int per_row) {
   Printer *printer = mover->printer;
   const int threads = printer->nest->threads;
   int64_t items = per_row;
@@ -123,55 +126,82 @@ static int open_shared_items(const Mover *mover, int per_row) {
   if (mover->window->rows.count) line(printer, "u32 rest = number / %d;", per_row);
   print_decode(printer, &mover->window->rows, ceiling_divide(round_up(items, threads), per_row), 32,
                false);
-  return 1 + open_row(mover, items % threads
-                                 ? arena_printf(printer->arena, "number < %" PRId64, items)
-                                 : "");
+  const char *guards = print_guards(printer, &mover->window->guards);
+  if (items % threads)
+    line(printer, "const int wanted = number < %" PRId64 "%s%s;", items, *guards ? " && " : "",
+         guards);
+  else
+    line(printer, "const int wanted = %s;", *guards ? guards : "1");
+  define_row(mover);
 }
 
-// What a row has before its first whole vector and after its last.
-static void print_row_ends(const Mover *mover) {
+static void print_shared_fill(const Mover *mover, const char *tile, const char *memory) {
   Printer *printer = mover->printer;
-  const int mask = mover->window->width - 1;
-  const int blocks = open_shared_items(mover, mover->window->width);
+  const Window *window = mover->window;
+  Text wanted = {.arena = printer->arena};
+  text_add(&wanted, "wanted");
+  open_shared_items(mover, window_vectors(window));
+  if (window->skewed) {
+    line(printer, "const int column = %d * item - ((int)row & %d);", window->width,
+         window->width - 1);
+    text_printf(&wanted, " && column < %d", window->run);
+  } else {
+    line(printer, "const int column = %d * item;", window->width);
+  }
+  if (!window->clipped) {
+    line(printer, "stage(%s, %s, %s);", wanted.bytes, tile, memory);
+  } else if (mover->starts_whole && !mover->ends_whole) {
+    line(printer, "const u%d inside = (u%d)%s - (row + column);", mover->bits, mover->bits,
+         mover->end);
+    line(printer,
+         "stage_first(%s && (u%d)(row + column) < %s, %s, %s, %d * (int)(inside < %d ? inside : "
+         "%d));",
+         wanted.bytes, mover->bits, mover->end, tile, memory, mover->bytes, window->width,
+         window->width);
+  } else {
+    line(printer, "const int inside = %s;", inside_buffer(mover));
+    line(printer, "stage(%s && inside, %s, %s);", wanted.bytes, tile, memory);
+    if (!mover->starts_whole)
+      line(printer, "if (%s && !inside) stage_clipped(%s, %s, %s);", wanted.bytes, tile, memory,
+           bytes_inside(mover));
+  }
+  close_blocks(printer, 1);
+}
+
+// Whole vectors first; then, in a ragged row, what lies before the first of them and after the
+// last.
+static void print_shared_drain(const Mover *mover, const char *tile, const char *memory) {
+  Printer *printer = mover->printer;
+  const Window *window = mover->window;
+  const int mask = window->width - 1;
+  const bool ragged = window->skewed || window->clipped;
+  open_shared_items(mover, window->run / window->width);
+  if (window->skewed)
+    line(printer, "const int column = %d * item + ((int)-row & %d);", window->width, mask);
+  else
+    line(printer, "const int column = %d * item;", window->width);
+  if (ragged)
+    line(printer, "if (wanted && column + %d <= end) copy16(%s, %s);", window->width, memory, tile);
+  else
+    line(printer, "if (wanted) copy16(%s, %s);", memory, tile);
+  close_blocks(printer, 1);
+  if (!ragged) return;
+  open_shared_items(mover, window->width);
   line(printer, "const int head = (int)-row & %d, tail = end - ((int)(row + end) & %d) + item;",
        mask, mask);
-  line(printer, "if (item < head && item < end) %s[row + item] = %s[slot + item];", mover->buffer,
-       mover->name);
-  line(printer, "if (tail >= head + item && tail < end) %s[row + tail] = %s[slot + tail];",
+  line(printer, "if (wanted && item < head && item < end) %s[row + item] = %s[slot + item];",
        mover->buffer, mover->name);
-  close_blocks(printer, blocks);
+  line(printer,
+       "if (wanted && tail >= head + item && tail < end) %s[row + tail] = %s[slot + tail];",
+       mover->buffer, mover->name);
+  close_blocks(printer, 1);
 }
 
 static void print_shared_move(const Mover *mover) {
-  Printer *printer = mover->printer;
-  const Window *window = mover->window;
-  const char *tile = arena_printf(printer->arena, "%s + (slot + column)", mover->name);
-  const char *memory = arena_printf(printer->arena, "%s + (row + column)", mover->buffer);
-  const bool ragged = window->writes && (window->skewed || window->clipped);
-  // A store moves only the vectors that lie wholly in the row.
-  int blocks = open_shared_items(mover, window->writes ? window->run / window->width
-                                                       : window_vectors(window));
-  const char *skew = !window->skewed ? ""
-                     : window->writes
-                         ? arena_printf(printer->arena, " + ((int)-row & %d)", window->width - 1)
-                         : arena_printf(printer->arena, " - ((int)row & %d)", window->width - 1);
-  line(printer, "const int column = %d * item%s;", window->width, skew);
-  if (window->skewed && !window->writes) {
-    open_block(printer, "if (column < %d)", window->run);
-    blocks++;
-  }
-  if (ragged) {
-    line(printer, "if (column + %d <= end) copy16(%s, %s);", window->width, memory, tile);
-  } else if (window->writes) {
-    line(printer, "copy16(%s, %s);", memory, tile);
-  } else if (window->clipped) {
-    line(printer, "if (%s) stage16(%s, %s);", inside_buffer(mover), tile, memory);
-    line(printer, "else stage_clipped(%s, %s, %s);", tile, memory, bytes_inside(mover));
-  } else {
-    line(printer, "stage16(%s, %s);", tile, memory);
-  }
-  close_blocks(printer, blocks);
-  if (ragged) print_row_ends(mover);
+  Arena *arena = mover->printer->arena;
+  (mover->window->writes ? print_shared_drain : print_shared_fill)(
+      mover, arena_printf(arena, "%s + (slot + column)", mover->name),
+      arena_printf(arena, "%s + (row + column)", mover->buffer));
 }
 
 void print_move(Printer *printer, int index) {
@@ -184,7 +214,10 @@ void print_move(Printer *printer, int index) {
                  .bytes = dtype_size(buffer->dtype)};
   if (window->clipped && !window->writes) {
     const bool wide = window->address_bits == 64 || buffer->extent > INT32_MAX - VECTOR_BYTES;
-    const char *extent = print_number(printer, &buffer->extent, wide ? 64 : 32);
+    mover.bits = wide ? 64 : 32;
+    mover.starts_whole = !buffer->phase;
+    mover.ends_whole = !printer->share_sizes && buffer->extent % window->width == 0;
+    const char *extent = print_number(printer, &buffer->extent, mover.bits);
     mover.first = arena_printf(printer->arena, "%d", buffer->phase);
     mover.end =
         buffer->phase ? arena_printf(printer->arena, "%d + %s", buffer->phase, extent) : extent;

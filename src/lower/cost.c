@@ -221,13 +221,15 @@ Demand window_demand(const Problem *problem, const Stream *stream, const Tiling 
       if (magnitude(part_coefficient(stream, tiling, part)) == joined)
         joined *= tiling->parts[part].size;
     joined = minimum(joined & -joined, placement->width);
-    demand.shared_accesses = issued * warps * accesses / (double)joined;
-    demand.shared_passes = demand.shared_accesses * placement->ways;
+    const double instructions = issued * warps * accesses / (double)joined;
+    demand.least_passes =
+        instructions * fmin(placement->ways, fmax(1, (double)joined * stream->bytes / 4));
+    demand.shared_passes = instructions * placement->ways;
     demand.shared_bytes = placement->slots * stream->bytes * stream->twins;
     *(stream->store ? &demand.staged_stores : &demand.staged_loads) = true;
     features[SHARED_PASSES] = demand.shared_passes;
     features[STAGED_LINES] = moving * fmax(pieces(block, LINE), vectors * VECTOR_BYTES / LINE);
-    features[ADDRESSING] = demand.shared_accesses + issued * warps * 2 * placement->row_count;
+    features[ADDRESSING] = instructions + issued * warps * 2 * placement->row_count;
     features[STAGING] = issued * warps * ceil(vectors / tiling->threads) *
                         (8 + 3 * placement->row_count + 6 * placement->skewed);
     if (stream->store) {
@@ -312,7 +314,7 @@ void demand_add(Demand *total, const Demand *more) {
   for (int feature = 0; feature < COST_FEATURES; feature++)
     total->features[feature] += more->features[feature];
   total->sectors_needed += more->sectors_needed;
-  total->shared_accesses += more->shared_accesses;
+  total->least_passes += more->least_passes;
   total->shared_passes += more->shared_passes;
   total->shared_bytes += more->shared_bytes;
   total->registers += more->registers;
@@ -366,6 +368,6 @@ KernelCost cost_report(const Problem *problem, const Tiling *tiling, Demand *dem
       .sectors_needed = demand->sectors_needed,
       .sectors_touched = demand->features[READ_SECTORS] + demand->features[WRITTEN_SECTORS],
       .bank_conflict_ways =
-          demand->shared_accesses > 0 ? demand->shared_passes / demand->shared_accesses : 0,
+          demand->least_passes > 0 ? demand->shared_passes / demand->least_passes : 0,
       .instructions_per_element = warp_instructions(demand) * WARP / problem->points};
 }

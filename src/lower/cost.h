@@ -7,7 +7,8 @@
 // Totals over the launch. They add up over windows.
 typedef struct {
   double features[COST_FEATURES];
-  double sectors_needed, shared_accesses, shared_passes;
+  double sectors_needed;
+  double shared_passes, least_passes; // through the banks; the least is with no conflict
   int shared_bytes, registers;
   bool staged_loads, staged_stores;
 } Demand;
