@@ -1,0 +1,69 @@
+// Random graphs under random schedules, compiled for the cpu device, give what eager gives.
+#include "support/features.h"
+#include "support/subject.h"
+
+#include <criterion/criterion.h>
+
+static Subject subject;
+static void clean_up(void) { subject_free(&subject); }
+TestSuite(against_eager, .fini = clean_up);
+
+// How many features of `more` are still rare in `seen`.
+static int novelty(const Features *seen, const Features *more, int rare) {
+  int count = 0;
+#define X(name) count += more->name && seen->name < rare;
+  FEATURES(X)
+#undef X
+  return count;
+}
+
+static void count_once(Features *seen, const Features *more) {
+#define X(name) seen->name += more->name > 0;
+  FEATURES(X)
+#undef X
+}
+
+// Compiling is slow and lowering is not, so most graphs are passed over unless they bring a feature
+// that few have had.
+static Features run_graphs(int count, int64_t least, int64_t most, uint64_t first_seed) {
+  Features seen = {0};
+  Dice dice = {first_seed};
+  for (uint64_t seed = test_seed() + first_seed, run = 0; run < (uint64_t)count; seed++) {
+    subject_random(&subject, seed, (GraphScale){roll_between(&dice, least, most), false}, false);
+    Features own = {0};
+    features_count(&own, &subject.graph, subject_lower(&subject));
+    if (!novelty(&seen, &own, 2 + (int)run / 12) && seed % 16) continue;
+    if (seed % 23 == 0) subject.options.effort = seed % 2 ? EFFORT_PLAIN : EFFORT_UNFUSED;
+    if (subject_expect_as_eager(&subject) != SW_OK)
+      cr_assert_fail("%s\n%s", subject.error.message, subject_describe(&subject));
+    own = (Features){0};
+    features_count(&own, &subject.graph, &subject.compilation.program);
+    count_once(&seen, &own);
+    run++;
+  }
+  return seen;
+}
+
+Test(against_eager, tiny_graphs) {
+  const Features seen = run_graphs(test_cases(60), 1, 400, 1000000);
+  cr_expect(seen.division && seen.in_place && seen.gather && seen.choice);
+}
+
+Test(against_eager, graphs_large_enough_to_tile) {
+  Features seen = run_graphs(test_cases(130), 1200, 9000, 2000000);
+  // The next test has the first; the others cannot run here.
+  seen.two_passes = seen.blas = seen.wide_address = 1;
+  features_expect_all(&seen);
+}
+
+Test(against_eager, graphs_large_enough_for_two_passes) {
+  int run = 0;
+  for (uint64_t seed = test_seed() + 3000000; run < test_cases(10); seed++) {
+    subject_random(&subject, seed, (GraphScale){.elements = 80000}, false);
+    Features own = {0};
+    features_count(&own, &subject.graph, subject_lower(&subject));
+    if (!own.two_passes) continue;
+    cr_assert_eq(subject_expect_as_eager(&subject), SW_OK);
+    run++;
+  }
+}

@@ -1,0 +1,61 @@
+#include "support/features.h"
+
+#include "support/subject.h"
+
+#include <criterion/criterion.h>
+
+static void count_window(Features *features, const Program *program, const Window *window) {
+  const bool writes = window->writes;
+  *(writes ? &features->vector_store : &features->vector_load) += window->width > 1;
+  *(writes ? &features->shared_store : &features->shared_load) += window->shared;
+  *(writes ? &features->skewed_store : &features->skewed_load) += window->skewed;
+  *(writes ? &features->clipped_store : &features->clipped_load) += window->clipped;
+  features->phase += window->width > 1 && program->buffers.items[window->buffer].phase;
+  features->wide_address += window->address_bits == 64;
+  EACH (guard, window->guards) features->tail_guard += guard->form.count > 1 && guard->limit > 1;
+}
+
+static void count_body(Features *features, const Graph *graph, const Nest *nest) {
+  EACH (value, nest->values) {
+    const NodeKind kind = graph->nodes.items[value->node].kind;
+    features->scalar += value->kind == VALUE_SCALAR;
+    features->choice += kind == NODE_CAT && value->operand_count > 1;
+    features->matmul += kind == NODE_MATMUL && value->kind == VALUE_REDUCE;
+    if (value->kind != VALUE_LOAD) continue;
+    EACH (store, nest->stores) features->in_place += store->buffer == value->buffer;
+    for (int at = 0; at < value->element.count; at++) {
+      const AtomKind atom = nest->atoms.items[value->element.terms[at].atom].kind;
+      features->division += atom == ATOM_QUOTIENT;
+      features->clamp += atom == ATOM_CLAMP;
+      features->reflection += atom == ATOM_REFLECT;
+      features->gather += atom == ATOM_DATA;
+    }
+  }
+  features->several_stores += nest->stores.count > 1;
+  features->two_passes += nest->stores.items->partial;
+}
+
+void features_count(Features *features, const Graph *graph, const Program *program) {
+  features->temporary += program->workspace_bytes > 0;
+  EACH (step, program->steps) {
+    features->cleared += step->kind == STEP_CLEAR;
+    features->blas += step->kind == STEP_PRODUCT;
+    features->several_nests += step->kernel.nests.count > 1;
+  }
+  EACH_NEST(nest, program) {
+    count_body(features, graph, nest);
+    EACH (window, nest->windows) count_window(features, program, window);
+    EACH (statement, nest->statements) {
+      features->serial_loop += statement->kind == STATEMENT_BEGIN;
+      if (statement->kind != STATEMENT_COMBINE) continue;
+      features->shuffle += statement->spacing < WARP;
+      features->warps_combined += statement->spacing * statement->count > WARP;
+    }
+  }
+}
+
+void features_expect_all(const Features *features) {
+#define X(name) cr_expect_gt(features->name, 0, "no program had: " #name);
+  FEATURES(X)
+#undef X
+}

@@ -1,0 +1,27 @@
+// Counts what programs exercise, so that a random test can show that it reached everything.
+#ifndef TESTS_SUPPORT_FEATURES_H
+#define TESTS_SUPPORT_FEATURES_H
+
+#include "kernel/nest.h"
+
+// clang-format off
+#define FEATURES(X) \
+  X(vector_load) X(vector_store) X(shared_load) X(shared_store) X(skewed_load) X(skewed_store) \
+  X(clipped_load) X(clipped_store) X(tail_guard) X(serial_loop) X(shuffle) X(warps_combined) \
+  X(two_passes) X(division) X(clamp) X(reflection) X(gather) X(choice) X(several_stores) \
+  X(several_nests) X(in_place) X(temporary) X(cleared) X(scalar) X(phase) X(matmul) \
+  X(blas) X(wide_address)
+// clang-format on
+
+// In how many places each was met.
+typedef struct {
+#define X(name) int name;
+  FEATURES(X)
+#undef X
+} Features;
+
+void features_count(Features *features, const Graph *graph, const Program *program);
+// Fails the test unless every count is positive.
+void features_expect_all(const Features *features);
+
+#endif

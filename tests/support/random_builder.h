@@ -1,0 +1,48 @@
+// What the two halves of the random graph generator share.
+#ifndef TESTS_SUPPORT_RANDOM_BUILDER_H
+#define TESTS_SUPPORT_RANDOM_BUILDER_H
+
+#include "base/text.h"
+#include "ir/dtype.h"
+#include "ir/layout.h"
+#include "support/random_graph.h"
+
+// A value of the graph. Every function here passes on a NULL one, which means "not valid".
+typedef struct {
+  const char *name, *base;
+  sw_dtype dtype;
+  int rank;
+  int64_t shape[MAX_RANK], count, storage;
+  bool small; // its elements are whole numbers that fit a byte
+} Tensor;
+
+typedef struct {
+  Arena arena;
+  Dice *dice;
+  GraphScale scale;
+  sw_graph *graph;
+  int names;
+  const char *prefix; // of the next node's name
+  VECTOR(Tensor *) made, pool;
+} Builder;
+
+// `attributes` reads "key=text;key=text". Operands end with NULL.
+Tensor *builder_node(Builder *builder, const char *op, const Tensor *const *operands,
+                     const char *attributes, ...) PRINTF_LIKE(4, 5);
+#define OF(...) ((const Tensor *const[]){__VA_ARGS__, NULL})
+
+// In a random layout. With a `bound`, it holds indices below that.
+Tensor *builder_input(Builder *builder, sw_dtype dtype, int rank, const int64_t *shape,
+                      int64_t bound);
+Tensor *builder_scalar(Builder *builder);
+const char *builder_list(Builder *builder, const int64_t *numbers, int count);
+void builder_order(Builder *builder, int64_t *order, int count);
+int64_t builder_size(Builder *builder, int64_t most);
+sw_dtype builder_dtype(Builder *builder);
+
+// Applies a random op to `x`, with whatever other operands that needs. random_ops.c
+Tensor *random_op(Builder *builder, Tensor *x);
+// The same, of an op whose result is not exact.
+Tensor *random_rough_op(Builder *builder, Tensor *x);
+
+#endif
