@@ -1,0 +1,72 @@
+// What the parts of stridewise._core share. It keeps to Python's stable ABI of 3.10.
+#ifndef EXTENSION_H
+#define EXTENSION_H
+
+#define Py_LIMITED_API 0x030A0000
+#define PY_SSIZE_T_CLEAN
+#include <Python.h>
+
+#include "stridewise.h"
+
+#include <stdbool.h>
+
+// ISO C has no conversion from a function pointer to `void *`, which Python's slots need.
+#define SLOT(number, function)                                                                     \
+  { number, __extension__(void *)(function) }
+
+// ---- module.c ----
+
+// Raises the error as stridewise.Error, frees it, and returns NULL.
+PyObject *raise_error(sw_status status, sw_error *error);
+PyObject *raise_message(sw_status status, const char *format, ...);
+PyObject *none_or_error(sw_status status, sw_error *error);
+
+// (dtype, shape, strides, offset)
+PyObject *layout_to_python(const sw_layout *layout);
+
+// ---- graph.c ----
+
+typedef struct {
+  PyObject ob_base;
+  sw_graph *graph;
+} GraphObject;
+
+extern PyType_Spec graph_spec;
+extern PyObject *graph_type;
+
+// ---- arrays.c ----
+
+// A binding says how to borrow arrays of one type. It is a tuple with these members.
+enum {
+  BINDING_KIND,     // the array library's adapter
+  BINDING_EXCHANGE, // the capsule of DLPack's C exchange table, or None
+  BINDING_EXPORT,   // without that table: from an array to its DLPack capsule
+  BINDING_SUSPECTS, // tests that are true of an array that must first pass `kind.admit`
+  BINDING_RECIPES,  // from a plan's address to how its outputs are made
+  BINDING_COUNT
+};
+
+enum { MAX_RANK = 16 };
+
+// What an sw_tensor points to. The sizes are copied, since the call releases the GIL.
+typedef struct {
+  PyObject *owner;
+  bool read_only;
+  int64_t shape[MAX_RANK], strides[MAX_RANK];
+  union {
+    double real;
+    int64_t integer;
+    bool flag;
+  } number;
+} Loan;
+
+// These return false with an exception set. The caller releases `loan->owner` either way.
+bool borrow_number(PyObject *number, Loan *loan, sw_tensor *tensor);
+bool borrow_array(PyObject *binding, PyObject *array, Loan *loan, sw_tensor *tensor);
+bool current_stream(PyObject *binding, sw_device device, void **stream);
+
+// ---- function.c ----
+
+extern PyType_Spec function_spec;
+
+#endif

@@ -1,0 +1,12 @@
+"""Stridewise: a tensor-layout compiler that launches only the kernels it has proved.
+
+`load` and `Graph` run graphs on NumPy, PyTorch, CuPy or JAX arrays. `stridewise.backend` serves
+`torch.compile(fn, backend="stridewise")`.
+"""
+
+from ._core import version as __version__
+from ._errors import Error
+from ._function import Function
+from ._graph import Graph, Value, load
+
+__all__ = ["Error", "Function", "Graph", "Value", "__version__", "load"]

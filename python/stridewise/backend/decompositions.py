@@ -1,0 +1,191 @@
+"""ATen ops in terms of other ATen ops: PyTorch's own decompositions where they fuse well, and ours."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
+
+import torch
+from torch import Tensor
+from torch._decomp import decomposition_table
+
+from .rules import Unsupported, overloads
+
+# Named one by one, since some of PyTorch's would turn a scan or a product into far more work than its own kernel.
+_FROM_PYTORCH = """
+    native_layer_norm native_layer_norm_backward native_group_norm native_group_norm_backward
+    _fused_rms_norm _fused_rms_norm_backward _native_batch_norm_legit_no_training _native_batch_norm_legit_functional
+    _native_batch_norm_legit.no_stats native_batch_norm_backward
+    _log_softmax _log_softmax_backward_data _softmax_backward_data _safe_softmax logsumexp linalg_vector_norm
+    gelu_backward silu_backward sigmoid_backward tanh_backward threshold threshold_backward native_dropout_backward
+    leaky_relu leaky_relu_backward hardtanh hardtanh_backward hardsigmoid hardsigmoid_backward hardswish
+    hardswish_backward elu elu_backward softplus softplus_backward mish mish_backward glu glu_backward
+    addcmul addcdiv lerp logical_xor isinf isposinf isneginf nan_to_num
+    mse_loss mse_loss_backward nll_loss_forward nll_loss_backward
+    slice_backward select_backward diagonal_backward
+    upsample_nearest1d upsample_nearest2d upsample_nearest3d upsample_nearest2d_backward
+    _upsample_nearest_exact1d _upsample_nearest_exact2d _upsample_nearest_exact3d
+"""
+
+Decomposition = Callable[..., Any]
+DECOMPOSITIONS: dict[Any, Decomposition] = {
+    op: decomposition_table[op] for op in overloads(_FROM_PYTORCH) if op in decomposition_table
+}
+
+
+def _decomposes(names: str) -> Callable[[Decomposition], Decomposition]:
+    def register(function: Decomposition) -> Decomposition:
+        DECOMPOSITIONS.update(dict.fromkeys(overloads(names), function))
+        return function
+
+    return register
+
+
+# ---- Reductions ----
+
+
+@_decomposes("var_mean.correction")
+def _variance_and_mean(
+    x: Tensor, dim: Sequence[int] | None = None, *, correction: float | None = None, keepdim: bool = False
+) -> tuple[Tensor, Tensor]:
+    """Two passes, which do not cancel as a mean of squares does. The compiler reads the row once."""
+    axes = list(dim or range(x.dim()))
+    x = x if x.dtype is torch.float64 else x.float()
+    mean = x.mean(axes, keepdim=True)
+    centred = x - mean
+    count = math.prod(x.shape[axis] for axis in axes) if x.dim() else 1
+    variance = (centred * centred).sum(axes, keepdim) / max(0, count - (1 if correction is None else correction))
+    return variance, mean.reshape(variance.shape)
+
+
+@_decomposes("var.correction")
+def _variance(*args: Any, **kwargs: Any) -> Tensor:
+    return _variance_and_mean(*args, **kwargs)[0]
+
+
+@_decomposes("std.correction")
+def _deviation(*args: Any, **kwargs: Any) -> Tensor:
+    return _variance(*args, **kwargs).sqrt()
+
+
+def _extreme(reduce: Decomposition, x: Tensor, dim: int | None, keepdim: bool) -> tuple[Tensor, Tensor]:
+    """The extreme and its first place. A NaN is the extreme wherever there is one."""
+    rows, axis = (x.reshape(-1), 0) if dim is None or not x.dim() else (x, dim % x.dim())
+    best, length = reduce(rows, axis, keepdim=True), rows.shape[axis]
+    places = torch.arange(length, device=x.device).reshape(length, *[1] * (rows.dim() - axis - 1))
+    first = places.expand(rows.shape).masked_fill((rows != best) & (rows == rows), length).amin(axis, keepdim=True)
+    if rows is not x:
+        shape = [1] * x.dim() if keepdim else []
+        return best.reshape(shape), first.reshape(shape)
+    return (best, first) if keepdim else (best.squeeze(axis), first.squeeze(axis))
+
+
+_decomposes("max.dim")(lambda x, dim, keepdim=False: _extreme(torch.amax, x, dim, keepdim))
+_decomposes("min.dim")(lambda x, dim, keepdim=False: _extreme(torch.amin, x, dim, keepdim))
+_decomposes("argmax")(lambda x, dim=None, keepdim=False: _extreme(torch.amax, x, dim, keepdim)[1])
+_decomposes("argmin")(lambda x, dim=None, keepdim=False: _extreme(torch.amin, x, dim, keepdim)[1])
+
+
+@_decomposes("any.default any.dim any.dims")
+def _any(x: Tensor, dim: int | Sequence[int] | None = None, keepdim: bool = False) -> Tensor:
+    # Unlike in the other reductions, an empty list means no axis.
+    return x != 0 if dim in ([], ()) else (x != 0).sum(dim, keepdim) != 0
+
+
+@_decomposes("all.default all.dim all.dims")
+def _all(x: Tensor, dim: int | Sequence[int] | None = None, keepdim: bool = False) -> Tensor:
+    return ~_any(x == 0, dim, keepdim)
+
+
+# ---- Indexing ----
+
+
+class _Indexed(NamedTuple):
+    """`x[indices]` as a selection along one axis."""
+
+    rows: Tensor  # x, with its indexed axes moved together and merged into `axis`
+    axis: int
+    places: Tensor  # flat; out of range wherever one of the indices is
+    shape: list[int]  # of the selection
+    order: list[int]  # x's axes, as they were moved
+
+
+def _merge(x: Tensor, indices: Sequence[Tensor | None]) -> _Indexed:
+    given = {axis: index for axis, index in enumerate(indices) if index is not None}
+    if any(index.dtype not in (torch.int32, torch.int64) for index in given.values()):
+        raise Unsupported("a mask selects a number of elements that depends on the data")
+    axes = list(given)
+    rest = [axis for axis in range(x.dim()) if axis not in given]
+    # As in NumPy, the selection takes the place of adjacent axes, and else goes first.
+    first = axes[0] if axes[-1] - axes[0] + 1 == len(axes) else 0
+    order = rest[:first] + axes + rest[first:]
+    before, after = [x.shape[axis] for axis in rest[:first]], [x.shape[axis] for axis in rest[first:]]
+
+    wrapped = [torch.where(index < 0, index.long() + x.shape[axis], index) for axis, index in given.items()]
+    places = wrapped[0]
+    if len(axes) > 1:
+        outside = (places < 0) | (places >= x.shape[axes[0]])
+        for axis, index in zip(axes[1:], wrapped[1:], strict=True):
+            places = places * x.shape[axis] + index
+            outside = outside | (index < 0) | (index >= x.shape[axis])
+        places = places.masked_fill(outside, -1)
+    rows = x.permute(order).reshape(*before, math.prod(x.shape[axis] for axis in axes), *after)
+    return _Indexed(rows, first, places.reshape(-1), [*before, *places.shape, *after], order)
+
+
+@_decomposes("index.Tensor _unsafe_index")
+def _index(x: Tensor, indices: Sequence[Tensor | None]) -> Tensor:
+    indexed = _merge(x, indices)
+    return indexed.rows.index_select(indexed.axis, indexed.places).reshape(indexed.shape)
+
+
+@_decomposes("embedding")
+def _embedding(weight: Tensor, indices: Tensor, *_: Any) -> Tensor:
+    return weight.index_select(0, indices.reshape(-1)).reshape(*indices.shape, weight.shape[1])
+
+
+def _put(rows: Tensor, axis: int, places: Tensor, values: Tensor) -> Tensor:
+    """A scatter as a gather: each row looks for the last place that names it."""
+    length, count = rows.shape[axis], places.numel()
+    if not count:
+        return rows
+    if length * count > max(4 * rows.numel(), 1 << 16):
+        raise Unsupported(f"without a scatter, each of {length} rows would search {count} indices")
+    # Going through a gather reports a place that is out of range. It loads 0, which is no row's number.
+    numbers = torch.arange(1, length + 1, device=rows.device)
+    misses = numbers.unsqueeze(1) != numbers.index_select(0, places)
+    last = torch.arange(count, device=rows.device).expand(length, count).masked_fill(misses, -1).amax(1)
+    named = (last >= 0).reshape(length, *[1] * (rows.dim() - axis - 1))
+    return torch.where(named, values.index_select(axis, last.clamp(min=0)), rows)
+
+
+@_decomposes("index_put _unsafe_index_put")
+def _index_put(x: Tensor, indices: Sequence[Tensor | None], values: Tensor, accumulate: bool = False) -> Tensor:
+    if accumulate:
+        raise Unsupported("it accumulates at indices from the data, which cannot be proved free of races")
+    *skipped, mask = indices
+    if mask is not None and mask.dtype is torch.bool and values.numel() == 1 and all(each is None for each in skipped):
+        trailing = [1] * (x.dim() - len(skipped) - mask.dim())
+        return torch.where(mask.reshape([*mask.shape, *trailing]), values.reshape(()), x)
+    rows, axis, places, shape, order = _merge(x, indices)
+    values = values.reshape(values.shape[max(0, values.dim() - len(shape)) :]).expand(shape)
+    result = _put(rows, axis, places, values.reshape(*rows.shape[:axis], len(places), *rows.shape[axis + 1 :]))
+    return result.reshape([x.shape[each] for each in order]).permute([order.index(each) for each in range(x.dim())])
+
+
+@_decomposes("index_copy.default")
+def _index_copy(x: Tensor, dim: int, index: Tensor, source: Tensor) -> Tensor:
+    rows, source = x.reshape(x.shape or (1,)), source.reshape(source.shape or (1,))
+    return _put(rows, dim % rows.dim(), index.reshape(-1), source).reshape(x.shape)
+
+
+@_decomposes("scatter.value")
+def _scatter_number(x: Tensor, dim: int, index: Tensor, value: float) -> Tensor:
+    """Only one index for each row, as in a one-hot code or the gradient of a loss."""
+    if not x.dim() or not x.numel() or index.shape != x.narrow(dim, 0, 1).shape:
+        raise Unsupported("Stridewise has no scatter, and takes only one index for each row")
+    length = x.shape[dim]
+    numbers = torch.arange(1, length + 1, device=x.device)
+    named = numbers.index_select(0, index.reshape(-1)).reshape(index.shape)
+    return x.masked_fill(numbers.reshape(length, *[1] * (x.dim() - dim % x.dim() - 1)) == named, value)

@@ -1,0 +1,76 @@
+"""Questions about the nodes of an ATen graph."""
+
+from __future__ import annotations
+
+import operator
+from typing import Any
+
+import torch
+from torch.fx import Node
+from torch.utils._pytree import tree_leaves
+
+aten = torch.ops.aten
+SYMBOLIC = (torch.SymInt, torch.SymFloat, torch.SymBool)
+
+
+def example(node: Node) -> Any:
+    """The fake tensor, symbol or tuple that tracing found for the node."""
+    return node.meta.get("val")
+
+
+def tensors_of(node: Node) -> list[torch.Tensor]:
+    return [leaf for leaf in tree_leaves(example(node)) if isinstance(leaf, torch.Tensor)]
+
+
+def is_op(node: Node) -> bool:
+    return isinstance(node.target, torch._ops.OpOverload)
+
+
+def is_item(node: Node) -> bool:
+    return node.target is operator.getitem
+
+
+def operand(node: Node) -> Node:
+    first = node.args[0]
+    assert isinstance(first, Node)
+    return first
+
+
+def is_view(node: Node) -> bool:
+    """Whether the node shares the storage of its first operand, and does not write to it."""
+    if is_item(node):
+        return isinstance(node.args[0], Node) and is_view(operand(node))
+    return is_op(node) and (node.target.is_view or node.target is aten._unsafe_view.default)
+
+
+def base_of(node: Node) -> Node:
+    while is_view(node):
+        node = operand(node)
+    return node
+
+
+def aliases_of(node: Node) -> list[Node]:
+    """The node and every view made from it."""
+    found = [node]
+    for alias in found:
+        found += [user for user in alias.users if is_view(user) and operand(user) is alias]
+    return found
+
+
+def may_write(node: Node) -> bool:
+    """Ops with subgraphs are not looked into."""
+    return node.target._schema.is_mutable if is_op(node) else isinstance(node.target, torch._ops.HigherOrderOperator)
+
+
+def forgiving(node: Node) -> Node:
+    """A view that suited the traced strides may not suit the real ones, where eager's reshape would copy."""
+    if node.target is aten.view.default:
+        node.target = aten.reshape.default
+    elif node.target is aten._unsafe_view.default:
+        node.target = unsafe_reshape
+    return node
+
+
+def unsafe_reshape(tensor: torch.Tensor, shape: list[int]) -> torch.Tensor:
+    """Autograd must not see the result as a view."""
+    return aten._unsafe_view.default(tensor if tensor.is_contiguous() else tensor.reshape(shape), shape)

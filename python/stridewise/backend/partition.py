@@ -1,0 +1,161 @@
+"""Replaces the nodes that Stridewise takes by calls of regions.
+
+PyTorch's nodes keep their order. Stridewise's wait, in connected groups, until a PyTorch node needs one of them, so
+each group grows as large as it can and no cycle can form. A view of a finished value belongs to no group: it is
+repeated in every region that reads it, and made in PyTorch only if PyTorch reads it.
+"""
+
+from __future__ import annotations
+
+import operator
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+import torch
+from torch.fx import Graph, Node
+
+from .._errors import Error
+from .nodes import example, forgiving, is_item, is_view, may_write, operand, tensors_of
+from .region import Region
+from .report import GraphReport, LeftNode, RegionReport
+from .support import VIEW, reads_strides, reasons_to_leave
+
+
+def partition(graph: Graph, report: GraphReport, folder: Path | None) -> Graph:
+    return _Partition(graph, report, folder).run()
+
+
+def _counts(node: Node) -> bool:
+    return node.op == "call_function" and not is_item(node) and bool(tensors_of(node))
+
+
+class _Partition:
+    def __init__(self, graph: Graph, report: GraphReport, folder: Path | None) -> None:
+        self.graph, self.report, self.folder = graph, report, folder
+        self.reasons = reasons_to_leave(graph)
+        self.result = Graph()
+        self.finished: dict[Node, Node] = {}  # to its place in the result
+        self.groups: dict[Node, list[Node]] = {}  # each waiting node's
+        self.views: set[Node] = set()
+        self.seen: set[Node] = set()
+        self.write_waits = False
+
+    def run(self) -> Graph:
+        for node in self.graph.nodes:
+            if node in self.seen:
+                continue
+            if self.is_taken(node):
+                # The items of a tuple go with it, so that no tuple has to leave a region.
+                for member in (node, *filter(is_item, node.users)):
+                    self.take(member)
+            else:
+                self.leave(node)
+        taken = {name for region in self.report.regions for name in region.nodes}
+        for node in self.graph.nodes:
+            if node in self.finished and _counts(node) and node.name not in taken:
+                self.report.left.append(LeftNode(node.name, str(node.target), *(self.reasons[node] or VIEW)))
+        return self.result
+
+    def is_taken(self, node: Node) -> bool:
+        return node in self.reasons and not self.reasons[node]
+
+    def take(self, node: Node) -> None:
+        self.seen.add(node)
+        if is_view(node) and operand(node) not in self.groups:
+            self.views.add(node)
+            return
+        self.write_waits |= may_write(node)
+        group = [node]
+        for used in node.all_input_nodes:
+            other = self.groups.get(used, group)
+            if other is not group:
+                group, smaller = (other, group) if len(other) >= len(group) else (group, other)
+                group += smaller
+                self.groups.update(dict.fromkeys(smaller, group))
+        self.groups[node] = group
+
+    def leave(self, node: Node) -> None:
+        self.seen.add(node)
+        # Edges do not show what must come before or after a write.
+        if node.op == "output" or may_write(node) or (self.write_waits and node.op == "call_function"):
+            self.launch(self.groups)
+        elif any(used in self.groups for used in node.all_input_nodes):
+            # A group that can grow no further goes too: waiting would only keep its inputs alive.
+            groups = {id(group): group for group in self.groups.values()}.values()
+            needed = {id(self.groups[used]) for used in node.all_input_nodes if used in self.groups}
+            self.launch(member for group in groups if id(group) in needed or not self.can_grow(group) for member in group)
+        if may_write(node):
+            # It may give its operand another shape or storage, which a view made earlier does not follow.
+            for view in sorted(self.views):
+                if any(user not in self.seen for user in view.users):
+                    self.fetch(view)
+            self.views -= self.finished.keys()
+        self.copy(node)
+
+    def can_grow(self, group: list[Node]) -> bool:
+        return any(user not in self.seen and self.is_taken(user) for member in group for user in member.users)
+
+    def fetch(self, node: Node) -> Node:
+        """The node's value for PyTorch. One that is not finished yet is a view of one that is."""
+        chain, link = [], node
+        while link not in self.finished:
+            chain.append(link)
+            link = operand(link)
+        for view in reversed(chain):
+            self.copy(view)
+        return self.finished[node]
+
+    def copy(self, node: Node) -> None:
+        for used in node.all_input_nodes:
+            self.fetch(used)
+        if reads_strides(node):
+            traced = tuple(stride if isinstance(stride, int) else None for stride in example(operand(node)).stride())
+            self.result.call_function(expect_strides, (self.finished[operand(node)], traced, operand(node).name))
+        self.finished[node] = forgiving(self.result.node_copy(node, self.finished.__getitem__))
+
+    def launch(self, waiting: Iterable[Node]) -> None:
+        by_device: dict[torch.device, set[Node]] = {}
+        for node in waiting:
+            by_device.setdefault(tensors_of(node)[0].device, set()).add(node)
+        for device, members in by_device.items():
+            self.add_region(device, members)
+            for node in members:
+                del self.groups[node]
+        self.write_waits = False
+
+    def add_region(self, device: torch.device, members: set[Node]) -> None:
+        outputs = [node for node in sorted(members) if not members.issuperset(node.users)]
+        if not outputs and not any(map(may_write, members)):
+            return
+        nodes, unexplored = set(members), list(members)
+        while unexplored:
+            views = self.views.intersection(unexplored.pop().all_input_nodes) - nodes
+            nodes |= views
+            unexplored += views
+        ordered = sorted(nodes)
+        inputs = list(dict.fromkeys(used for node in ordered for used in node.all_input_nodes if used not in nodes))
+
+        graph, places = Graph(), {}
+        for node in inputs:
+            places[node] = graph.placeholder(node.name)
+            places[node].meta["val"] = example(node)
+        for node in ordered:
+            places[node] = graph.node_copy(node, places.__getitem__)
+        graph.output(tuple(places[node] for node in outputs))
+
+        name = f"{self.report.name}_region{len(self.report.regions)}"
+        report = RegionReport(name, [node.name for node in ordered if _counts(node)])
+        self.report.regions.append(report)
+        region = Region(graph, device, report, self.folder)
+        call = self.result.call_function(region.entry(), tuple(map(self.fetch, inputs)))
+        for place, node in enumerate(outputs):
+            self.finished[node] = self.result.call_function(operator.getitem, (call, place))
+
+
+def expect_strides(tensor: torch.Tensor, traced: tuple[Any, ...], name: str) -> None:
+    """as_strided's arguments may have been worked out from the traced strides, so those must be the real ones."""
+    axes = zip(tensor.shape, tensor.stride(), traced, strict=True)
+    if tensor.numel() and any(size > 1 and expected not in (None, stride) for size, stride, expected in axes):
+        message = f"as_strided reads {name}, which was traced with strides {list(traced)} and has {list(tensor.stride())}"
+        raise Error(message, "layout_mismatch", name)

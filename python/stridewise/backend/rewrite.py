@@ -1,0 +1,135 @@
+"""Changes to an ATen graph that come before its partition."""
+
+from __future__ import annotations
+
+import operator
+from typing import Any
+
+import torch
+from torch.fx import Graph, Node
+
+from .nodes import SYMBOLIC, aliases_of, aten, example, is_item, is_view, operand, tensors_of
+
+# The view that each of these writes through.
+_SCATTERS = {
+    aten.slice_scatter.default: aten.slice.Tensor,
+    aten.select_scatter.default: aten.select.int,
+    aten.diagonal_scatter.default: aten.diagonal.default,
+}
+_INDEXED_WRITES = {aten.index_put.default: aten.index_put_.default, aten.index_copy.default: aten.index_copy_.default}
+
+# Stridewise has no scatter, so an indexed write passes over its whole destination. Up to this many elements, that
+# costs about what PyTorch's launch does.
+_SMALL_DESTINATION = 1 << 18
+
+
+def rewrite(graph: Graph) -> None:
+    symbols: dict[Any, Node] = {}
+    for node in list(graph.nodes):
+        value = example(node)
+        if node.target is aten._assert_tensor_metadata.default:
+            graph.erase_node(node)  # tracing has checked it
+        elif isinstance(value, SYMBOLIC):
+            # Asking a tensor for a size that is already at hand would cut a region in two.
+            known = symbols.setdefault(value.node.expr, node)
+            if known is not node and node.target is aten.sym_size.int:
+                _replace(node, known)
+        elif is_item(node) and _is_absent(node):
+            for user in list(node.users):
+                user.args = torch.fx.map_arg(user.args, lambda used, absent=node: None if used is absent else used)
+            graph.erase_node(node)
+        elif node.target is aten.arange.start and isinstance(node.args[0], Node):
+            _start_by_value(node)
+    for node in graph.find_nodes(op="call_function", target=aten.copy_.default):
+        _update_in_place(node)
+
+
+def _is_absent(item: Node) -> bool:
+    results = example(operand(item))
+    return isinstance(results, tuple | list) and results[item.args[1]] is None
+
+
+def _replace(node: Node, replacement: Node) -> None:
+    node.replace_all_uses_with(replacement)
+    node.graph.erase_node(node)
+
+
+def _insert(before: Node, target: Any, *args: Any, **kwargs: Any) -> Node:
+    with before.graph.inserting_before(before):
+        node = before.graph.call_function(target, args, kwargs)
+    values, keywords = torch.fx.map_arg((args, kwargs), example)
+    with tensors_of(before)[0].fake_mode, torch._dispatch.python.enable_python_dispatcher(), torch.no_grad():
+        node.meta["val"] = target(*values, **keywords)
+    return node
+
+
+def _start_by_value(node: Node) -> None:
+    """arange(position, position + n) becomes arange(n) + position, which is one kernel for every position."""
+    start, end = node.args
+    if example(node).dtype is torch.int64 and isinstance(example(start), torch.SymInt):
+        steps = _insert(node, aten.arange.default, _insert(node, operator.sub, end, start), **node.kwargs)
+        _replace(node, _insert(node, aten.add.Tensor, steps, start))
+
+
+def _update_in_place(write: Node) -> None:
+    """Tracing turns `cache[i] = x` into a new cache that is copied over the old. This writes only `x` again."""
+    destination = operand(write)
+    updates: list[Node] = []
+    version = write.args[1]
+    while isinstance(version, Node) and (version.target in _SCATTERS or version.target in _INDEXED_WRITES):
+        updates.append(version)
+        version = version.args[0]
+    if destination.op != "placeholder" or version is not destination or not updates:
+        return
+    # A version that leaves the graph, or outlives the write, must not become the input itself.
+    if any(reader > write for update in updates for reader in _readers(update)):
+        return
+    for update in reversed(updates):
+        if any(reader > update for reader in _readers(destination) if reader is not write):
+            return
+        if update.target in _SCATTERS:
+            _scatter_in_place(update, destination)
+        elif _is_small(example(destination)):
+            return
+        else:
+            with update.graph.inserting_before(update):
+                in_place = update.graph.call_function(_INDEXED_WRITES[update.target], update.args, update.kwargs)
+            in_place.meta["val"] = example(destination)
+            _replace(update, destination)
+    _replace(write, destination)
+
+
+def _readers(node: Node) -> list[Node]:
+    return [user for alias in aliases_of(node) for user in alias.users if not is_view(user)]
+
+
+def _is_small(tensor: torch.Tensor) -> bool:
+    count = tensor.numel()
+    return isinstance(count, int) and count <= _SMALL_DESTINATION
+
+
+def _scatter_in_place(update: Node, destination: Node) -> None:
+    """`a[i][j] = x` is a scatter of a scatter of a copy. The views are followed down to where `x` goes."""
+    spent, window, source = [], destination, update
+    while True:
+        view, place = _SCATTERS[source.target], source.args[2:]
+        outer, source = source, source.args[1]
+        spent.append(outer)
+        window = _insert(update, view, window, *place, **outer.kwargs)
+        if not (source.target in _SCATTERS and len(source.users) == 1 and _same_view(operand(source), window)):
+            break
+    if source.target is aten.copy.default and len(source.users) == 1 and example(source).dtype == example(window).dtype:
+        spent.append(source)
+        source = source.args[1]
+    _insert(update, aten.copy_.default, window, source)
+    update.replace_all_uses_with(destination)
+    for node in spent:
+        node.graph.erase_node(node)
+
+
+def _same_view(one: Node, other: Node) -> bool:
+    while one is not other:
+        if not is_view(one) or (one.target, one.args[1:], one.kwargs) != (other.target, other.args[1:], other.kwargs):
+            return False
+        one, other = operand(one), operand(other)
+    return True

@@ -1,0 +1,381 @@
+"""ATen ops that are one Stridewise op, or nearly.
+
+A rule takes the builder, the fake tensor that eager would give, and the op's arguments with values for tensors. Its
+result is then cast to eager's dtype.
+"""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import torch
+from torch import Tensor
+from torch.fx import Node
+
+from .._arrays import DTYPE_NAMES
+from .._graph import Graph, Value
+from .nodes import aten
+
+DTYPES = {getattr(torch, name): ours for ours, name in DTYPE_NAMES.items()}
+
+Rule = Callable[..., Any]
+RULES: dict[Any, Rule] = {}
+
+
+class Unsupported(Exception):
+    """Its text is the reason that a report gives."""
+
+
+class Builder:
+    """A graph whose nodes are named after the ATen node that they come from."""
+
+    def __init__(self) -> None:
+        self.graph = Graph()
+        self.prefix = ""
+        self.names = {"true", "false", "null", "None"}
+        self.host_scalars: dict[str, Value] = {}  # a host tensor of rank 0 in a GPU's region, as a number
+
+    def unique(self, stem: str) -> str:
+        name, number = stem, 1
+        while name in self.names:
+            number += 1
+            name = f"{stem}_{number}"
+        self.names.add(name)
+        return name
+
+    def node(self, op: str, *operands: Any, **keys: Any) -> Value:
+        stem = self.prefix if self.prefix.startswith(op) and self.prefix not in self.names else f"{self.prefix}_{op}"
+        return self.graph.node(op, *operands, name=self.unique(stem), **keys)
+
+    def cast(self, value: Any, dtype: torch.dtype) -> Value:
+        if dtype not in DTYPES:
+            raise Unsupported(f"Stridewise has no {dtype}")
+        if _is_tensor(value) and value.dtype == DTYPES[dtype]:
+            return value
+        return self.node("cast", value, dtype=DTYPES[dtype])
+
+    def promote(self, operands: Sequence[Any], dtype: torch.dtype) -> list[Any]:
+        """Numbers stay numbers."""
+        return [self.cast(operand, dtype) if _is_tensor(operand) else operand for operand in operands]
+
+    def reshape(self, value: Value, shape: Sequence[int]) -> Value:
+        return value if value.shape == tuple(shape) else self.node("reshape", value, shape=shape)
+
+    def expand(self, value: Value, shape: Sequence[int]) -> Value:
+        return value if value.shape == tuple(shape) else self.node("expand", value, shape=shape)
+
+
+def _is_tensor(operand: Any) -> bool:
+    return isinstance(operand, Value) and not operand.scalar
+
+
+def overloads(names: str) -> list[Any]:
+    """The ops in "add.Tensor relu prims::sum". A bare name is all its overloads that write nothing."""
+    found = []
+    for word in names.split():
+        namespace, _, rest = word.rpartition("::")
+        name, _, overload = rest.partition(".")
+        packet = getattr(getattr(torch.ops, namespace or "aten"), name)
+        if overload:
+            found.append(getattr(packet, overload))
+            continue
+        every = [getattr(packet, each) for each in packet.overloads()]
+        found += [op for op in every if torch._C._dispatch_has_kernel(op.name()) and not op._schema.is_mutable]
+    return found
+
+
+def rule(names: str) -> Callable[[Rule], Rule]:
+    def register(function: Rule) -> Rule:
+        RULES.update(dict.fromkeys(overloads(names), function))
+        return function
+
+    return register
+
+
+def _keyed(names: str, op: str, *keys: str) -> None:
+    """The arguments after the tensor are the Stridewise op's keys, in this order."""
+
+    @rule(names)
+    def direct(build: Builder, out: Tensor, x: Value, *args: Any, **kwargs: Any) -> Value:
+        return build.node(op, x, **dict(zip(keys, args, strict=False)), **kwargs)
+
+
+# ---- Views ----
+
+_keyed("permute", "permute", "dims")
+_keyed("unsqueeze", "unsqueeze", "dim")
+_keyed("select.int", "select", "dim", "index")
+_keyed("unfold", "unfold", "dim", "size", "step")
+
+
+@rule("view.default _unsafe_view reshape squeeze alias detach prims::view_of prims::squeeze prims::split_dim")
+def _reshape(build: Builder, out: Tensor, x: Value, *_: Any) -> Value:
+    return build.reshape(x, out.shape)
+
+
+@rule("expand")
+def _expand(build: Builder, out: Tensor, x: Value, *_: Any, implicit: bool = False) -> Value:
+    return build.expand(x, out.shape)
+
+
+@rule("prims::broadcast_in_dim")
+def _broadcast(build: Builder, out: Tensor, x: Value, shape: Sequence[int], axes: Sequence[int]) -> Value:
+    sizes = dict(zip(axes, x.shape, strict=True))
+    return build.expand(build.reshape(x, [sizes.get(axis, 1) for axis in range(len(shape))]), shape)
+
+
+@rule("transpose.int t")
+def _transpose(build: Builder, out: Tensor, x: Value, first: int = 0, second: int = -1) -> Value:
+    return x if not x.shape or (first - second) % len(x.shape) == 0 else build.node("transpose", x, dims=[first, second])
+
+
+@rule("slice.Tensor")
+def _slice(
+    build: Builder, out: Tensor, x: Value, dim: int = 0, start: int | None = None, end: int | None = None, step: int = 1
+) -> Value:
+    start, end, step = slice(start, end, step).indices(x.shape[dim])
+    return build.node("slice", x, dim=dim, start=start, end=end, step=None if step == 1 else step)
+
+
+@rule("diagonal.default")
+def _diagonal(build: Builder, out: Tensor, x: Value, offset: int = 0, dim1: int = 0, dim2: int = 1) -> Value:
+    return build.node("diagonal", x, offset=offset, dims=[dim1, dim2])
+
+
+@rule("split.Tensor split_with_sizes unsafe_split unsafe_split_with_sizes")
+def _split(build: Builder, out: Sequence[Tensor], x: Value, sizes: Any, dim: int = 0) -> list[Value]:
+    parts, start = [], 0
+    for part in out:
+        parts.append(build.node("slice", x, dim=dim, start=start, end=start + part.shape[dim]))
+        start += part.shape[dim]
+    return parts
+
+
+@rule("unbind.int")
+def _unbind(build: Builder, out: Sequence[Tensor], x: Value, dim: int = 0) -> list[Value]:
+    return [build.node("select", x, dim=dim, index=index) for index in range(len(out))]
+
+
+# ---- Copies and writes ----
+
+
+@rule("clone _to_copy lift_fresh_copy prims::convert_element_type")
+def _same_values(build: Builder, out: Tensor, x: Value, *_: Any, **__: Any) -> Value:
+    """The dtype and the memory format are those of `out`, which the caller applies."""
+    return x
+
+
+@rule("copy.default")
+def _copy(build: Builder, out: Tensor, old: Value, source: Value, non_blocking: bool = False) -> Value:
+    return build.expand(build.cast(source, out.dtype), out.shape)
+
+
+@rule("copy_.default")
+def _write(build: Builder, out: Tensor, destination: Value, source: Value, non_blocking: bool = False) -> Value:
+    build.node("copy_", destination, source)
+    return destination
+
+
+def _scatter(view: Any, build: Builder, out: Tensor, x: Value, source: Value, *args: Any, **kwargs: Any) -> Value:
+    result = build.node("clone", x)
+    build.node("copy_", RULES[view](build, out, result, *args, **kwargs), source)
+    return result
+
+
+rule("slice_scatter")(functools.partial(_scatter, aten.slice.Tensor))
+rule("select_scatter")(functools.partial(_scatter, aten.select.int))
+rule("diagonal_scatter")(functools.partial(_scatter, aten.diagonal.default))
+
+# ---- Pointwise ops ----
+
+
+def _pointwise(op: str, build: Builder, out: Tensor, *operands: Any, **keys: Any) -> Value:
+    return build.node(op, *build.promote(operands, out.dtype), **keys)
+
+
+def _predicate(op: str, build: Builder, out: Tensor, *operands: Any) -> Value:
+    return build.node(op, *operands)
+
+
+for _name in """neg abs sign reciprocal sqrt rsqrt exp expm1 log log1p sin cos tanh sigmoid erf relu silu gelu floor
+        ceil round.default trunc bitwise_not floor_divide remainder fmod pow minimum maximum bitwise_and bitwise_or
+        bitwise_xor bitwise_left_shift bitwise_right_shift""".split():
+    rule(_name)(functools.partial(_pointwise, _name.partition(".")[0]))
+rule("sgn")(functools.partial(_pointwise, "sign"))
+rule("__lshift__")(functools.partial(_pointwise, "bitwise_left_shift"))
+rule("__rshift__")(functools.partial(_pointwise, "bitwise_right_shift"))
+for _name in "eq ne lt le gt ge isnan logical_not logical_and logical_or".split():
+    rule(_name)(functools.partial(_predicate, _name))
+
+
+def _arithmetic(op: str, build: Builder, out: Tensor, a: Any, b: Any, alpha: Any = 1) -> Value:
+    # On a GPU, a host tensor of rank 0 keeps its precision as a number does.
+    a, b = (build.host_scalars.get(each.name, each) if isinstance(each, Value) else each for each in (a, b))
+    a, b = build.promote((a, b), out.dtype)
+    if alpha == 1:
+        return build.node(op, a, b)
+    wide = torch.float32 if out.dtype in (torch.float16, torch.bfloat16) else out.dtype
+    scaled = build.node("mul", build.cast(b, wide), build.cast(alpha, wide))
+    return build.node(op, build.cast(a, wide), scaled)
+
+
+for _name in ("add", "sub", "mul"):
+    rule(_name)(functools.partial(_arithmetic, _name))
+
+
+@rule("rsub")
+def _reverse_subtract(build: Builder, out: Tensor, a: Any, b: Any, alpha: Any = 1) -> Value:
+    return _arithmetic("sub", build, out, b, a, alpha)
+
+
+@rule("div prims::div")
+def _divide(build: Builder, out: Tensor, a: Any, b: Any, rounding_mode: str | None = None) -> Value:
+    if rounding_mode == "floor":
+        return _pointwise("floor_divide", build, out, a, b)
+    if out.is_floating_point():
+        quotient = _arithmetic("div", build, out, a, b)
+        return build.node("trunc", quotient) if rounding_mode else quotient
+    a, b = build.promote((a, b), out.dtype)
+    return build.node("floor_divide", build.node("sub", a, build.node("fmod", a, b)), b)
+
+
+@rule("where.self")
+def _where(build: Builder, out: Tensor, condition: Value, a: Any, b: Any) -> Value:
+    return build.node("where", build.cast(condition, torch.bool), build.cast(a, out.dtype), build.cast(b, out.dtype))
+
+
+@rule("masked_fill")
+def _masked_fill(build: Builder, out: Tensor, x: Value, mask: Value, value: Any) -> Value:
+    return _where(build, out, mask, value, x)
+
+
+@rule("clamp clamp_min")
+def _clamp(build: Builder, out: Tensor, x: Value, min: Any = None, max: Any = None) -> Value:
+    x = build.cast(x, out.dtype)
+    for op, bound in (("maximum", min), ("minimum", max)):
+        if bound is not None:
+            x = _pointwise(op, build, out, x, bound)
+    return x
+
+
+@rule("clamp_max")
+def _clamp_max(build: Builder, out: Tensor, x: Value, max: Any) -> Value:
+    return _clamp(build, out, x, max=max)
+
+
+# ---- Constants ----
+
+
+def _filled(build: Builder, out: Tensor, value: Any) -> Value:
+    if isinstance(value, Value):
+        return build.expand(build.cast(value, out.dtype), out.shape)
+    return build.node("full", shape=out.shape, value=value, dtype=DTYPES[out.dtype])
+
+
+rule("zeros zeros_like new_zeros zero")(lambda build, out, *_, **__: _filled(build, out, 0))
+rule("empty.memory_format empty_like empty_strided empty_permuted new_empty new_empty_strided")(RULES[aten.zero.default])
+rule("ones ones_like new_ones")(lambda build, out, *_, **__: _filled(build, out, 1))
+rule("full full_like new_full fill scalar_tensor")(lambda build, out, *args, **_: _filled(build, out, args[-1]))
+
+
+@rule("arange")
+def _arange(build: Builder, out: Tensor, *bounds: Any, **_: Any) -> Value:
+    start, step = bounds[0] if len(bounds) > 1 else 0, bounds[2] if len(bounds) > 2 else 1
+    if not out.is_floating_point() or (isinstance(start, int) and isinstance(step, int)):
+        return build.node("arange", start=int(start), end=int(start) + len(out) * int(step), step=int(step))
+    return build.node("add", build.node("mul", build.node("arange", end=len(out), dtype="f64"), step), start)
+
+
+# ---- Moves ----
+
+_keyed("repeat", "repeat", "repeats")
+_keyed("pixel_shuffle", "pixel_shuffle", "factor")
+_keyed("pixel_unshuffle", "pixel_unshuffle", "factor")
+_keyed("tril", "tril", "diagonal")
+_keyed("triu", "triu", "diagonal")
+
+
+@rule("flip")
+def _flip(build: Builder, out: Tensor, x: Value, dims: Sequence[int]) -> Value:
+    return build.node("flip", x, dims=dims) if dims else x
+
+
+@rule("roll")
+def _roll(build: Builder, out: Tensor, x: Value, shifts: Sequence[int], dims: Sequence[int] = ()) -> Value:
+    return build.node("roll", x, shifts=shifts, dims=dims or None)
+
+
+def _join(op: str, build: Builder, out: Tensor, parts: Sequence[Value], dim: int = 0) -> Value:
+    return build.node(op, *build.promote(parts, out.dtype), dim=dim)
+
+
+rule("cat.default")(functools.partial(_join, "cat"))
+rule("stack")(functools.partial(_join, "stack"))
+
+
+def _pad(mode: str, build: Builder, out: Tensor, x: Value, widths: Sequence[int], value: Any = None) -> Value:
+    return build.node("pad", x, pad=widths, mode=mode, value=value) if widths else x
+
+
+rule("constant_pad_nd")(functools.partial(_pad, "constant"))
+rule("reflection_pad1d reflection_pad2d reflection_pad3d")(functools.partial(_pad, "reflect"))
+rule("replication_pad1d replication_pad2d replication_pad3d")(functools.partial(_pad, "replicate"))
+
+
+@rule("index_select.default")
+def _index_select(build: Builder, out: Tensor, x: Value, dim: int, index: Value) -> Value:
+    selected = build.node("index_select", build.reshape(x, x.shape or [1]), build.reshape(index, index.shape or [1]), dim=dim)
+    return build.reshape(selected, out.shape)
+
+
+@rule("gather.default")
+def _gather(build: Builder, out: Tensor, x: Value, dim: int, index: Value, sparse_grad: bool = False) -> Value:
+    return build.node("gather", x, index, dim=dim) if out.numel() else _filled(build, out, 0)
+
+
+# ---- Reductions ----
+
+
+def _reduce(
+    op: str, build: Builder, out: Tensor, x: Value, dim: Sequence[int] | None = None, keepdim: bool = False, **_: Any
+) -> Value:
+    return build.node(op, build.cast(x, out.dtype), dims=dim or None, keepdim=keepdim)
+
+
+rule("sum.default sum.dim_IntList")(functools.partial(_reduce, "sum"))
+rule("mean.default mean.dim")(functools.partial(_reduce, "mean"))
+rule("amax max.default")(functools.partial(_reduce, "amax"))
+rule("amin min.default")(functools.partial(_reduce, "amin"))
+
+
+@rule("_softmax")
+def _softmax(build: Builder, out: Tensor, x: Value, dim: int, half_to_float: bool) -> Value:
+    return build.node("softmax", build.cast(x, out.dtype), dim=dim)
+
+
+# ---- What callers must know of the rules ----
+
+# The places of the arguments that may be a number passed at launch.
+_BY_VALUE = {
+    op: places
+    for names, places in {
+        "add sub rsub mul div floor_divide remainder fmod eq ne lt le gt ge": (0, 1),
+        "clamp clamp_min clamp_max": (1, 2),
+        "scalar_tensor": (0,),
+        "full full_like fill": (1,),
+        "new_full masked_fill": (2,),
+    }.items()
+    for op in overloads(names)
+}
+
+INDEXING = set(overloads("index_select gather index embedding index_put index_copy nll_loss_forward nll_loss_backward"))
+
+
+def takes_by_value(node: Node, number: Node) -> bool:
+    """Whether the node's every use of that symbolic number is one that needs no new kernel for a new value."""
+    places = _BY_VALUE.get(node.target, ())
+    others: list[Node] = []
+    torch.fx.map_arg(([item for at, item in enumerate(node.args) if at not in places], node.kwargs), others.append)
+    return number not in others

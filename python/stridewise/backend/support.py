@@ -1,0 +1,147 @@
+"""Which nodes Stridewise takes. The test is to translate the node alone, so it cannot disagree with the rules."""
+
+from __future__ import annotations
+
+from typing import Any, NamedTuple
+
+import torch
+from torch.fx import Graph, Node
+
+from .nodes import SYMBOLIC, aliases_of, aten, example, is_item, is_op, is_view, operand, tensors_of
+from .rules import DTYPES, Unsupported, takes_by_value
+from .translate import Description, Translation, can_translate
+
+
+class Reason(NamedTuple):
+    text: str
+    by_design: bool = False
+
+
+VIEW = Reason("a view that only PyTorch reads, which moves no data", True)
+
+_PRODUCTS = {"mm", "bmm", "addmm", "baddbmm", "addbmm", "mv", "addmv", "dot", "_scaled_mm", "_int_mm", "_grouped_mm"}
+_ACCUMULATING = {"embedding_dense_backward", "index_add", "scatter_add", "scatter_reduce", "index_reduce"}
+_ALLOCATIONS = {"empty", "empty_like", "empty_strided", "empty_permuted", "new_empty", "new_empty_strided"}
+_STRIDE_READERS = {"as_strided", "as_strided_copy", "as_strided_scatter", "_reshape_alias"}
+
+
+def name_of(node: Node) -> str:
+    return getattr(node.target, "overloadpacket", node.target).__name__
+
+
+def reads_strides(node: Node) -> bool:
+    """Whether the op's meaning depends on where its first operand's elements lie."""
+    return is_op(node) and node.target.namespace == "aten" and name_of(node) in _STRIDE_READERS
+
+
+def reasons_to_leave(graph: Graph) -> dict[Node, Reason | None]:
+    """For each call in the graph: why it stays with PyTorch, or None if Stridewise takes it."""
+    uses_gpu = any(tensor.is_cuda for node in graph.nodes for tensor in tensors_of(node))
+    trials: dict[str, Reason | None] = {}
+    reasons: dict[Node, Reason | None] = {}
+    for node in graph.nodes:
+        if node.op != "call_function":
+            continue
+        if is_item(node):
+            reasons[node] = reasons.get(operand(node), Reason("an item of an input", True))
+        else:
+            reasons[node] = _by_op(node) or _by_tensors(node, uses_gpu) or _by_trial(node, trials)
+    for node, reason in reasons.items():
+        if not reason and name_of(node) in _ALLOCATIONS and any(reasons.get(user, True) for user in node.users):
+            reasons[node] = Reason("memory for PyTorch to fill", True)
+    return reasons
+
+
+def _by_op(node: Node) -> Reason | None:
+    name = name_of(node)
+    if not is_op(node):
+        return Reason("not an ATen op", True)
+    if "c10d" in node.target.namespace:
+        return Reason("a collective", True)
+    if node.target.namespace not in ("aten", "prims"):
+        return Reason("a custom op", True)
+    if "attention" in name:
+        return Reason("attention", True)
+    if "convolution" in name:
+        return Reason("a convolution", True)
+    if name in _PRODUCTS:
+        return Reason("a matrix product", True)
+    if torch.Tag.nondeterministic_seeded in node.target.tags:
+        return Reason("a random op", True)
+    if name in _ACCUMULATING:
+        return Reason("it accumulates at indices from the data, which cannot be proved free of races")
+    if name in ("index_put_", "index_copy_"):
+        return Reason("it writes a few places of a large input, and Stridewise would pass over all of it")
+    if not can_translate(node.target):
+        return VIEW if is_view(node) else Reason("Stridewise has no rule for it")
+    return None
+
+
+def _by_tensors(node: Node, uses_gpu: bool) -> Reason | None:
+    results = tensors_of(node)
+    if not results:
+        return Reason("it gives no tensor", True)
+    device = results[0].device
+    if device.type not in ("cpu", "cuda") or (device.type == "cuda" and torch.version.hip):
+        return Reason(f"it runs on the device {device}")
+    if uses_gpu and device.type == "cpu":
+        return Reason("host work in a graph that uses a GPU", True)
+    for tensor in results + [tensor for used in node.all_input_nodes for tensor in tensors_of(used)]:
+        if tensor.dtype not in DTYPES or tensor.layout is not torch.strided:
+            return Reason(f"Stridewise has no {tensor.layout if tensor.dtype in DTYPES else tensor.dtype}")
+        if tensor.device != device and (tensor.device.type != "cpu" or tensor.dim()):
+            return Reason("a copy between devices", True)
+    if node.kwargs.get("pin_memory"):
+        return Reason("it pins memory", True)
+    if node.target is aten.copy_.default and node.users:
+        return Reason("the result of its write is used")
+    for used in node.all_input_nodes:
+        # As part of the kernel's text, each new value would cost a compilation.
+        if isinstance(example(used), torch.SymFloat | torch.SymBool) and not takes_by_value(node, used):
+            return Reason("a changing number that it cannot take at launch")
+    if not is_view(node) and any(reads_strides(user) for alias in aliases_of(node) for user in alias.users):
+        # PyTorch keeps the whole storage around a scatter's result, and a region does not.
+        if name_of(node).endswith("_scatter") or node.target is aten.copy.default:
+            return Reason("as_strided reads the storage around its result")
+    return None
+
+
+def _hint(number: Any) -> Any:
+    if not isinstance(number, SYMBOLIC):
+        return number
+    if number.node.hint is None:
+        raise Unsupported("a size or a number in it depends on the data")
+    return number.node.hint
+
+
+def _stand_in(node: Node, used: Node) -> Any:
+    value = example(used)
+    if isinstance(value, torch.Tensor):
+        return Description(value.dtype, tuple(map(_hint, value.shape)), tuple(map(_hint, value.stride())), value.device)
+    if isinstance(value, SYMBOLIC) and takes_by_value(node, used):
+        return value.node.pytype(1)
+    if isinstance(value, (*SYMBOLIC, int, float)):
+        return _hint(value)
+    raise Unsupported("an operand is neither a tensor nor a number")
+
+
+def _by_trial(node: Node, trials: dict[str, Reason | None]) -> Reason | None:
+    try:
+        stand_ins = {used: _stand_in(node, used) for used in node.all_input_nodes}
+        for tensor in tensors_of(node):
+            for size in tensor.shape:
+                _hint(size)
+    except Unsupported as refusal:
+        return Reason(str(refusal))
+    key = repr((node.target, torch.fx.map_arg((node.args, node.kwargs), stand_ins.get)))
+    if key not in trials:
+        trials[key] = None
+        try:
+            with Translation(tensors_of(node)[0].device) as translation:
+                for used, stand_in in stand_ins.items():
+                    by_value = isinstance(example(used), SYMBOLIC) and takes_by_value(node, used)
+                    translation.add_input(used, stand_in, by_value)
+                translation.add_node(node, escapes=True)
+        except Unsupported as refusal:
+            trials[key] = Reason(str(refusal))
+    return trials[key]

@@ -1,0 +1,195 @@
+"""ATen nodes to a Stridewise graph.
+
+Each node runs on fake tensors of the real sizes and strides, which tells the dtype and the layout that eager would
+give. Its rule then adds the Stridewise nodes. An op without a rule is decomposed, and the ops that this calls come
+back here through the dispatcher.
+"""
+
+from __future__ import annotations
+
+import contextlib
+import re
+from typing import Any, NamedTuple
+
+import torch
+from torch import Tensor
+from torch._subclasses.fake_tensor import FakeTensor, FakeTensorMode
+from torch.fx import Node, map_arg
+from torch.fx.node import map_aggregate
+from torch.utils._python_dispatch import TorchDispatchMode, _disable_current_modes
+
+from .._errors import Error
+from .._graph import Value
+from .decompositions import DECOMPOSITIONS
+from .nodes import aten, is_item, is_view, may_write
+from .rules import DTYPES, RULES, Builder, Unsupported
+
+
+class Description(NamedTuple):
+    dtype: torch.dtype
+    shape: tuple[int, ...]
+    strides: tuple[int, ...]
+    device: torch.device
+    offset: int = 0
+
+    @staticmethod
+    def of(tensor: Tensor) -> Description:
+        return Description(tensor.dtype, tuple(tensor.shape), tensor.stride(), tensor.device, tensor.storage_offset())
+
+
+class _Launched(NamedTuple):
+    """A number that is passed at launch, and the value that it has for now."""
+
+    value: Value
+    now: float
+
+
+def can_translate(op: Any) -> bool:
+    return op in RULES or op in DECOMPOSITIONS
+
+
+def _listed(results: Any) -> list[Any]:
+    return list(results) if isinstance(results, tuple | list) else [results]
+
+
+class Translation(Builder):
+    """A context manager, in which a failure of any kind becomes `Unsupported`."""
+
+    def __init__(self, device: torch.device, indexes: bool = False) -> None:
+        super().__init__()
+        self.device, self.indexes = device, indexes
+        self.results: dict[Node, Any] = {}
+        self.values: dict[int, tuple[Tensor, Value]] = {}  # by the fake tensor's id, which holding it keeps unique
+        self.input_names: set[str] = set()
+        self.contexts = contextlib.ExitStack()
+
+    def __enter__(self) -> Translation:
+        self.contexts.enter_context(_disable_current_modes())
+        self.contexts.enter_context(torch._C._DisableAutocast())
+        self.contexts.enter_context(torch.no_grad())
+        self.contexts.enter_context(FakeTensorMode(allow_fallback_kernels=False))
+        return self
+
+    def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
+        self.contexts.close()
+        if isinstance(error, Exception) and not isinstance(error, Unsupported):
+            text = error.message if isinstance(error, Error) else f"{type(error).__name__}: {error}"
+            raise Unsupported(text.splitlines()[0]) from error
+
+    def add_input(self, node: Node, given: Any, by_value: bool) -> None:
+        self.prefix = name = self.unique(node.name)
+        if by_value:
+            dtype = "bool" if isinstance(given, bool) else "i64" if isinstance(given, int) else "f64"
+            self.results[node] = _Launched(self.graph.input(name, dtype, scalar=True), given)
+            return
+        if not isinstance(given, Description):
+            self.results[node] = given
+            return
+        dtype = DTYPES[given.dtype]
+        if given.device == self.device:
+            # The range only serves a replay, whose made-up indices must lie in bounds.
+            bounds = (0, 1) if self.indexes and dtype in ("i32", "i64") else None
+            offset = given.offset or None
+            value = self.graph.input(name, dtype, given.shape, strides=given.strides, offset=offset, range=bounds)
+            self.input_names.add(name)
+        else:
+            scalar = self.graph.input(name, dtype, scalar=True)
+            value = self.node("cast", scalar, dtype=dtype)
+            self.host_scalars[value.name] = scalar
+        fake = torch.empty_strided(given.shape, given.strides, dtype=given.dtype, device=given.device)
+        self.results[node] = fake
+        self.bind(fake, value)
+
+    def add_node(self, node: Node, escapes: bool) -> None:
+        """A node that escapes is stored, in eager's layout. Inside the region a layout means nothing."""
+        self.prefix = node.name
+        args, kwargs = map_arg((node.args, node.kwargs), self.results.__getitem__)
+        if is_item(node):
+            result = args[0][args[1]]
+        else:
+            op = aten.reshape.default if node.target in (aten.view.default, aten._unsafe_view.default) else node.target
+            result = self.apply(op, args, kwargs)
+        self.results[node] = result
+        if is_view(node) or may_write(node) or not isinstance(result, Tensor):
+            return
+        value = self.value_of(result)
+        if escapes:
+            self.bind(result, self.node("restride", value, strides=result.stride()))
+        elif value.base in self.input_names:
+            self.bind(result, self.node("clone", value))  # a later write to the input must not reach it
+
+    def add_output(self, node: Node) -> tuple[int, ...]:
+        """Returns eager's strides."""
+        fake = self.results[node]
+        value = self.value_of(fake)
+        axes = zip(value.shape, value.strides, fake.stride(), strict=True)
+        if fake.numel() and any(size > 1 and ours != eager for size, ours, eager in axes):
+            raise Unsupported(f"{node.name} has the strides {value.strides}, where eager has {fake.stride()}")
+        self.graph.output(value)
+        return fake.stride()
+
+    def bind(self, fake: Tensor, value: Value) -> None:
+        self.values[id(fake)] = fake, value
+
+    def value_of(self, item: Any) -> Any:
+        if isinstance(item, _Launched):
+            return item.value
+        if not isinstance(item, Tensor):
+            return item
+        if id(item) not in self.values:
+            raise Unsupported("its decomposition makes a constant tensor")
+        return self.values[id(item)][1]
+
+    def apply(self, op: Any, args: Any, kwargs: Any) -> Any:
+        plain = [item.now if isinstance(item, _Launched) else item for item in args]
+        expected = op(*plain, **kwargs)
+        if op in RULES:
+            operands = [self.value_of(item) if isinstance(item, _Launched) else self.values_in(item) for item in args]
+            made = RULES[op](self, expected, *operands, **self.values_in(kwargs))
+        else:
+            decompose = DECOMPOSITIONS.get(op, op.decompose)
+            with _Interception(self):
+                parts = decompose(*args, **kwargs)
+            if parts is NotImplemented:
+                raise Unsupported(f"it needs {op}, for which Stridewise has no rule")
+            made = self.values_in(parts)
+        for fake, value in zip(_listed(expected), _listed(made), strict=True):
+            if fake is None:
+                continue
+            if value is None or value.shape != tuple(fake.shape):
+                raise Unsupported(f"the translation of {op} does not have eager's shape")
+            self.bind(fake, self.cast(value, fake.dtype))
+        return expected
+
+    def values_in(self, items: Any) -> Any:
+        return map_aggregate(items, self.value_of)
+
+
+class _Interception(TorchDispatchMode):
+    def __init__(self, translation: Translation) -> None:
+        super().__init__()
+        self.translation = translation
+
+    def __torch_dispatch__(self, op: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
+        kwargs = kwargs or {}
+        if not any("Tensor" in str(result.type) for result in op._schema.returns):
+            return op(*args, **kwargs)
+        if op is aten.lift_fresh.default and not isinstance(args[0], FakeTensor) and not args[0].dim():
+            with _disable_current_modes():
+                number = args[0].item()
+            op, args, kwargs = aten.scalar_tensor.default, (number,), {"dtype": args[0].dtype}
+        if op._schema.is_mutable:
+            return self.update(op, args, kwargs)
+        return self.translation.apply(op, args, kwargs)
+
+    def update(self, op: Any, args: Any, kwargs: Any) -> Any:
+        """`x.add_(y)` on a temporary of a decomposition: from here on, `x` stands for `x + y`."""
+        translation, target = self.translation, args[0]
+        packet = getattr(aten, re.sub("_$", "", op.overloadpacket.__name__), None)
+        pure = getattr(packet, op._overloadname, op)
+        storage = target.untyped_storage()
+        if pure is op or any(fake is not target and fake.untyped_storage() is storage for fake, _ in translation.values.values()):
+            raise Unsupported(f"it needs {op}, for which Stridewise has no rule")
+        result = translation.apply(pure, args, kwargs)
+        translation.bind(op(*args, **kwargs), translation.cast(translation.value_of(result), target.dtype))
+        return target

@@ -1,0 +1,50 @@
+import json
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+import torch
+
+GRAPHS = Path(__file__).parents[2] / "graphs"
+
+needs_gpu = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
+
+
+def pytest_addoption(parser):
+    parser.addoption("--all-samples", action="store_true", help="every OpInfo sample, and not only a slice")
+
+
+@pytest.fixture(params=["cpu", pytest.param("cuda", marks=needs_gpu)])
+def device(request):
+    return request.param
+
+
+@pytest.fixture(autouse=True)
+def fresh_start():
+    torch.compiler.reset()
+    torch.manual_seed(0)
+    torch.backends.cudnn.allow_tf32 = False
+
+
+@pytest.fixture
+def report():
+    from stridewise.backend import record
+
+    with record() as collected:
+        yield collected
+
+
+def compiled(function, **settings):
+    return torch.compile(function, backend="stridewise", fullgraph=True, **settings)
+
+
+def regions(report):
+    return [region for graph in report.graphs for region in graph.regions]
+
+
+def command(*words):
+    """What the packaged program prints with --json."""
+    done = subprocess.run([sys.executable, "-m", "stridewise", *map(str, words), "--json"], capture_output=True)
+    assert done.returncode == 0, done.stdout + done.stderr
+    return json.loads(done.stdout)
