@@ -50,10 +50,6 @@ static sw_status check_place(Checker *checker, Form element) {
                          checker->coordinates);
 }
 
-static bool is_partial_load(const Checker *checker, const Value *value) {
-  return value->kind == VALUE_LOAD && checker->program->buffers.items[value->buffer].partials;
-}
-
 // `value` is the current node's operand `which` at these coordinates.
 static sw_status check_operand(Checker *checker, int which, int value, const Form *coordinates) {
   const Value *operand = &checker->nest->values.items[value];
@@ -120,10 +116,6 @@ static sw_status check_remap(Checker *checker, const Node *node, const Value *va
 // Where an operand is chosen, the coordinate minus its start is in range; so a coordinate that is
 // in range and congruent to that is equal to it.
 static sw_status check_cat(Checker *checker, const Node *node, const Value *value) {
-  TRY(require_that(checker, PROOF_ELEMENT,
-                   value->first >= 0 && value->operand_count > 0 &&
-                       value->first + value->operand_count <= node->operand_count,
-                   "it has operands that the graph lacks"));
   const int64_t *starts = checker->meanings[value->node].starts + value->first;
   const Form chooser = value->coordinates[node->axis];
   const Sum sum = sum_of(checker, chooser);
@@ -223,17 +215,10 @@ static sw_status check_value(Checker *checker, int index) {
   checker->coordinates = value->kind <= VALUE_SCALAR ? NULL : value->coordinates;
   if (value->kind <= VALUE_SCALAR) return check_load(checker, node, value);
 
-  const bool reduces = node->kind == NODE_REDUCE || node->kind == NODE_MATMUL;
-  bool formed = node->kind >= NODE_CONSTANT && (reduces || value->kind == VALUE_COMPUTE);
-  for (int at = 0; at < value->operand_count; at++) formed &= value->operands[at].value < index;
-  const bool second_pass =
-      formed && reduces && value->operand_count &&
-      is_partial_load(checker, &checker->nest->values.items[value->operands->value]);
-  formed &= value->operand_count == node->operand_count || node->kind == NODE_CAT || second_pass;
-  TRY(require_that(checker, PROOF_ELEMENT, formed,
-                   "it is not computed by its op from earlier values"));
   TRY(check_place(checker, value->element));
-  if (second_pass) return check_second_pass(checker, node, value);
+  if (node->kind >= NODE_REDUCE &&
+      is_partial_load(checker, &checker->nest->values.items[value->operands->value]))
+    return check_second_pass(checker, node, value);
   switch (node->kind) {
   case NODE_IOTA:
     return require_no_overflow(checker, value->coordinates[0], checker->nest->index_bits, 0);
@@ -254,8 +239,7 @@ static sw_status check_one_to_one(Checker *checker, const Store *store) {
   int64_t sizes[MAX_DIGITS], strides[MAX_DIGITS];
   bool linear = element.count <= nest->digit_count;
   for (int at = 0; linear && at < element.count; at++) {
-    linear = element.terms[at].atom < nest->digit_count &&
-             (!at || element.terms[at].atom > element.terms[at - 1].atom);
+    linear = element.terms[at].atom < nest->digit_count;
     sizes[at] = nest->atoms.items[element.terms[at].atom].size;
     strides[at] = element.terms[at].coefficient;
   }

@@ -54,10 +54,15 @@ typedef struct {
   const Form *coordinates; // or NULL
 } Checker;
 
+sw_status check_structure(Checker *checker);  // structure.c: whatever it names exists
 sw_status check_schedule(Checker *checker);   // schedule.c: threads reach each point once
 sw_status check_body(Checker *checker);       // body.c: values and stores are what they claim
 sw_status check_windows(Checker *checker);    // windows.c: accesses reach the claimed elements
 sw_status check_statements(Checker *checker); // statements.c: everything is ready when it is used
+
+static inline bool is_partial_load(const Checker *checker, const Value *value) {
+  return value->kind == VALUE_LOAD && checker->program->buffers.items[value->buffer].partials;
+}
 
 // schedule.c
 Mask form_digit_mask(const Checker *checker, Form form);

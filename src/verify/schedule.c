@@ -21,24 +21,6 @@ Mask parts_of_digits(const Checker *checker, Mask digits) {
   return parts;
 }
 
-static bool atoms_are_in_place(const Nest *nest) {
-  bool in_place = nest->digit_count <= MAX_DIGITS && nest->parts.count <= MAX_PARTS &&
-                  nest->loops.count <= MAX_DIGITS && nest->first_part >= nest->digit_count &&
-                  nest->first_part + nest->parts.count <= nest->atoms.count;
-  for (int index = 0; index < nest->atoms.count; index++) {
-    const Atom *atom = &nest->atoms.items[index];
-    const bool part = index >= nest->first_part && index < nest->first_part + nest->parts.count;
-    in_place &= atom->size > 0 && (atom->kind == ATOM_DIGIT) == (index < nest->digit_count) &&
-                (atom->kind == ATOM_PART) == part;
-    for (int at = 0; at < atom->operand.count; at++)
-      in_place &= atom->operand.terms[at].atom < index;
-    if (atom->kind == ATOM_REMAINDER)
-      in_place &= atom->source < index && nest->atoms.items[atom->source].kind == ATOM_QUOTIENT &&
-                  nest->atoms.items[atom->source].size == atom->size;
-  }
-  return in_place;
-}
-
 // Each loop is one counter, written once as digits and once as parts.
 static sw_status check_loops(Checker *checker) {
   const Nest *nest = checker->nest;
@@ -52,8 +34,7 @@ static sw_status check_loops(Checker *checker) {
   for (int index = 0; index < nest->loops.count; index++) {
     const Loop *loop = &nest->loops.items[index];
     Mask digits = 0;
-    for (int at = 0; at < loop->digits.count && loop->digits.terms[at].atom < nest->digit_count;
-         at++) {
+    for (int at = 0; at < loop->digits.count; at++) {
       digits |= bit(loop->digits.terms[at].atom);
       checker->loop_of[loop->digits.terms[at].atom] = index;
     }
@@ -127,11 +108,8 @@ static sw_status find_facts(Checker *checker, int index) {
     break;
   default: break;
   }
-  for (int at = 0; at < input.count; at++) {
-    TRY(rely_on(checker, PROOF_ELEMENT, input.terms[at].atom < index,
-                "an index depends on itself"));
+  for (int at = 0; at < input.count; at++)
     facts->private |= checker->atoms[input.terms[at].atom].private;
-  }
   facts->digits = form_digit_mask(checker, input);
   facts->parts = form_part_mask(checker, input);
   if (atom->kind != ATOM_QUOTIENT && atom->kind != ATOM_REFLECT) return SW_OK;
@@ -149,7 +127,6 @@ static sw_status find_facts(Checker *checker, int index) {
 
 sw_status check_schedule(Checker *checker) {
   const Nest *nest = checker->nest;
-  TRY(rely_on(checker, PROOF_ELEMENT, atoms_are_in_place(nest), "its indices are malformed"));
   TRY(check_loops(checker));
   TRY(check_launch(checker));
   checker->atoms = NEW(checker->arena, AtomFacts, nest->atoms.count);

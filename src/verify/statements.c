@@ -30,6 +30,7 @@ typedef struct {
   // Of the current statement.
   Mask bound;     // the parts that have a value
   bool *computed; // values
+  bool *followed; // atoms
   bool gathers;
 } Walk;
 
@@ -39,6 +40,7 @@ static void enter_statement(Walk *walk, Mask lanes) {
       roles[PART_BLOCK] | roles[PART_THREAD] | lanes | (walk->in_loop ? roles[PART_SERIAL] : 0);
   walk->gathers = false;
   memset(walk->computed, 0, (size_t)walk->nest->values.count * sizeof(bool));
+  memset(walk->followed, 0, (size_t)walk->nest->atoms.count * sizeof(bool));
 }
 
 static sw_status use_value(Walk *walk, int index);
@@ -48,10 +50,12 @@ static sw_status use_form(Walk *walk, Form form) {
   TRY(require_that(checker, PROOF_ELEMENT, !(form_part_mask(checker, form) & ~walk->bound),
                    "an index is used outside its loop"));
   for (int at = 0; at < form.count; at++) {
-    const Atom *atom = &walk->nest->atoms.items[form.terms[at].atom];
+    const int index = form.terms[at].atom;
+    if (!checker->atoms[index].private || walk->followed[index]) continue;
+    walk->followed[index] = true;
+    const Atom *atom = &walk->nest->atoms.items[index];
     if (atom->kind == ATOM_REMAINDER) atom = &walk->nest->atoms.items[atom->source];
-    if (checker->atoms[form.terms[at].atom].private)
-      TRY(atom->kind == ATOM_DATA ? use_value(walk, atom->source) : use_form(walk, atom->operand));
+    TRY(atom->kind == ATOM_DATA ? use_value(walk, atom->source) : use_form(walk, atom->operand));
   }
   return SW_OK;
 }
@@ -97,9 +101,12 @@ static sw_status use_value(Walk *walk, int index) {
     TRY(read_window(walk, value->access.window));
     return use_access(walk, &value->access);
   }
-  if (value->kind == VALUE_REDUCE)
-    return require_that(walk->checker, PROOF_REDUCTIONS, walk->reductions[index] == REDUCTION_DONE,
-                        "it is used before it is complete");
+  if (value->kind == VALUE_REDUCE) {
+    const Mask results = walk->checker->roles[PART_LANE] & ~walk->checker->reducing;
+    return require_that(walk->checker, PROOF_REDUCTIONS,
+                        walk->reductions[index] == REDUCTION_DONE && !(results & ~walk->bound),
+                        "it is used before it is complete, or outside its lanes");
+  }
   walk->gathers |= node->kind == NODE_GATHER;
   if (node->kind == NODE_IOTA) TRY(use_form(walk, value->coordinates[0]));
   if (node->kind == NODE_CAT && value->operand_count > 1)
@@ -184,9 +191,10 @@ static ReductionState accumulated(const Checker *checker) {
 static sw_status check_accumulate(Walk *walk, const Statement *statement) {
   Checker *checker = walk->checker;
   enter_statement(walk, statement->lanes);
+  // Every term comes first: none may use a total that this very pass is still adding to.
+  EACH (target, statement->targets) TRY(use_operands(walk, &walk->nest->values.items[*target]));
   EACH (target, statement->targets) {
     const Value *value = &walk->nest->values.items[*target];
-    TRY(use_operands(walk, value));
     checker->node = value->node;
     TRY(require_that(checker, PROOF_REDUCTIONS,
                      value->kind == VALUE_REDUCE &&
@@ -270,7 +278,8 @@ sw_status check_statements(Checker *checker) {
                .nest = nest,
                .windows = NEW(checker->arena, WindowState, nest->windows.count),
                .reductions = NEW(checker->arena, ReductionState, nest->values.count),
-               .computed = NEW(checker->arena, bool, nest->values.count)};
+               .computed = NEW(checker->arena, bool, nest->values.count),
+               .followed = NEW(checker->arena, bool, nest->atoms.count)};
   checker->coordinates = NULL;
   for (int at = 0, begin = 0; at < nest->statements.count; at++) {
     const Statement *statement = &nest->statements.items[at];

@@ -15,30 +15,60 @@ static int64_t workspace_end(const Buffer *buffer) {
   return buffer->workspace_offset + buffer->extent * dtype_size(buffer->dtype);
 }
 
+sw_status storage_require_buffer(Storage *storage, int buffer) {
+  return require_that(storage->checker, PROOF_STEPS,
+                      buffer >= 0 && buffer < storage->checker->program->buffers.count,
+                      "a step names a buffer that does not exist");
+}
+
+static sw_status check_buffer(Storage *storage, const Buffer *buffer) {
+  Checker *checker = storage->checker;
+  const Node *base = node_at(storage, buffer->node);
+  const bool temporary = buffer->kind == BUFFER_TEMPORARY;
+  if (temporary && !buffer->extent) return SW_OK;
+  const int64_t elements =
+      checked_multiply(base->storage, maximum(buffer->partials, 1), &checker->overflow);
+  TRY(require_that(checker, PROOF_STEPS,
+                   buffer->extent == elements && buffer->alignment > 0 && buffer->phase >= 0 &&
+                       (temporary ? buffer->partials >= 0 : !buffer->partials) &&
+                       buffer->dtype == (buffer->partials ? base->computing : base->dtype),
+                   "its buffer is not its storage"));
+  if (!temporary) return SW_OK;
+  const int64_t bytes = checked_multiply(elements, dtype_size(buffer->dtype), &checker->overflow);
+  const int64_t end = checked_add(buffer->workspace_offset, bytes, &checker->overflow);
+  return require_that(checker, PROOF_BOUNDS,
+                      !buffer->phase && buffer->workspace_offset >= 0 &&
+                          buffer->workspace_offset % VECTOR_BYTES == 0 &&
+                          end <= checker->program->workspace_bytes,
+                      "its buffer is not aligned inside the workspace");
+}
+
+// Each storage that the caller sees has exactly one buffer, since two would be the same memory.
 sw_status storage_start(Storage *storage) {
   Checker *checker = storage->checker;
-  const Program *program = checker->program;
-  storage->holdings = NEW(storage->arena, Holding, program->buffers.count);
-  for (int index = 0; index < program->buffers.count; index++) {
-    const Buffer *buffer = buffer_at(storage, index);
-    const Node *base = node_at(storage, buffer->node);
-    const bool given = buffer->kind == BUFFER_INPUT || buffer->kind == BUFFER_SCALAR;
-    storage->holdings[index] = (Holding){.version = given ? buffer->node : -1, .pending = -1};
-    checker->node = buffer->node;
-    if (buffer->kind == BUFFER_TEMPORARY && !buffer->extent) continue;
-    const int64_t elements =
-        checked_multiply(base->storage, maximum(buffer->partials, 1), &checker->overflow);
+  const Graph *graph = checker->graph;
+  bool *awaited = NEW(storage->arena, bool, graph->nodes.count);
+  EACH (input, graph->inputs) awaited[*input] = true;
+  EACH (output, graph->outputs) awaited[node_at(storage, *output)->base] = true;
+  Holding *holding = storage->holdings =
+      NEW(storage->arena, Holding, checker->program->buffers.count);
+  EACH (buffer, checker->program->buffers) {
+    TRY(require_that(checker, PROOF_STEPS, buffer->node >= 0 && buffer->node < graph->nodes.count,
+                     "a buffer belongs to no node"));
+    const Node *base = node_at(storage, checker->node = buffer->node);
+    const bool given = base->kind == NODE_INPUT;
+    const BufferKind kind = !given ? BUFFER_OUTPUT : base->scalar ? BUFFER_SCALAR : BUFFER_INPUT;
+    const bool temporary = buffer->kind == BUFFER_TEMPORARY;
     TRY(require_that(checker, PROOF_STEPS,
-                     given == (base->kind == NODE_INPUT) && buffer->extent == elements &&
-                         buffer->dtype == (buffer->partials ? base->computing : base->dtype),
-                     "its buffer is not its storage"));
-    TRY(require_that(checker, PROOF_BOUNDS,
-                     buffer->kind != BUFFER_TEMPORARY ||
-                         (!buffer->phase && buffer->workspace_offset >= 0 &&
-                          buffer->workspace_offset % VECTOR_BYTES == 0 &&
-                          workspace_end(buffer) <= program->workspace_bytes),
-                     "its buffer is not aligned inside the workspace"));
+                     temporary ? !given : buffer->kind == kind && awaited[buffer->node],
+                     "its buffer is of the wrong kind, or is not its only one"));
+    awaited[buffer->node] &= temporary;
+    *holding++ = (Holding){.version = given ? buffer->node : -1, .pending = -1};
+    TRY(check_buffer(storage, buffer));
   }
+  for (int node = 0; node < graph->nodes.count; node++)
+    if (awaited[checker->node = node])
+      return require_that(checker, PROOF_STEPS, false, "it has no buffer");
   return SW_OK;
 }
 
@@ -68,6 +98,7 @@ static sw_status take_space(Storage *storage, int index) {
 }
 
 sw_status storage_clear(Storage *storage, int buffer) {
+  TRY(storage_require_buffer(storage, buffer));
   TRY(take_space(storage, buffer));
   storage->holdings[buffer] =
       (Holding){.version = -1, .pending = -1, .cleared = true, .placed = true};
@@ -92,27 +123,18 @@ sw_status storage_begin_write(Storage *storage, int buffer, int version) {
   return take_space(storage, buffer);
 }
 
-static int64_t largest_value(const Nest *nest, int atom) {
-  const Atom *own = &nest->atoms.items[atom];
-  if (own->kind != ATOM_QUOTIENT) return own->size - 1;
-  int64_t top = own->operand.constant;
-  for (int at = 0; at < own->operand.count; at++)
-    if (own->operand.terms[at].coefficient > 0)
-      top += own->operand.terms[at].coefficient * largest_value(nest, own->operand.terms[at].atom);
-  return top / own->size;
-}
-
 // Whether two forms, each at any point of its own nest, are never equal.
-static bool never_meet(const Nest *a_nest, Form a, const Nest *b_nest, Form b) {
+static bool never_meet(const int64_t *a_tops, Form a, const int64_t *b_tops, Form b) {
   Unknown unknowns[EQUATION_MAX_UNKNOWNS];
-  if (a.count + b.count > EQUATION_MAX_UNKNOWNS) return false;
+  bool overflow = false;
+  const int64_t gap =
+      checked_add(b.constant, checked_multiply(-1, a.constant, &overflow), &overflow);
+  if (overflow || a.count + b.count > EQUATION_MAX_UNKNOWNS) return false;
   for (int at = 0; at < a.count; at++)
-    unknowns[at] = (Unknown){a.terms[at].coefficient, 0, largest_value(a_nest, a.terms[at].atom)};
+    unknowns[at] = (Unknown){a.terms[at].coefficient, 0, a_tops[a.terms[at].atom]};
   for (int at = 0; at < b.count; at++)
-    unknowns[a.count + at] =
-        (Unknown){-b.terms[at].coefficient, 0, largest_value(b_nest, b.terms[at].atom)};
-  return equation_solve(unknowns, a.count + b.count, b.constant - a.constant, NULL) ==
-         SOLUTION_NONE;
+    unknowns[a.count + at] = (Unknown){-b.terms[at].coefficient, 0, b_tops[b.terms[at].atom]};
+  return equation_solve(unknowns, a.count + b.count, gap, NULL) == SOLUTION_NONE;
 }
 
 static bool lie_apart(const Interval *a, const Interval *b, int rank) {
@@ -125,16 +147,16 @@ static bool are_disjoint(const Piece *a, const Piece *b, int rank) {
   bool disjoint = lie_apart(a->places, b->places, rank);
   for (int axis = 0; axis < rank && !disjoint; axis++)
     disjoint =
-        never_meet(a->nest, a->store->coordinates[axis], b->nest, b->store->coordinates[axis]);
+        never_meet(a->tops, a->store->coordinates[axis], b->tops, b->store->coordinates[axis]);
   return disjoint;
 }
 
 // Pieces are in range, one-to-one and disjoint; so once their counts agree, they cover the node.
-sw_status storage_add_piece(Storage *storage, const Nest *nest, const Store *store) {
+sw_status storage_add_piece(Storage *storage, const int64_t *tops, const Store *store) {
   Checker *checker = storage->checker;
   Holding *holding = &storage->holdings[store->buffer];
   const int rank = node_at(storage, store->node)->layout.rank;
-  Piece piece = {.nest = nest, .store = store};
+  Piece piece = {.tops = tops, .store = store};
   for (int axis = 0; axis < rank; axis++)
     piece.places[axis] = sum_interval(checker, sum_of(checker, store->coordinates[axis]));
   bool disjoint = true;
@@ -150,7 +172,7 @@ sw_status storage_add_piece(Storage *storage, const Nest *nest, const Store *sto
   PUSH(storage->arena, holding->pieces, piece);
   int64_t count = 1;
   for (int at = 0; at < store->element.count; at++)
-    count *= nest->atoms.items[store->element.terms[at].atom].size;
+    count *= tops[store->element.terms[at].atom] + 1;
   holding->written += count;
   return SW_OK;
 }
@@ -172,13 +194,14 @@ static bool are_same(Form a, Form b) {
   return same;
 }
 
-sw_status storage_check_race(Storage *storage, const Nest *nest, const Value *load) {
+sw_status storage_check_race(Storage *storage, const int64_t *tops, int digit_count,
+                             const Value *load) {
   EACH (piece, storage->holdings[load->buffer].pieces) {
     const Form written = piece->store->element;
-    const bool own = piece->nest == nest && written.count == nest->digit_count &&
-                     are_same(load->element, written);
+    const bool own =
+        piece->tops == tops && written.count == digit_count && are_same(load->element, written);
     TRY(rely_on(storage->checker, PROOF_RACE,
-                own || never_meet(nest, load->element, piece->nest, written),
+                own || never_meet(tops, load->element, piece->tops, written),
                 "one thread may read what another writes"));
   }
   return SW_OK;
@@ -197,11 +220,9 @@ void storage_settle(Storage *storage, int buffer) {
 
 sw_status storage_finish(Storage *storage) {
   Checker *checker = storage->checker;
-  bool *kept = NEW(storage->arena, bool, checker->graph->nodes.count);
   for (int index = 0; index < checker->program->buffers.count; index++) {
     const Buffer *buffer = buffer_at(storage, index);
     if (buffer->kind == BUFFER_TEMPORARY) continue;
-    kept[buffer->node] = true;
     checker->node = checker->meanings[buffer->node].last_version;
     TRY(require_that(checker, PROOF_COVERAGE,
                      !buffer->extent || storage->holdings[index].version == checker->node,
@@ -215,8 +236,7 @@ sw_status storage_finish(Storage *storage) {
     for (int axis = 0; axis < node->layout.rank; axis++)
       agrees &=
           node->layout.shape[axis] == 1 || meaning->strides[axis] == node->layout.strides[axis];
-    TRY(require_that(checker, PROOF_ELEMENT,
-                     kept[node->base] && (agrees || !layout_count(&node->layout)),
+    TRY(require_that(checker, PROOF_ELEMENT, agrees || !layout_count(&node->layout),
                      "its layout is not what its views give"));
   }
   return SW_OK;

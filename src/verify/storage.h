@@ -6,7 +6,7 @@
 
 // The part of a version that one store writes.
 typedef struct {
-  const Nest *nest;
+  const int64_t *tops; // of its nest's atoms; it also tells the nests apart
   const Store *store;
   Interval places[MAX_RANK]; // its coordinates
 } Piece;
@@ -29,13 +29,15 @@ typedef struct {
 } Storage;
 
 sw_status storage_start(Storage *storage);
+sw_status storage_require_buffer(Storage *storage, int buffer); // that it exists
 // A step takes its turn in this order: all that it writes, then what it reads, then settling.
 sw_status storage_begin_write(Storage *storage, int buffer, int version);
-sw_status storage_add_piece(Storage *storage, const Nest *nest, const Store *store);
+sw_status storage_add_piece(Storage *storage, const int64_t *tops, const Store *store);
 sw_status storage_clear(Storage *storage, int buffer);
 sw_status storage_read(Storage *storage, int buffer, int version);
 // No other point of the step writes what this load reads.
-sw_status storage_check_race(Storage *storage, const Nest *nest, const Value *load);
+sw_status storage_check_race(Storage *storage, const int64_t *tops, int digit_count,
+                             const Value *load);
 void storage_settle(Storage *storage, int buffer);
 // Inputs and outputs hold their last versions.
 sw_status storage_finish(Storage *storage);

@@ -23,17 +23,25 @@ static sw_status check_resources(Checker *checker, const Kernel *kernel) {
                kernel->shared_bytes <= MAX_SHARED_BYTES &&
                kernel->buffers.count <= MAX_KERNEL_BUFFERS;
   EACH (window, nest->windows) given &= takes_buffer(kernel, window->buffer);
+  EACH (value, nest->values) {
+    given &= value->kind != VALUE_SCALAR || takes_buffer(kernel, value->buffer);
+    given &= kernel->checks_indices || value->kind != VALUE_COMPUTE ||
+             checker->graph->nodes.items[value->node].kind != NODE_GATHER;
+  }
   EACH (statement, nest->statements)
     given &= kernel->synchronizes ||
              (statement->kind != STATEMENT_BARRIER && statement->kind != STATEMENT_COMBINE);
   return require_that(checker, PROOF_BOUNDS, given,
-                      "the launch lacks threads, shared memory or a buffer that it needs");
+                      "the launch lacks threads, shared memory or a parameter that it needs");
 }
 
-static sw_status check_nest(Verification *verification, const Kernel *kernel, const Nest *nest) {
+// Gives, in `tops`, the greatest value of each atom.
+static sw_status check_nest(Verification *verification, const Kernel *kernel, const Nest *nest,
+                            int64_t *tops) {
   Checker *checker = &verification->checker;
   arena_reset(checker->arena);
   checker->nest = nest;
+  TRY(check_structure(checker));
   checker->node = nest->stores.items->node;
   checker->coordinates = NULL;
   checker->reducing = 0;
@@ -44,9 +52,10 @@ static sw_status check_nest(Verification *verification, const Kernel *kernel, co
   TRY(check_body(checker));
   TRY(check_windows(checker));
   TRY(check_statements(checker));
+  for (int atom = 0; atom < nest->atoms.count; atom++) tops[atom] = checker->atoms[atom].top;
   EACH (store, nest->stores) {
     TRY(storage_begin_write(&verification->storage, store->buffer, store->node));
-    TRY(storage_add_piece(&verification->storage, nest, store));
+    TRY(storage_add_piece(&verification->storage, tops, store));
   }
   return SW_OK;
 }
@@ -56,18 +65,23 @@ static sw_status check_kernel(Verification *verification, const Kernel *kernel) 
   Storage *storage = &verification->storage;
   checker->step = kernel->name;
   checker->first_block = 0;
-  EACH (nest, kernel->nests) {
-    TRY(check_nest(verification, kernel, *nest));
-    checker->first_block += (*nest)->blocks;
+  EACH (buffer, kernel->buffers) TRY(storage_require_buffer(storage, *buffer));
+  int64_t **tops = NEW(storage->arena, int64_t *, kernel->nests.count);
+  for (int at = 0; at < kernel->nests.count; at++) {
+    const Nest *nest = kernel->nests.items[at];
+    tops[at] = NEW(storage->arena, int64_t, nest->atoms.count);
+    TRY(check_nest(verification, kernel, nest, tops[at]));
+    checker->first_block += nest->blocks;
   }
   TRY(require_that(checker, PROOF_COVERAGE,
                    checker->first_block == kernel->blocks && kernel->blocks <= INT32_MAX,
                    "the launch has other blocks than its nests"));
-  EACH (nest, kernel->nests) {
-    EACH (value, (*nest)->values) {
+  for (int at = 0; at < kernel->nests.count; at++) {
+    const Nest *nest = kernel->nests.items[at];
+    EACH (value, nest->values) {
       if (value->kind != VALUE_LOAD) continue;
       TRY(storage_read(storage, value->buffer, value->node));
-      TRY(storage_check_race(storage, *nest, value));
+      TRY(storage_check_race(storage, tops[at], nest->digit_count, value));
     }
   }
   EACH (buffer, kernel->buffers) storage_settle(storage, *buffer);
@@ -90,8 +104,9 @@ static sw_status check_matrix(Checker *checker, const Matrix *matrix, int index,
     same &= shape[axis] == node->layout.shape[axis] &&
             (shape[axis] == 1 || strides[axis] == meaning->strides[axis]);
     forward &= strides[axis] >= 0;
-    last = checked_add(last, checked_multiply(strides[axis], shape[axis] - 1, &checker->overflow),
-                       &checker->overflow);
+    last = checked_add(
+        last, checked_multiply(strides[axis], node->layout.shape[axis] - 1, &checker->overflow),
+        &checker->overflow);
   }
   TRY(require_that(checker, PROOF_ELEMENT, same,
                    "cuBLAS is given another layout than a matrix has"));
@@ -102,11 +117,16 @@ static sw_status check_matrix(Checker *checker, const Matrix *matrix, int index,
 static sw_status check_product(Verification *verification, const Product *product) {
   Checker *checker = &verification->checker;
   Storage *storage = &verification->storage;
-  const Node *node = &checker->graph->nodes.items[product->node];
-  const int *versions = checker->meanings[product->node].versions;
   checker->step = "a cuBLAS call";
-  checker->node = product->node;
-  TRY(require_that(checker, PROOF_ELEMENT, node->kind == NODE_MATMUL, "it is no matrix product"));
+  const bool exists = product->node >= 0 && product->node < checker->graph->nodes.count;
+  const Node *node = &checker->graph->nodes.items[checker->node = exists ? product->node : 0];
+  const int *versions = checker->meanings[checker->node].versions;
+  TRY(require_that(checker, PROOF_ELEMENT,
+                   exists && node->kind == NODE_MATMUL && dtype_is_real(node->dtype),
+                   "it is no product of real matrices"));
+  TRY(storage_require_buffer(storage, product->left.buffer));
+  TRY(storage_require_buffer(storage, product->right.buffer));
+  TRY(storage_require_buffer(storage, product->result.buffer));
   TRY(check_matrix(checker, &product->left, node->operands[0],
                    (int64_t[]){product->batch, product->m, product->k}));
   TRY(check_matrix(checker, &product->right, node->operands[1],

@@ -42,6 +42,7 @@ static sw_status check_rows(Checker *checker, const Window *window) {
   EACH (guard, window->guards) fixed &= is_fixed_by_row(checker, window, guard->form);
   TRY(rely_on(checker, slot_proof(window), fixed, "a row of a window depends on who moves it"));
   const int bits = checker->nest->index_bits;
+  EACH (guard, window->guards) TRY(require_no_overflow(checker, guard->form, bits, 0));
   TRY(require_no_overflow(checker, window->address, window->address_bits,
                           (int64_t)window->run + 2 * (int64_t)window->width));
   TRY(require_no_overflow(checker, window->limit, bits, 0));
@@ -82,9 +83,10 @@ static sw_status check_alignment(Checker *checker, const Window *window) {
       window->shared
           ? bytes == VECTOR_BYTES && window->shared_offset % VECTOR_BYTES == 0
           : !window->skewed && (window->width == 1 || bytes == 4 || bytes == 8 || bytes == 16);
-  TRY(require_that(checker, PROOF_ALIGNMENT,
-                   movable && window->run > 0 && buffer->alignment % bytes == 0,
+  TRY(require_that(checker, PROOF_ALIGNMENT, movable && buffer->alignment % bytes == 0,
                    "a vector is wider than its memory is aligned"));
+  TRY(require_that(checker, PROOF_ALIGNMENT, !window->writes || window->run >= window->width,
+                   "a row is shorter than the vectors that store it"));
   const Sum address = sum_of(checker, window->address);
   TRY(require_congruent(checker, PROOF_ALIGNMENT, "the first slot of a row",
                         sum_of(checker, window->slot), address, window->width));

@@ -8,15 +8,6 @@ static Subject subject;
 static void clean_up(void) { subject_free(&subject); }
 TestSuite(against_eager, .fini = clean_up);
 
-// How many features of `more` are still rare in `seen`.
-static int novelty(const Features *seen, const Features *more, int rare) {
-  int count = 0;
-#define X(name) count += more->name && seen->name < rare;
-  FEATURES(X)
-#undef X
-  return count;
-}
-
 static void count_once(Features *seen, const Features *more) {
 #define X(name) seen->name += more->name > 0;
   FEATURES(X)
@@ -32,7 +23,7 @@ static Features run_graphs(int count, int64_t least, int64_t most, uint64_t firs
     subject_random(&subject, seed, (GraphScale){roll_between(&dice, least, most), false}, false);
     Features own = {0};
     features_count(&own, &subject.graph, subject_lower(&subject));
-    if (!novelty(&seen, &own, 2 + (int)run / 12) && seed % 16) continue;
+    if (!features_novelty(&seen, &own, 2 + (int)run / 12) && seed % 16) continue;
     if (seed % 23 == 0) subject.options.effort = seed % 2 ? EFFORT_PLAIN : EFFORT_UNFUSED;
     if (subject_expect_as_eager(&subject) != SW_OK)
       cr_assert_fail("%s\n%s", subject.error.message, subject_describe(&subject));
@@ -53,7 +44,7 @@ Test(against_eager, graphs_large_enough_to_tile) {
   Features seen = run_graphs(test_cases(130), 1200, 9000, 2000000);
   // The next test has the first; the others cannot run here.
   seen.two_passes = seen.blas = seen.wide_address = 1;
-  features_expect_all(&seen);
+  cr_expect_null(features_missing(&seen), "no graph had: %s", features_missing(&seen));
 }
 
 Test(against_eager, graphs_large_enough_for_two_passes) {

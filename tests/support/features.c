@@ -2,8 +2,6 @@
 
 #include "support/subject.h"
 
-#include <criterion/criterion.h>
-
 static void count_window(Features *features, const Program *program, const Window *window) {
   const bool writes = window->writes;
   *(writes ? &features->vector_store : &features->vector_load) += window->width > 1;
@@ -54,8 +52,18 @@ void features_count(Features *features, const Graph *graph, const Program *progr
   }
 }
 
-void features_expect_all(const Features *features) {
-#define X(name) cr_expect_gt(features->name, 0, "no program had: " #name);
+int features_novelty(const Features *seen, const Features *more, int enough) {
+  int count = 0;
+#define X(name) count += more->name && seen->name < enough;
   FEATURES(X)
 #undef X
+  return count;
+}
+
+const char *features_missing(const Features *features) {
+#define X(name)                                                                                    \
+  if (!features->name) return #name;
+  FEATURES(X)
+#undef X
+  return NULL;
 }

@@ -21,7 +21,9 @@ typedef struct {
 } Features;
 
 void features_count(Features *features, const Graph *graph, const Program *program);
-// Fails the test unless every count is positive.
-void features_expect_all(const Features *features);
+// How many of the features in `more` have been `seen` fewer than `enough` times.
+int features_novelty(const Features *seen, const Features *more, int enough);
+// The first that has not been met, or NULL.
+const char *features_missing(const Features *features);
 
 #endif

@@ -37,7 +37,7 @@ Test(random_graphs, none_is_refused_and_few_need_a_plainer_schedule) {
   }
   cr_log_info("%d of %d graphs needed a plainer schedule", retried, count);
   cr_expect_lt(100 * retried, count, "%d of %d needed a plainer schedule", retried, count);
-  features_expect_all(&features);
+  cr_expect_null(features_missing(&features), "no graph had: %s", features_missing(&features));
 }
 
 Test(random_graphs, the_plainer_efforts_are_proved_too) {

@@ -1,0 +1,77 @@
+// What the parts of the simulated GPU share.
+#ifndef TESTS_VERIFY_MACHINE_H
+#define TESTS_VERIFY_MACHINE_H
+
+#include "tokens.h"
+
+typedef struct {
+  int64_t parts[MAX_PARTS], number;
+  Token **windows, **totals; // its registers, for each window and each value
+} Thread;
+
+// A copy to shared memory, which lands at the next barrier.
+typedef struct {
+  int64_t byte;
+  int bytes;
+  Token token;
+} Landing;
+
+typedef struct {
+  Arena arena, block_arena;
+  jmp_buf stop;
+  const char *fault;
+  const Graph *graph;
+  const Program *program;
+  bool backward; // blocks and threads run last first
+  Cells memory;
+
+  const Kernel *kernel;
+  const Nest *nest;
+  int64_t step, block, phase; // a phase ends at a barrier
+  Token *shared;              // for each byte
+  VECTOR(Landing) landings;
+  Thread *threads;
+  int thread; // that is running
+
+  // The current scope.
+  int64_t parts[MAX_PARTS], scope;
+  Mask bound, result_lanes;
+  bool in_pass;
+  int depth;
+  struct Known {
+    int64_t scope;
+    uint64_t value;
+  } * atoms, *values;
+} Machine;
+
+// machine.c
+_Noreturn void machine_stop(Machine *machine, const char *fault);
+#define DEMAND(machine, condition, fault) ((condition) ? (void)0 : machine_stop(machine, fault))
+// The item, if `index` names one.
+#define ITEM(machine, vector, index)                                                               \
+  (DEMAND(machine, (index) >= 0 && (index) < (vector).count, "it names what does not exist"),      \
+   &(vector).items[index])
+// Addresses count elements from the kernel's pointer.
+Token memory_read(Machine *machine, int buffer, int64_t address);
+void memory_write(Machine *machine, int buffer, int64_t address, Token token);
+Token shared_read(Machine *machine, int64_t byte, int bytes);
+void shared_write(Machine *machine, int64_t byte, int bytes, Token token);
+
+// machine_values.c
+// Runs the body for each setting of these lanes, in a scope of its own.
+#define EACH_SETTING(machine, lanes)                                                               \
+  for (bool more = first_setting(machine, lanes); more; more = next_setting(machine, lanes))
+bool first_setting(Machine *machine, Mask lanes);
+bool next_setting(Machine *machine, Mask lanes);
+void decode(Machine *machine, const IntVector *parts, int64_t number, int64_t count);
+int64_t fit(Machine *machine, int64_t number, int bits);
+int64_t form_value(Machine *machine, Form form, int bits);
+bool guards_hold(Machine *machine, const Guards *guards);
+Token window_read(Machine *machine, int window, int64_t slot);
+void window_write(Machine *machine, int window, int64_t slot, Token token);
+void run_pass(Machine *machine, const Statement *statement);
+
+// machine_moves.c
+void run_move(Machine *machine, int window);
+
+#endif

@@ -1,0 +1,247 @@
+// Indices, values and passes, as src/codegen prints them.
+#include "base/integer.h"
+#include "machine.h"
+
+bool first_setting(Machine *machine, Mask lanes) {
+  DEMAND(machine, !(lanes >> machine->nest->parts.count), "it names what does not exist");
+  EACH_BIT (part, lanes) machine->parts[part] = 0;
+  machine->bound |= lanes;
+  machine->scope++;
+  return true;
+}
+
+bool next_setting(Machine *machine, Mask lanes) {
+  machine->scope++;
+  EACH_BIT (part, lanes) {
+    if (++machine->parts[part] < part_size(machine->nest, part)) return true;
+    machine->parts[part] = 0;
+  }
+  return false;
+}
+
+void decode(Machine *machine, const IntVector *parts, int64_t number, int64_t count) {
+  EACH (part, *parts) {
+    (void)ITEM(machine, machine->nest->parts, *part);
+    const int64_t size = part_size(machine->nest, *part);
+    const bool whole = part == parts->items + parts->count - 1 && count <= size;
+    machine->parts[*part] = whole ? number : number % size;
+    machine->bound |= bit(*part);
+    number /= size;
+    count = ceiling_divide(count, size);
+  }
+  machine->scope++;
+}
+
+int64_t fit(Machine *machine, int64_t number, int bits) {
+  DEMAND(machine, bits == 64 || magnitude(number) < INT64_C(1) << (bits - 1), "an index overflows");
+  return number;
+}
+
+static Token value_token(Machine *machine, int index);
+static int64_t atom_value(Machine *machine, int index);
+
+static int64_t digit_value(Machine *machine, int digit) {
+  const Nest *nest = machine->nest;
+  EACH (loop, nest->loops)
+    for (int at = 0; at < loop->digits.count; at++) {
+      if (loop->digits.terms[at].atom != digit) continue;
+      const int64_t weight = loop->digits.terms[at].coefficient;
+      DEMAND(machine, weight, "it divides by 0");
+      const int64_t counter =
+          minimum(form_value(machine, loop->parts, nest->index_bits), loop->size - 1);
+      return loop->digits.count == 1 ? counter : counter / weight % nest->atoms.items[digit].size;
+    }
+  machine_stop(machine, "a digit is not defined");
+}
+
+static int64_t compute_atom(Machine *machine, int index) {
+  const Nest *nest = machine->nest;
+  const Atom *atom = &nest->atoms.items[index];
+  if (atom->kind == ATOM_DIGIT) return digit_value(machine, index);
+  if (atom->kind == ATOM_DATA) {
+    const int64_t given = token_index(value_token(machine, atom->source));
+    return given >= 0 && given < atom->size ? given : 0;
+  }
+  const Atom *divided =
+      atom->kind == ATOM_REMAINDER ? ITEM(machine, nest->atoms, atom->source) : atom;
+  const int64_t operand = form_value(machine, divided->operand, nest->index_bits);
+  const int64_t last = divided->size - 1;
+  if (atom->kind == ATOM_CLAMP) return minimum(maximum(operand, 0), last);
+  if (atom->kind == ATOM_REFLECT) return last - magnitude(magnitude(operand) - last);
+  const uint64_t dividend = nest->index_bits == 32 ? (uint32_t)operand : (uint64_t)operand;
+  return (int64_t)(atom->kind == ATOM_QUOTIENT ? dividend / (uint64_t)divided->size
+                                               : dividend % (uint64_t)divided->size);
+}
+
+static void descend(Machine *machine) {
+  DEMAND(machine, ++machine->depth < 1000, "something is defined by itself");
+}
+
+static int64_t atom_value(Machine *machine, int index) {
+  const Nest *nest = machine->nest;
+  const Atom *atom = ITEM(machine, nest->atoms, index);
+  if (atom->kind == ATOM_THREAD) return machine->threads[machine->thread].number;
+  if (atom->kind == ATOM_PART) {
+    const int part = index - nest->first_part;
+    DEMAND(machine, part >= 0 && part < MAX_PARTS && has(machine->bound, part),
+           "a part is used outside its loop");
+    return machine->parts[part];
+  }
+  if (machine->atoms[index].scope != machine->scope) {
+    descend(machine);
+    const int64_t value = fit(machine, compute_atom(machine, index), nest->index_bits);
+    machine->atoms[index] = (struct Known){machine->scope, (uint64_t)value};
+    machine->depth--;
+  }
+  return (int64_t)machine->atoms[index].value;
+}
+
+int64_t form_value(Machine *machine, Form form, int bits) {
+  bool overflow = false;
+  int64_t sum = 0;
+  for (int at = form.count - 1; at >= 0; at--) {
+    const int64_t term = checked_multiply(form.terms[at].coefficient,
+                                          atom_value(machine, form.terms[at].atom), &overflow);
+    sum = fit(machine, checked_add(sum, fit(machine, term, bits), &overflow), bits);
+  }
+  sum = checked_add(sum, form.constant, &overflow);
+  DEMAND(machine, !overflow, "an index overflows");
+  return fit(machine, sum, bits);
+}
+
+bool guards_hold(Machine *machine, const Guards *guards) {
+  EACH (guard, *guards)
+    if (form_value(machine, guard->form, machine->nest->index_bits) >= guard->limit) return false;
+  return true;
+}
+
+// ---- Windows ----
+
+static int element_bytes(Machine *machine, const Window *window) {
+  return dtype_size(ITEM(machine, machine->program->buffers, window->buffer)->dtype);
+}
+
+static Token *in_registers(Machine *machine, int index, int64_t slot) {
+  DEMAND(machine, slot >= 0 && slot < machine->nest->windows.items[index].slots,
+         "a slot lies outside its registers");
+  return &machine->threads[machine->thread].windows[index][slot];
+}
+
+Token window_read(Machine *machine, int index, int64_t slot) {
+  const Window *window = &machine->nest->windows.items[index];
+  const int bytes = element_bytes(machine, window);
+  return window->shared ? shared_read(machine, window->shared_offset + slot * bytes, bytes)
+                        : *in_registers(machine, index, slot);
+}
+
+void window_write(Machine *machine, int index, int64_t slot, Token token) {
+  const Window *window = &machine->nest->windows.items[index];
+  const int bytes = element_bytes(machine, window);
+  if (window->shared)
+    shared_write(machine, window->shared_offset + slot * bytes, bytes, token);
+  else
+    *in_registers(machine, index, slot) = token;
+}
+
+static int64_t slot_of(Machine *machine, const Access *access) {
+  const Window *window = ITEM(machine, machine->nest->windows, access->window);
+  return form_value(machine, window->slot, 32) + form_value(machine, access->column, 32);
+}
+
+// ---- Values ----
+
+static Token *total_of(Machine *machine, int index) {
+  DEMAND(machine, ITEM(machine, machine->nest->values, index)->kind == VALUE_REDUCE,
+         "a total is not declared");
+  DEMAND(machine, !(machine->result_lanes & ~machine->bound), "a part is used outside its loop");
+  int64_t slot = 0;
+  EACH_BIT (part, machine->result_lanes)
+    slot = slot * part_size(machine->nest, part) + machine->parts[part];
+  return &machine->threads[machine->thread].totals[index][slot];
+}
+
+static Token term_token(Machine *machine, const Value *value) {
+  DEMAND(machine, value->operand_count, "a term has no operand");
+  const Token first = value_token(machine, value->operands[0].value);
+  return value->operand_count == 2
+             ? token_join(first, value_token(machine, value->operands[1].value))
+             : first;
+}
+
+static Token choose(Machine *machine, const Node *node, const Value *value) {
+  int at = 0;
+  while (at + 1 < value->operand_count &&
+         form_value(machine, value->coordinates[node->axis], machine->nest->index_bits) >=
+             value->starts[at + 1])
+    at++;
+  return value_token(machine, value->operands[at].value);
+}
+
+static Token gather(Machine *machine, const Node *node, const Value *value) {
+  const Token given = value_token(machine, value->operands[1].value);
+  const Token element = value_token(machine, value->operands[0].value);
+  DEMAND(machine, machine->kernel->checks_indices, "the status is not declared");
+  DEMAND(machine, given != JUNK || !machine->in_pass, "junk may be reported as a bad index");
+  const int64_t size = machine->graph->nodes.items[node->operands[0]].layout.shape[node->axis];
+  return given == JUNK ? JUNK : (uint64_t)token_index(given) < (uint64_t)size ? element : ZERO;
+}
+
+static Token compute_value(Machine *machine, int index) {
+  const Value *value = &machine->nest->values.items[index];
+  const Node *node = ITEM(machine, machine->graph->nodes, value->node);
+  if (value->kind == VALUE_LOAD)
+    return window_read(machine, value->access.window, slot_of(machine, &value->access));
+  if (value->kind == VALUE_SCALAR) {
+    const Buffer *buffer = ITEM(machine, machine->program->buffers, value->buffer);
+    DEMAND(machine, buffer->kind == BUFFER_SCALAR, "a pointer is taken for a number");
+    return token_of_input(buffer->node, 0);
+  }
+  Token operands[3] = {0};
+  int count = 1;
+  switch (node->kind) {
+  case NODE_REMAP: return value_token(machine, value->operands[0].value);
+  case NODE_CAT: return choose(machine, node, value);
+  case NODE_GATHER: return gather(machine, node, value);
+  case NODE_IOTA:
+    operands[0] = (Token)form_value(machine, value->coordinates[0], machine->nest->index_bits) + 2;
+    break;
+  case NODE_CONSTANT:
+  case NODE_POINTWISE:
+    for (count = 0; count < value->operand_count; count++)
+      operands[count] = value_token(machine, value->operands[count].value);
+    break;
+  default:
+    operands[0] =
+        value->kind == VALUE_REDUCE ? *total_of(machine, index) : term_token(machine, value);
+  }
+  return token_of_node(node, operands, count);
+}
+
+static Token value_token(Machine *machine, int index) {
+  (void)ITEM(machine, machine->nest->values, index);
+  if (machine->values[index].scope != machine->scope) {
+    descend(machine);
+    const Token token = compute_value(machine, index);
+    machine->values[index] = (struct Known){machine->scope, token};
+    machine->depth--;
+  }
+  return machine->values[index].value;
+}
+
+void run_pass(Machine *machine, const Statement *statement) {
+  const Nest *nest = machine->nest;
+  EACH_SETTING(machine, statement->lanes) {
+    if (!guards_hold(machine, &statement->guards)) continue;
+    EACH (target, statement->targets) {
+      if (statement->kind == STATEMENT_ACCUMULATE) {
+        Token *total = total_of(machine, *target);
+        *total = token_add(*total, term_token(machine, &nest->values.items[*target]));
+        continue;
+      }
+      const Store *store = ITEM(machine, nest->stores, *target);
+      const Token token =
+          store->partial ? *total_of(machine, store->value) : value_token(machine, store->value);
+      window_write(machine, store->access.window, slot_of(machine, &store->access), token);
+    }
+  }
+}

@@ -1,0 +1,35 @@
+// Plants faults in a lowered program, and takes them out again.
+#ifndef TESTS_VERIFY_MUTATIONS_H
+#define TESTS_VERIFY_MUTATIONS_H
+
+#include "kernel/nest.h"
+#include "support/dice.h"
+
+typedef struct {
+  void *place, *before;
+  size_t bytes;
+} Change;
+
+typedef struct {
+  Arena *arena;
+  Dice *dice;
+  const Graph *graph;
+  Program *program;
+  VECTOR(Change) changes;
+  Step *step; // that is being changed, and one of its nests
+  Nest *nest;
+} Mutator;
+
+typedef struct {
+  const char *name;
+  bool (*plant)(Mutator *mutator); // false if the chosen nest has no place for it
+} Mutation;
+
+extern const Mutation mutations[];
+extern const int mutation_count;
+
+// Picks a step and a nest. Returns false if the program has no kernel.
+bool mutator_aim(Mutator *mutator);
+void mutator_undo(Mutator *mutator);
+
+#endif

@@ -1,0 +1,66 @@
+// The judge of the mutation test: it runs a program thread by thread, as codegen would print it,
+// and holds the result against the graph's. It shares no code with the verifier.
+//
+// Both sides compute with tokens: hashes that say how a value was made, and from which elements of
+// the inputs. So no wrong element can pass by having the right number in it.
+#ifndef TESTS_VERIFY_TOKENS_H
+#define TESTS_VERIFY_TOKENS_H
+
+#include "base/table.h"
+#include "kernel/nest.h"
+#include "support/dice.h"
+
+typedef uint64_t Token;
+
+enum {
+  JUNK = 0, // nothing defines it. Whatever is made from junk is junk
+  ZERO = 1  // a cleared element, or what a bad index gives; also a sum of no terms
+};
+
+static inline Token token_join(Token a, Token b) {
+  return a == JUNK || b == JUNK ? JUNK : scramble(3 * a + scramble(b));
+}
+
+// Unlike the real thing, this is associative.
+static inline Token token_add(Token a, Token b) {
+  return a == JUNK || b == JUNK ? JUNK : a + b - ZERO;
+}
+
+// The number that it stands for as an index. Some are bad for any size of axis, and some are not.
+static inline int64_t token_index(Token token) {
+  return (int64_t)(token >> 8 & ((1u << token % 12) - 1)) - (token % 97 == 0);
+}
+
+Token token_of_input(int node, int64_t element);
+// Of a constant, an iota at `operands[0]`, a pointwise op, or a reduction whose terms add up to
+// `operands[0]`.
+Token token_of_node(const Node *node, const Token *operands, int count);
+
+typedef struct {
+  int64_t space, address;
+} Place;
+
+typedef struct {
+  Place place;
+  Token token;
+  int64_t step, block, thread, phase; // of its last write
+} Cell;
+
+// Sparse, so that strides can be huge.
+typedef struct {
+  Arena *arena;
+  Table index;
+  VECTOR(Cell) cells;
+} Cells;
+
+Cell *cells_find(const Cells *cells, Place place); // NULL if it was never written
+Cell *cells_add(Cells *cells, Place place);        // a new one has a step of -1
+
+// What the graph leaves in each base, which is its space. reference.c
+Cells reference_run(Arena *arena, const Graph *graph);
+Token reference_at(const Graph *graph, const Cells *cells, int base, int64_t element);
+
+// What goes wrong when the program runs; NULL if nothing does. machine.c
+const char *machine_find_fault(const Graph *graph, const Program *program, const Cells *reference);
+
+#endif
