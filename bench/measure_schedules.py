@@ -37,7 +37,7 @@ def compile_cubin(source: str, architecture: int) -> bytes:
 
 def build(path: Path, options: argparse.Namespace) -> tuple[Path, list[Json]]:
     """The best schedules by the model, and ever sparser samples of the rest."""
-    ranks = [round(k + 1.22**k - 1) for k in range(options.count)]
+    ranks = [round(k + 1.28**k - 1) for k in range(options.count)]
     done = subprocess.run([options.program, path, *map(str, ranks)], stdout=subprocess.PIPE, check=False)
     programs = {p["source"]: p for p in map(json.loads, reversed(done.stdout.splitlines()))}
     for source, program in programs.items():

@@ -61,16 +61,15 @@ enum {
   CACHED_BYTES = 8 << 20 // what stays in L2 however it is read
 };
 
-// ---- Footprints ----
+// The search calls these very often, and libm's are not inlined.
+static double smaller(double a, double b) { return a < b ? a : b; }
+static double larger(double a, double b) { return a > b ? a : b; }
+static double whole_above(double x) {
+  const double below = x < 0x1p52 ? (double)(int64_t)x : x;
+  return below + (below < x);
+}
 
-// A stream's strides in bytes, in the order that a launch runs through them.
-typedef struct {
-  int count, lane_count;
-  struct Stride {
-    double bytes, size;
-    int64_t alignment;
-  } strides[MAX_PARTS];
-} Walk;
+// ---- Footprints ----
 
 // Equal runs of bytes, each starting on a multiple of `alignment`.
 typedef struct {
@@ -113,7 +112,7 @@ static Footprint footprint(const Stream *stream, const Walk *walk, double thread
                                                 : stride.size;
     if (!lane) threads = threads < stride.size ? 1 : threads / stride.size;
     if (size < stride.size && !(lane && stride.bytes < SECTOR))
-      result.alignment |= stride.alignment * (size == floor(size) ? (int64_t)size % LINE : 1);
+      result.alignment |= stride.alignment * (size == whole_above(size) ? (int64_t)size % LINE : 1);
     if (size <= 1 || stride.bytes == 0) continue;
     stride.size = size;
     int to = count++;
@@ -138,7 +137,7 @@ static Footprint footprint(const Stream *stream, const Walk *walk, double thread
 // How many aligned pieces of `grain` bytes it touches, on average.
 static double pieces(Footprint footprint, int grain) {
   const double alignment = (double)minimum(footprint.alignment, grain);
-  return footprint.runs * ((ceil(footprint.run / alignment) - 1) * alignment / grain + 1);
+  return footprint.runs * ((whole_above(footprint.run / alignment) - 1) * alignment / grain + 1);
 }
 
 // The sectors that it touches without filling them, if `bytes` of it are real.
@@ -160,6 +159,10 @@ static double serial_passes(const Problem *problem, const Tiling *tiling) {
   return problem->level_count + ((problem->streams.items->loops & problem->reducing) != 0);
 }
 
+static double working_threads(const Tiling *tiling) {
+  return tiling->flat ? tiling->threads : (double)tiling->items;
+}
+
 static double padded_points(const Tiling *tiling) {
   double points = 1;
   for (int part = 0; part < tiling->count; part++) points *= (double)tiling->parts[part].size;
@@ -174,97 +177,123 @@ static void add_dram(const Problem *problem, const Stream *stream, const Walk *w
   *bytes = stream->footprint;
   if (stream->footprint < CACHED_BYTES && !stream->store) return;
   const double all = problem->points / lanes, thread_bytes = lanes * problem->bytes_per_point;
-  const double cached = fmin(WAVE_BYTES / thread_bytes, all),
-               flying = fmin(BURST_BYTES / thread_bytes, all);
-  *bytes = fmax(*bytes,
-                all / cached * pieces(footprint(stream, walk, cached, 0), DRAM_GRAIN) * DRAM_GRAIN);
+  const double cached = smaller(WAVE_BYTES / thread_bytes, all),
+               flying = smaller(BURST_BYTES / thread_bytes, all);
+  *bytes = larger(*bytes, all / cached * pieces(footprint(stream, walk, cached, 0), DRAM_GRAIN) *
+                              DRAM_GRAIN);
   demand->features[stream->store ? BURST_WRITTEN_RUNS : BURST_READ_RUNS] =
       all / flying * footprint(stream, walk, flying, 0).runs;
 }
 
-Demand window_demand(const Problem *problem, const Stream *stream, const Tiling *tiling,
-                     const Placement *placement) {
-  Demand demand = {.sectors_needed = stream->footprint / SECTOR};
-  double *features = demand.features;
-  Walk walk;
-  walk_of(stream, tiling, &walk);
-  const Mask own = tiling_parts(tiling, stream->loops), lanes = tiling->roles[PART_LANE];
-  const double all_lanes = (double)tiling_settings(tiling, lanes);
-  const double threads = tiling->flat ? tiling->threads : (double)tiling->items;
-  const double turns =
-      own & tiling->roles[PART_SERIAL]
-          ? serial_turns(tiling) * (stream->store ? 1 : serial_passes(problem, tiling))
-          : 1;
-  // Threads past a tail issue instructions, but move nothing.
-  const double issued = (double)tiling->blocks * turns,
-               moving = issued * problem->points / padded_points(tiling);
-  const double warps = (double)tiling->threads / WARP;
-  const double accesses = (double)tiling_settings(tiling, own & lanes) * stream->accesses;
-  const double rows = (double)tiling_settings(tiling, placement->rows);
-  const double vectors =
-      rows * (double)ceiling_divide(placement->run + (placement->skewed ? placement->width - 1 : 0),
-                                    placement->width);
+static void scale_by_twins(const Stream *stream, Demand *demand) {
+  for (int feature = 0; stream->twins > 1 && feature < COST_FEATURES; feature++)
+    demand->features[feature] *= stream->twins;
+}
 
-  add_dram(problem, stream, &walk, all_lanes, &demand);
-  const Footprint block = footprint(stream, &walk, threads, 0);
+void find_traffic(const Problem *problem, const Stream *stream, const Tiling *tiling,
+                  Traffic *traffic) {
+  Demand *demand = &traffic->demand;
+  *demand = (Demand){.sectors_needed = stream->footprint * stream->twins / SECTOR};
+  walk_of(stream, tiling, &traffic->walk);
+  const bool serial = tiling_parts(tiling, stream->loops) & tiling->roles[PART_SERIAL];
+  const double passes = stream->store ? 1 : serial_passes(problem, tiling);
+  traffic->issued = (double)tiling->blocks * (serial ? serial_turns(tiling) * passes : 1);
+  traffic->moving = traffic->issued * problem->points / padded_points(tiling);
+
+  add_dram(problem, stream, &traffic->walk,
+           (double)tiling_settings(tiling, tiling->roles[PART_LANE]), demand);
+  const Footprint block = footprint(stream, &traffic->walk, working_threads(tiling), 0);
+  traffic->sectors = pieces(block, SECTOR);
+  traffic->lines = pieces(block, LINE);
+  traffic->partial_sectors = partial_sectors(block, block.run * block.runs);
   if (stream->footprint >= CACHED_BYTES)
-    features[stream->store ? BLOCK_WRITTEN_RUNS : BLOCK_READ_RUNS] = moving * block.runs;
+    demand->features[stream->store ? BLOCK_WRITTEN_RUNS : BLOCK_READ_RUNS] =
+        traffic->moving * block.runs;
   if (stream->store)
-    features[BLOCK_PARTIAL_SECTORS] = moving * partial_sectors(block, block.run * block.runs);
+    demand->features[BLOCK_PARTIAL_SECTORS] = traffic->moving * traffic->partial_sectors;
   else
-    features[READ_SECTORS] = moving * pieces(block, SECTOR);
+    demand->features[READ_SECTORS] = traffic->moving * traffic->sectors;
+  scale_by_twins(stream, demand);
+}
 
-  if (placement->shared) {
-    // The compiler joins a thread's accesses to neighbouring slots where it knows them aligned.
-    int64_t joined = 1;
-    EACH_BIT (part, placement->skewed ? 0 : placement->columns & lanes)
-      if (magnitude(part_coefficient(stream, tiling, part)) == joined)
-        joined *= tiling->parts[part].size;
-    joined = minimum(joined & -joined, placement->width);
-    const double instructions = issued * warps * accesses / (double)joined;
-    demand.least_passes =
-        instructions * fmin(placement->ways, fmax(1, (double)joined * stream->bytes / 4));
-    demand.shared_passes = instructions * placement->ways;
-    demand.shared_bytes = placement->slots * stream->bytes * stream->twins;
-    *(stream->store ? &demand.staged_stores : &demand.staged_loads) = true;
-    features[SHARED_PASSES] = demand.shared_passes;
-    features[STAGED_LINES] = moving * fmax(pieces(block, LINE), vectors * VECTOR_BYTES / LINE);
-    features[ADDRESSING] = instructions + issued * warps * 2 * placement->row_count;
-    features[STAGING] = issued * warps * ceil(vectors / tiling->threads) *
-                        (8 + 3 * placement->row_count + 6 * placement->skewed);
-    if (stream->store) {
-      features[WRITTEN_SECTORS] = moving * (pieces(block, SECTOR) + 2 * rows * placement->skewed);
-      features[PARTIAL_SECTORS] =
-          features[BLOCK_PARTIAL_SECTORS] + moving * 2 * rows * placement->skewed;
-      features[WRITTEN_LINES] = moving * (pieces(block, LINE) + 2 * rows * placement->skewed);
-      features[EDGES] = issued * warps * placement->skewed *
-                        ceil(rows * placement->width / tiling->threads) *
-                        (20 + 3 * placement->row_count);
-    }
-  } else {
-    const int bytes = placement->width * stream->bytes;
-    const Footprint warp = footprint(stream, &walk, fmin(WARP, threads), bytes);
-    const double instructions = moving * threads / WARP * vectors;
-    const int guards = __builtin_popcountll(tiling->tails & stream->loops);
-    const double packing = stream->bytes < 4 && (placement->width > 1) ? accesses / 2 : 0;
-    demand.registers =
-        stream->store ? 0 : (int)vectors * (int)maximum(bytes / 4, 1) * stream->twins;
-    features[ADDRESSING] = issued * warps *
-                           (vectors + rows * (1 + guards + (stream->staged.count > 0)) + packing +
-                            2 + __builtin_popcountll(own & ~lanes));
-    if (stream->store) {
-      features[WRITTEN_SECTORS] = instructions * pieces(warp, SECTOR);
-      features[PARTIAL_SECTORS] = instructions * partial_sectors(warp, WARP * bytes);
-      features[WRITTEN_LINES] = instructions * pieces(warp, LINE);
-    } else {
-      features[READ_LINES] = instructions * pieces(warp, LINE);
-      if (stream->major)
-        features[REREAD_SECTORS] =
-            fmax(0, instructions * pieces(warp, SECTOR) - features[READ_SECTORS]);
-    }
+// How many elements of the stream a thread reads or writes.
+static double thread_accesses(const Stream *stream, const Tiling *tiling) {
+  const Mask lanes = tiling_parts(tiling, stream->loops) & tiling->roles[PART_LANE];
+  return (double)tiling_settings(tiling, lanes) * stream->accesses;
+}
+
+static Demand shared_demand(const Stream *stream, const Tiling *tiling, const Traffic *traffic,
+                            const Placement *placement) {
+  Demand demand = {.shared_bytes = placement->slots * stream->bytes * stream->twins,
+                   .staged_loads = !stream->store,
+                   .staged_stores = stream->store};
+  double *features = demand.features;
+  // The compiler joins a thread's accesses to neighbouring slots where it knows them aligned.
+  int64_t joined = 1;
+  EACH_BIT (part, placement->skewed ? 0 : placement->columns & tiling->roles[PART_LANE])
+    if (magnitude(part_coefficient(stream, tiling, part)) == joined)
+      joined *= tiling->parts[part].size;
+  joined = minimum(joined & -joined, placement->width);
+
+  const double warps = traffic->issued * tiling->threads / WARP, moving = traffic->moving;
+  const double accesses = warps * thread_accesses(stream, tiling) / (double)joined;
+  const double rows = (double)tiling_settings(tiling, placement->rows);
+  const int overhang = placement->skewed ? placement->width - 1 : 0;
+  const double vectors = rows * (double)ceiling_divide(placement->run + overhang, placement->width);
+  const double decoding = 3 * placement->row_count, ends = 2 * rows * placement->skewed;
+  demand.least_passes =
+      accesses * smaller(placement->ways, larger(1, (double)joined * stream->bytes / 4));
+  features[SHARED_PASSES] = demand.shared_passes = accesses * placement->ways;
+  features[STAGED_LINES] = moving * larger(traffic->lines, vectors * VECTOR_BYTES / LINE);
+  features[ADDRESSING] = accesses + warps * 2 * placement->row_count;
+  features[STAGING] =
+      warps * whole_above(vectors / tiling->threads) * (8 + decoding + 6 * placement->skewed);
+  if (!stream->store) return demand;
+  features[WRITTEN_SECTORS] = moving * (traffic->sectors + ends);
+  features[PARTIAL_SECTORS] = moving * (traffic->partial_sectors + ends);
+  features[WRITTEN_LINES] = moving * (traffic->lines + ends);
+  if (placement->skewed)
+    features[EDGES] =
+        warps * whole_above(rows * placement->width / tiling->threads) * (20 + decoding);
+  return demand;
+}
+
+static Demand direct_demand(const Stream *stream, const Tiling *tiling, const Traffic *traffic,
+                            const Placement *placement) {
+  const int bytes = placement->width * stream->bytes, vectors = placement->slots / placement->width;
+  Demand demand = {.registers =
+                       stream->store ? 0 : vectors * (int)maximum(bytes / 4, 1) * stream->twins};
+  double *features = demand.features;
+  const Footprint warp =
+      footprint(stream, &traffic->walk, smaller(WARP, working_threads(tiling)), bytes);
+  const double moves = traffic->moving * working_threads(tiling) / WARP * vectors;
+  const int rows = placement->slots / placement->run;
+  const int per_row =
+      1 + __builtin_popcountll(tiling->tails & stream->loops) + (stream->staged.count > 0);
+  const int terms =
+      __builtin_popcountll(tiling_parts(tiling, stream->loops) & ~tiling->roles[PART_LANE]);
+  const double packing =
+      stream->bytes < 4 && placement->width > 1 ? thread_accesses(stream, tiling) / 2 : 0;
+  features[ADDRESSING] =
+      traffic->issued * tiling->threads / WARP * (vectors + rows * per_row + packing + 2 + terms);
+  if (stream->store) {
+    features[WRITTEN_SECTORS] = moves * pieces(warp, SECTOR);
+    features[PARTIAL_SECTORS] = moves * partial_sectors(warp, WARP * bytes);
+    features[WRITTEN_LINES] = moves * pieces(warp, LINE);
+    return demand;
   }
-  for (int feature = 0; feature < COST_FEATURES; feature++) features[feature] *= stream->twins;
-  demand.sectors_needed *= stream->twins;
+  features[READ_LINES] = moves * pieces(warp, LINE);
+  if (stream->major)
+    features[REREAD_SECTORS] =
+        larger(0, moves * pieces(warp, SECTOR) - traffic->moving * traffic->sectors);
+  return demand;
+}
+
+Demand window_demand(const Stream *stream, const Tiling *tiling, const Traffic *traffic,
+                     const Placement *placement) {
+  Demand demand =
+      (placement->shared ? shared_demand : direct_demand)(stream, tiling, traffic, placement);
+  scale_by_twins(stream, &demand);
   return demand;
 }
 
@@ -343,7 +372,7 @@ double predict(const Problem *problem, const Tiling *tiling, Demand *demand) {
   const double blocks = (double)tiling->blocks,
                turns = serial_turns(tiling) * serial_passes(problem, tiling);
   const double rounds =
-      fmax(1, blocks / (double)(MULTIPROCESSORS * resident_blocks(tiling, demand)));
+      larger(1, blocks / (double)(MULTIPROCESSORS * resident_blocks(tiling, demand)));
   const int combines = scratch_bytes(problem, tiling) ? 2 * problem->reductions : 0;
   features[ROUND_TRIPS] = rounds * turns;
   features[BARRIERS] = rounds * (turns * demand->staged_loads + combines);

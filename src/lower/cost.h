@@ -13,7 +13,28 @@ typedef struct {
   bool staged_loads, staged_stores;
 } Demand;
 
-Demand window_demand(const Problem *problem, const Stream *stream, const Tiling *tiling,
+// A stream's strides in bytes, in the order that a launch runs through them.
+typedef struct {
+  int count, lane_count;
+  struct Stride {
+    double bytes, size;
+    int64_t alignment;
+  } strides[MAX_PARTS];
+} Walk;
+
+// What a stream moves under a tiling, wherever its window is. Each covers the stream's twins too.
+typedef struct {
+  Walk walk;
+  double issued, moving; // times that a block moves the window; less those past a tail
+  double sectors, partial_sectors, lines; // that it then touches
+  Demand demand;
+} Traffic;
+
+void find_traffic(const Problem *problem, const Stream *stream, const Tiling *tiling,
+                  Traffic *traffic);
+
+// What one window for that traffic adds.
+Demand window_demand(const Stream *stream, const Tiling *tiling, const Traffic *traffic,
                      const Placement *placement);
 
 // What the tiling asks for besides its windows: arithmetic, decoding and combining.

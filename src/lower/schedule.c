@@ -69,23 +69,33 @@ static void consider(void *context, const Sketch *sketch) {
   if (tiling_settings(&tiling, sharing) > MAX_SHARES) return;
 
   Demand fixed = tiling_demand(problem, &tiling), options[MAX_STAGED][2];
-  Mask possible = 0;
+  Traffic traffic[MAX_STAGED + 1];
+  Placement placement;
   for (int index = 0, option = 0; index < problem->streams.count; index++) {
     const Stream *stream = &problem->streams.items[index];
     if (!stream->twins) continue;
-    Placement placement;
+    const bool optional = option < search->stageable_count && search->stageable[option] == index;
+    Traffic *own = &traffic[optional ? option++ : MAX_STAGED];
+    find_traffic(problem, stream, &tiling, own);
+    demand_add(&fixed, &own->demand);
+    if (optional) continue;
     place_in_registers(problem, stream, &tiling, &placement);
-    const Demand direct = window_demand(problem, stream, &tiling, &placement);
-    if (option == search->stageable_count || search->stageable[option] != index) {
-      demand_add(&fixed, &direct);
-      continue;
-    }
-    options[option][0] = direct;
-    if (place_in_shared(problem, stream, &tiling, &placement)) {
-      options[option][1] = window_demand(problem, stream, &tiling, &placement);
-      possible |= bit(option);
-    }
-    option++;
+    const Demand direct = window_demand(stream, &tiling, own, &placement);
+    demand_add(&fixed, &direct);
+  }
+  // The other windows can only add to this.
+  if (!problem->lowering->options->rank &&
+      predict(problem, &tiling, &fixed) >= search->best.microseconds)
+    return;
+
+  Mask possible = 0;
+  for (int option = 0; option < search->stageable_count; option++) {
+    const Stream *stream = &problem->streams.items[search->stageable[option]];
+    place_in_registers(problem, stream, &tiling, &placement);
+    options[option][0] = window_demand(stream, &tiling, &traffic[option], &placement);
+    if (!place_in_shared(problem, stream, &tiling, &placement)) continue;
+    options[option][1] = window_demand(stream, &tiling, &traffic[option], &placement);
+    possible |= bit(option);
   }
   for (Mask staged = 0; staged <= possible; staged++) {
     if (staged & ~possible) continue;
@@ -116,7 +126,10 @@ static void apply(const Search *search, const Choice *choice) {
     if (!staged || !place_in_shared(problem, stream, &tiling, &placements[index]))
       place_in_registers(problem, stream, &tiling, &placements[index]);
     if (!stream->twins) continue;
-    const Demand demand = window_demand(problem, stream, &tiling, &placements[index]);
+    Traffic traffic;
+    find_traffic(problem, stream, &tiling, &traffic);
+    const Demand demand = window_demand(stream, &tiling, &traffic, &placements[index]);
+    demand_add(&total, &traffic.demand);
     demand_add(&total, &demand);
   }
   problem->nest->cost = cost_report(problem, &tiling, &total);
