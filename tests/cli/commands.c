@@ -171,9 +171,10 @@ static bool matches(const char *text, const char *pattern) {
   return false;
 }
 
-Test(commands, the_manuals_examples_give_what_it_shows) {
+// Returns how many the page has.
+static int run_examples(const char *page) {
   size_t size = 0;
-  const char *manual = read_bytes("docs/command-line.md", &size);
+  const char *manual = read_bytes(page, &size);
   int examples = 0;
   for (const char *at = manual; (at = strstr(at, "\n$ ")); examples++) {
     const char *command = at + 3, *end = strchr(command, '\n');
@@ -187,5 +188,10 @@ Test(commands, the_manuals_examples_give_what_it_shows) {
     cr_expect(matches(reply->out, shown), "%.*s gives:\n%s", (int)(end - command), command,
               reply->out);
   }
-  cr_expect_geq(examples, 8);
+  return examples;
+}
+
+Test(commands, the_manuals_examples_give_what_it_shows) {
+  cr_expect_geq(run_examples("docs/command-line.md"), 8);
+  cr_expect_geq(run_examples("docs/../README.md"), 4);
 }
