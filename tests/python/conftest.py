@@ -8,6 +8,8 @@ import torch
 
 GRAPHS = Path(__file__).parents[2] / "graphs"
 
+torch.backends.cudnn.allow_tf32 = False
+
 needs_gpu = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
 
 
@@ -24,7 +26,6 @@ def device(request):
 def fresh_start():
     torch.compiler.reset()
     torch.manual_seed(0)
-    torch.backends.cudnn.allow_tf32 = False
 
 
 @pytest.fixture

@@ -14,7 +14,7 @@ from .rules import Unsupported, overloads
 
 # Named one by one, since some of PyTorch's would turn a scan or a product into far more work than its own kernel.
 _FROM_PYTORCH = """
-    native_layer_norm native_layer_norm_backward native_group_norm native_group_norm_backward
+    native_layer_norm native_layer_norm_backward native_group_norm_backward
     _fused_rms_norm _fused_rms_norm_backward _native_batch_norm_legit_no_training _native_batch_norm_legit_functional
     _native_batch_norm_legit.no_stats native_batch_norm_backward
     _log_softmax _log_softmax_backward_data _softmax_backward_data _safe_softmax logsumexp linalg_vector_norm
@@ -67,6 +67,21 @@ def _variance(*args: Any, **kwargs: Any) -> Tensor:
 @_decomposes("std.correction")
 def _deviation(*args: Any, **kwargs: Any) -> Tensor:
     return _variance(*args, **kwargs).sqrt()
+
+
+@_decomposes("native_group_norm")
+def _group_norm(
+    x: Tensor, weight: Tensor | None, bias: Tensor | None, batch: int, channels: int, area: int, groups: int, eps: float
+) -> tuple[Tensor, Tensor, Tensor]:
+    rows = x.reshape(batch, groups, channels // groups * area)
+    variance, mean = _variance_and_mean(rows, [2], correction=0, keepdim=True)
+    scale = (variance + eps).rsqrt()
+    result = ((rows - mean) * scale).reshape(batch, channels, area)
+    if weight is not None:
+        result = result * weight.unsqueeze(1)
+    if bias is not None:
+        result = result + bias.unsqueeze(1)
+    return result.reshape(x.shape), mean.squeeze(2), scale.squeeze(2)
 
 
 def _extreme(reduce: Decomposition, x: Tensor, dim: int | None, keepdim: bool) -> tuple[Tensor, Tensor]:
