@@ -90,6 +90,18 @@ static void free_blocks(ArenaBlock *block) {
   }
 }
 
+void arena_rewind(Arena *arena, const Arena *earlier) {
+  while (arena->blocks != earlier->blocks) {
+    ArenaBlock *newest = arena->blocks;
+    arena->blocks = newest->older;
+    free(newest);
+  }
+  arena->used = earlier->used;
+  if (arena->blocks)
+    ASAN_POISON_MEMORY_REGION(arena->blocks->bytes + arena->used,
+                              arena->blocks->size - arena->used);
+}
+
 void arena_reset(Arena *arena) {
   if (!arena->blocks) return;
   free_blocks(arena->blocks->older);

@@ -26,6 +26,8 @@ void *arena_copy(Arena *arena, const void *items, size_t count, size_t size)
     __attribute__((returns_nonnull));
 char *arena_string(Arena *arena, const char *string);
 
+// Forgets every allocation since `earlier` was copied from the arena.
+void arena_rewind(Arena *arena, const Arena *earlier);
 // Forgets every allocation, and keeps the newest block for the next ones.
 void arena_reset(Arena *arena);
 void arena_free(Arena *arena);

@@ -76,11 +76,24 @@ static void need(Lowering *lowering, int version) {
   if (!base->stored) base->stored = "it is written in place";
 }
 
+// Outputs and writes do not count, since those that share their work are joined later.
+static void count_fusion(Lowering *lowering, int fused, int job) {
+  const int buffer = lowering->states[lowering->graph->nodes.items[job].base].buffer;
+  NodeState *state = &lowering->states[fused];
+  if (state->fused_into == job || lowering->graph->nodes.items[job].kind == NODE_WRITE ||
+      (buffer >= 0 && lowering->program->buffers.items[buffer].kind != BUFFER_TEMPORARY))
+    return;
+  state->fused_into = job;
+  state->fusions++;
+}
+
 static void add_groups(Lowering *lowering, int node, Groups groups) {
   EACH (group, groups) {
     PUSH(lowering->arena, lowering->states[node].groups, *group);
-    EACH (value, (*group)->nest->values)
+    EACH (value, (*group)->nest->values) {
       if (value->kind == VALUE_LOAD) need(lowering, value->node);
+      if (value->kind >= VALUE_COMPUTE) count_fusion(lowering, value->node, node);
+    }
   }
 }
 

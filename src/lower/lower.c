@@ -47,6 +47,10 @@ static const int *number_versions(Lowering *lowering) {
 static void start(Lowering *lowering, bool cautious) {
   const Graph *graph = lowering->graph;
   *lowering->program = (Program){0};
+  // Room for a storage and partial results for each node. Tracing adds buffers and then may rewind
+  // the arena, so this vector must never move.
+  lowering->program->buffers.capacity = 2 * graph->nodes.count;
+  lowering->program->buffers.items = NEW(lowering->arena, Buffer, 2 * graph->nodes.count);
   const int *latest = number_versions(lowering);
   EACH (input, graph->inputs) {
     add_buffer(lowering, *input, graph->nodes.items[*input].scalar ? BUFFER_SCALAR : BUFFER_INPUT);

@@ -16,12 +16,13 @@ typedef VECTOR(Group *) Groups;
 
 // A version is what a storage holds: it is named by the base, or by the latest write to it.
 typedef struct {
-  const int *versions;   // for each operand, the version that this node reads
-  const int64_t *starts; // of a cat: where each operand starts, and the last one ends
-  const char *stored;    // why this base is not fused into its readers; else NULL
-  bool needed;           // this version has to be in memory
-  int buffer, partials;  // its buffer, and that of its partial results; else -1
-  Groups groups;         // the work that makes this version
+  const int *versions;     // for each operand, the version that this node reads
+  const int64_t *starts;   // of a cat: where each operand starts, and the last one ends
+  const char *stored;      // why this base is not fused into its readers; else NULL
+  bool needed;             // this version has to be in memory
+  int buffer, partials;    // its buffer, and that of its partial results; else -1
+  int fusions, fused_into; // how many temporaries compute it on their way, and the latest
+  Groups groups;           // the work that makes this version
 } NodeState;
 
 typedef struct {

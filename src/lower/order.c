@@ -128,10 +128,11 @@ static bool spans_domain(const Nest *nest, Form form) {
 static const Form *find_companion(const Order *order, const Nest *nest, const Value *load) {
   const Buffer *buffer = &order->lowering->program->buffers.items[load->buffer];
   const int64_t reach = NEIGHBOUR_BYTES / dtype_size(buffer->dtype);
-  // A temporary exists because it could not be fused, but an output can be.
+  // A temporary exists because it could not be fused, but an output or a write can be.
+  const bool fusible = buffer->kind == BUFFER_OUTPUT || load->node != buffer->node;
   EACH (store, nest->stores)
-    if (store->node == load->node && buffer->kind == BUFFER_OUTPUT &&
-        spans_domain(nest, store->element) && store->element.constant == load->element.constant)
+    if (store->node == load->node && fusible && spans_domain(nest, store->element) &&
+        store->element.constant == load->element.constant)
       return &store->element;
   EACH (value, nest->values)
     if (value->kind == VALUE_LOAD && value->node == load->node && value->buffer == load->buffer &&

@@ -142,6 +142,7 @@ bool schedule(Lowering *lowering, Nest *nest) {
   nest->loops.count = 0;
   const Problem problem = analyse(lowering, nest);
   Search search = {.problem = &problem, .best.microseconds = INFINITY};
+  const Arena before = *lowering->arena;
   choose_stageable(&search);
   propose_sketches(&problem, consider, &search);
   if (isinf(search.best.microseconds) && lowering->options->effort == EFFORT_TUNED) {
@@ -157,6 +158,7 @@ bool schedule(Lowering *lowering, Nest *nest) {
     qsort(search.all.items, (size_t)search.all.count, sizeof(Choice), by_time);
     search.best = search.all.items[lowering->options->rank % search.all.count];
   }
+  arena_rewind(lowering->arena, &before);
   apply(&search, &search.best);
   return true;
 }

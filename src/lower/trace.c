@@ -8,7 +8,9 @@ enum {
   BUDGET = MAX_KERNEL_BUFFERS - MAX_MEMBERS - 4,
   MAX_EVALUATIONS = 4, // of one node, at different indices
   MAX_CHOICES = 16,    // operands of a cat that one body chooses between
-  WIDE_REGION_BYTES = 64
+  MAX_FUSIONS = 3,     // into temporaries, of a node that takes more than
+  CHEAP_OPERANDS = 12, // this many operands to compute
+  SECTOR_BYTES = 32
 };
 
 // A node whose operands are being traced.
@@ -92,7 +94,12 @@ static int fuse_element(Tracer *tracer, int base, Form element) {
     return ask_to_store(tracer, base, "needed at too many different indices");
   const Form *coordinates = index_coordinates(&tracer->algebra, &node->layout, element);
   if (!coordinates) return ask_to_store(tracer, base, "a view may reach the gaps in its layout");
-  return compute(tracer, base, coordinates, element);
+  const int spent = tracer->spent, value = compute(tracer, base, coordinates, element);
+  // Else each stored link of a chain would compute the whole chain beneath it again.
+  if (tracer->lowering->states[base].fusions >= MAX_FUSIONS &&
+      tracer->spent - spent > CHEAP_OPERANDS && tracer->domain->member_count == 1)
+    return ask_to_store(tracer, base, "too many kernels would each compute it again");
+  return value;
 }
 
 // Whether the value being traced feeds a product, which would repeat its work for every term.
@@ -100,6 +107,13 @@ static bool under_product(const Tracer *tracer) {
   for (const Frame *frame = tracer->frame; frame; frame = frame->parent)
     if (tracer->nodes[frame->node].kind == NODE_MATMUL) return true;
   return false;
+}
+
+// The value that this body has just written to that element, or -1.
+static int just_written(const Tracer *tracer, int write, Form element) {
+  EACH (store, tracer->nest->stores)
+    if (store->node == write && form_equal(store->element, element)) return store->value;
+  return -1;
 }
 
 static Operand read_operand(Tracer *tracer, int reader, int which, const Form *coordinates) {
@@ -110,6 +124,8 @@ static Operand read_operand(Tracer *tracer, int reader, int which, const Form *c
   const Node *base = &tracer->nodes[view->base];
   const int version = lowering->states[reader].versions[which];
   const Form element = index_element(&tracer->algebra, &view->layout, coordinates);
+  if (version != view->base && (operand.value = just_written(tracer, version, element)) >= 0)
+    return operand;
   const bool copies = base->kind == NODE_POINTWISE && base->function == FUNCTION_COPY;
   if (base->kind == NODE_INPUT || version != view->base ||
       (lowering->states[version].stored && !is_member(tracer, version)))
@@ -213,14 +229,20 @@ static bool find_cut(const Tracer *tracer, Form along, int64_t boundary, Traced 
   return false;
 }
 
-// Whether both sides of a cut write whole sectors. Narrow regions are better chosen per element.
+// Whether its rows are whole sectors, or so long that the partial ones at their ends matter little.
+static bool region_is_wide(int64_t bytes) {
+  return bytes >= (bytes % SECTOR_BYTES ? 16 : 2) * SECTOR_BYTES;
+}
+
+// Narrow regions are better chosen per element.
 static bool cut_is_wide(const Tracer *tracer, const Traced *cut) {
   const Member *member = tracer->domain->members;
   const Node *node = &tracer->nodes[member->node];
   const int64_t stride =
       member->weight[cut->digit] * node->layout.strides[member->axis[cut->digit]];
-  const int64_t narrower = minimum(cut->at, tracer->domain->sizes[cut->digit] - cut->at);
-  return magnitude(stride) * narrower * dtype_size(node->dtype) >= WIDE_REGION_BYTES;
+  const int64_t bytes = magnitude(stride) * dtype_size(node->dtype);
+  return region_is_wide(bytes * cut->at) &&
+         region_is_wide(bytes * (tracer->domain->sizes[cut->digit] - cut->at));
 }
 
 // Settles which operands the cat can reach here, or asks for a domain in which they are fewer.
@@ -415,6 +437,7 @@ static void trace_member(Tracer *tracer, const Member *member) {
 
 Traced trace(Lowering *lowering, Domain *domain, bool may_cut) {
   for (;;) {
+    const Arena before = *lowering->arena;
     Nest *nest = NEW(lowering->arena, Nest, 1);
     nest->digit_count = domain->digit_count;
     nest->reducing = domain_reducing(domain);
@@ -433,7 +456,9 @@ Traced trace(Lowering *lowering, Domain *domain, bool may_cut) {
                      .result = {.nest = nest}};
     for (int at = 0; at < domain->member_count && !stopped(&tracer); at++)
       trace_member(&tracer, &domain->members[at]);
-    if (tracer.result.outcome != TRACE_DONE || !stopped(&tracer)) return tracer.result;
+    if (!stopped(&tracer)) return tracer.result;
+    arena_rewind(lowering->arena, &before);
+    if (tracer.result.outcome != TRACE_DONE) return tracer.result;
     if (!tracer.refined)
       domain_split(domain, tracer.algebra.split_digit, tracer.algebra.split_size);
   }

@@ -50,18 +50,30 @@ static sw_status check_place(Checker *checker, Form element) {
                          checker->coordinates);
 }
 
+// The store that makes `value` an element of this write, or NULL. That store is checked in its
+// turn, from values before this one.
+static const Store *store_of_write(const Checker *checker, int write, int value) {
+  EACH (store, checker->nest->stores)
+    if (store->node == write && store->value == value &&
+        node_at(checker, write)->kind == NODE_WRITE)
+      return store;
+  return NULL;
+}
+
 // `value` is the current node's operand `which` at these coordinates.
 static sw_status check_operand(Checker *checker, int which, int value, const Form *coordinates) {
   const Value *operand = &checker->nest->values.items[value];
   const int version = checker->meanings[checker->node].versions[which];
+  const Store *store = store_of_write(checker, version, value);
   TRY(require_that(checker, PROOF_ELEMENT,
-                   operand->node == version && !is_partial_load(checker, operand),
+                   (operand->node == version || store) && !is_partial_load(checker, operand),
                    "an operand comes from another node, or another version of its storage"));
   TRY(require_that(checker, PROOF_REDUCTIONS,
                    operand->kind != VALUE_REDUCE ||
                        !(checker->reducing & checker->roles[PART_BLOCK]),
                    "it uses a reduction of which the block has only a share"));
-  return require_element(checker, "the address that it reads", operand->element,
+  return require_element(checker, "the address that it reads",
+                         store ? store->element : operand->element,
                          node_at(checker, checker->node)->operands[which], coordinates);
 }
 

@@ -203,7 +203,8 @@ static sw_status report(Checker *checker, Claim claim) {
 sw_status require_congruent(Checker *checker, Proof proof, const char *what, Sum reached, Sum due,
                             int64_t modulus) {
   Sum difference = sum_difference(checker, reached, due);
-  sum_expand(checker, &difference);
+  // Expanding a long chain of divisions can overflow, so it is done only where it is needed.
+  if (!sum_is_multiple(checker, difference, modulus)) sum_expand(checker, &difference);
   if (sum_is_multiple(checker, difference, modulus))
     return require_that(checker, proof, true, what);
   return report(checker, (Claim){proof, what, reached, due, modulus, NULL, NULL});

@@ -95,3 +95,14 @@ Test(integer, overflow_is_sticky_and_keeps_negation_safe) {
   checked_add(1, 1, &overflow);
   cr_assert(overflow);
 }
+
+Test(arena, rewinding_keeps_what_came_before_and_reuses_the_rest) {
+  char *kept = arena_string(&arena, "kept");
+  const Arena before = arena;
+  char *first = arena_string(&arena, "dropped");
+  (void)NEW(&arena, char, 4 << 20);
+  arena_rewind(&arena, &before);
+  cr_assert_str_eq(kept, "kept");
+  cr_assert_eq(NEW(&arena, char, 8), first);
+  cr_assert_str_eq(first, "");
+}
