@@ -40,7 +40,7 @@ void features_count(Features *features, const Graph *graph, const Program *progr
     features->blas += step->kind == STEP_PRODUCT;
     features->several_nests += step->kernel.nests.count > 1;
   }
-  EACH_NEST(nest, program) {
+  EACH_NEST (nest, program) {
     count_body(features, graph, nest);
     EACH (window, nest->windows) count_window(features, program, window);
     EACH (statement, nest->statements) {

@@ -75,7 +75,8 @@ static Tensor *view(Builder *builder, Tensor *x) {
   if (choice < 8) return slice(builder, x, axis);
   switch (choice) {
   case 8: return NODE("transpose", OF(x), "dims=%s", some_axes(builder, x, 2));
-  case 9: return NODE("select", OF(x), "dim=%d;index=%d", axis, roll(dice, (int)size));
+  case 9:
+    return NODE("select", OF(x), "dim=%d;index=%" PRId64, axis, roll_between(dice, 0, size - 1));
   case 10: return NODE("diagonal", OF(x), "offset=%" PRId64, roll_between(dice, -1, 1));
   case 11: {
     const int64_t window = builder_size(builder, size);

@@ -1,11 +1,14 @@
 #include "support/subject.h"
 
 #include "api/graph.h"
-#include "base/text.h"
 #include "ir/resolve.h"
+#include "runtime/system.h"
 
 #include <criterion/criterion.h>
+#include <fcntl.h>
 #include <inttypes.h>
+#include <math.h>
+#include <string.h>
 
 const char *const benchmark_graphs[20] = {
     "adam_step",          "fp8_cast_transpose", "image_normalize",
@@ -63,6 +66,19 @@ void subject_resize(Subject *subject, const char *dim, int64_t size) {
   resolve(subject);
 }
 
+void subject_load_small(Subject *subject, const char *name) {
+  subject_load(subject, name);
+  Text text = {.arena = &subject->arena};
+  cr_assert(system_read_file(AT_FDCWD, subject->origin, &text));
+  char *sizes = strstr(text.bytes, "# small: ") + strlen("# small: ");
+  sizes = strsep(&sizes, "\n");
+  while (sizes) {
+    const char *dim = strsep(&sizes, "=");
+    cr_assert_eq(sw_graph_set_dim(subject->source, dim, atoi(strsep(&sizes, " ")), NULL), SW_OK);
+  }
+  resolve(subject);
+}
+
 void subject_random(Subject *subject, uint64_t seed, GraphScale scale, bool may_call_blas) {
   subject_free(subject);
   Dice dice = {scramble(seed)};
@@ -97,6 +113,25 @@ Program *subject_lower(Subject *subject) {
 sw_status subject_verify(Subject *subject) {
   return verify(&subject->arena, &subject->graph, &subject->compilation.program,
                 &subject->compilation.proofs, &subject->error);
+}
+
+KernelSummary subject_summary(Subject *subject) {
+  const Program *program = &subject->compilation.program;
+  KernelSummary total = {0};
+  EACH (step, program->steps) {
+    if (step->kind != STEP_KERNEL) continue;
+    const KernelSummary own =
+        describe_kernel(&subject->arena, &subject->graph, program, &step->kernel);
+    total.bytes_read += own.bytes_read;
+    total.bytes_written += own.bytes_written;
+    total.cost.sectors_needed += own.cost.sectors_needed;
+    total.cost.sectors_touched += own.cost.sectors_touched;
+    total.cost.bank_conflict_ways =
+        fmax(total.cost.bank_conflict_ways, own.cost.bank_conflict_ways);
+    total.cost.instructions_per_element =
+        fmax(total.cost.instructions_per_element, own.cost.instructions_per_element);
+  }
+  return total;
 }
 
 const char *subject_describe(Subject *subject) {

@@ -3,6 +3,9 @@
 #define TESTS_SUPPORT_SUBJECT_H
 
 #include "api/pipeline.h"
+#include "base/text.h"
+#include "kernel/describe.h"
+#include "kernel/nest.h"
 #include "support/random_graph.h"
 
 typedef struct {
@@ -18,7 +21,8 @@ typedef struct {
 // These resolve the graph, and fail the test if it is not valid. Each first frees what the subject
 // held, so one starts zeroed.
 void subject_parse(Subject *subject, const char *format, ...) PRINTF_LIKE(2, 3);
-void subject_load(Subject *subject, const char *name); // from graphs/
+void subject_load(Subject *subject, const char *name);       // from graphs/
+void subject_load_small(Subject *subject, const char *name); // at the sizes of its `# small:` line
 void subject_resize(Subject *subject, const char *dim, int64_t size);
 // With random options too: rank, phases, share_sizes and, if it `may_call_blas`, blas.
 void subject_random(Subject *subject, uint64_t seed, GraphScale scale, bool may_call_blas);
@@ -36,6 +40,9 @@ const char *subject_describe(Subject *subject);
 // Compiles it, runs it on the cpu device in both thread orders, and holds every output and input
 // against eager's. Returns what both report: SW_OK, or SW_INDEX_OUT_OF_RANGE.
 sw_status subject_expect_as_eager(Subject *subject);
+
+// The sum over its kernels of what `check` reports; of the conflicts and instructions, the most.
+KernelSummary subject_summary(Subject *subject);
 
 extern const char *const benchmark_graphs[20];
 

@@ -65,7 +65,7 @@ static void move_registers(Move *move) {
     (void)ITEM(move->machine, move->machine->nest->parts, *part);
     rows |= bit(*part);
   }
-  EACH_SETTING(move->machine, rows) {
+  EACH_SETTING (move->machine, rows) {
     if (!guards_hold(move->machine, &window->guards)) continue;
     define_row(move);
     for (int column = 0; !column || column < window->run; column += window->width)

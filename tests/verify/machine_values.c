@@ -230,7 +230,7 @@ static Token value_token(Machine *machine, int index) {
 
 void run_pass(Machine *machine, const Statement *statement) {
   const Nest *nest = machine->nest;
-  EACH_SETTING(machine, statement->lanes) {
+  EACH_SETTING (machine, statement->lanes) {
     if (!guards_hold(machine, &statement->guards)) continue;
     EACH (target, statement->targets) {
       if (statement->kind == STATEMENT_ACCUMULATE) {

@@ -1,0 +1,50 @@
+// The real NVRTC, which needs no GPU, takes the emitted text.
+#include "runtime/nvrtc.h"
+#include "runtime/vendor.h"
+#include "support/features.h"
+#include "support/subject.h"
+
+#include <criterion/criterion.h>
+
+static Subject subject;
+static void clean_up(void) { subject_free(&subject); }
+TestSuite(for_the_gpu, .fini = clean_up);
+
+static void need_nvrtc(void) {
+  const NvrtcCalls *calls;
+  if (vendor_nvrtc(&calls, &subject.error) != SW_OK) cr_skip_test("%s", subject.error.message);
+}
+
+// The prelude differs below sm_80 and from sm_89 on.
+static void assemble(int turn) {
+  static const int architectures[] = {90, 80, 75, 89};
+  Text image = {.arena = &subject.arena};
+  subject_compile(&subject);
+  if (nvrtc_compile(subject.compilation.source, architectures[turn % COUNT_OF(architectures)],
+                    IMAGE_CUBIN, &image, &subject.error) != SW_OK)
+    cr_assert_fail("%s\n%s", subject.error.message, subject_describe(&subject));
+}
+
+Test(for_the_gpu, the_benchmark_graphs_compile) {
+  need_nvrtc();
+  for (int at = 0; at < COUNT_OF(benchmark_graphs); at++) {
+    subject_load(&subject, benchmark_graphs[at]);
+    assemble(at);
+  }
+}
+
+Test(for_the_gpu, random_graphs_with_every_feature_compile) {
+  need_nvrtc();
+  Features seen = {0};
+  const int enough = test_cases(1);
+  for (int seed = 0, compiled = 0; compiled < 10 * enough || features_missing(&seen); seed++) {
+    cr_assert_lt(seed, 2000 * enough, "no graph had: %s", features_missing(&seen));
+    subject_random(&subject, test_seed() + (uint64_t)seed, (GraphScale){90000, seed % 4 == 0},
+                   true);
+    Features own = {0};
+    features_count(&own, &subject.graph, subject_lower(&subject));
+    if (!features_novelty(&seen, &own, enough) && seed % 16) continue;
+    features_count(&seen, &subject.graph, &subject.compilation.program);
+    if (subject.compilation.program.steps.count) assemble(compiled++);
+  }
+}

@@ -1,0 +1,105 @@
+// The cost model's figures, so that a worse schedule shows without a GPU.
+#include "support/subject.h"
+
+#include <criterion/criterion.h>
+
+static Subject subject;
+static void clean_up(void) { subject_free(&subject); }
+TestSuite(schedules, .fini = clean_up);
+
+static KernelCost compile_and_cost(void) {
+  subject_compile(&subject);
+  return subject_summary(&subject).cost;
+}
+
+static double waste(KernelCost cost) { return cost.sectors_touched / cost.sectors_needed; }
+
+Test(schedules, benchmark_graphs_touch_few_spare_sectors_in_few_instructions) {
+  for (int at = 0; at < COUNT_OF(benchmark_graphs); at++) {
+    const char *name = benchmark_graphs[at];
+    subject_load(&subject, name);
+    const KernelCost cost = compile_and_cost();
+    cr_expect_lt(waste(cost), 1.3, "%s: %g sectors for each needed", name, waste(cost));
+    cr_expect_leq(cost.bank_conflict_ways, 4, "%s: %g ways", name, cost.bank_conflict_ways);
+    cr_expect_lt(cost.instructions_per_element, 60, "%s: %g instructions", name,
+                 cost.instructions_per_element);
+  }
+}
+
+static void parse_copy(const char *dtype, const char *layout) {
+  subject_parse(&subject,
+                "inputs: [{name: x, dtype: %s, %s}]\n"
+                "nodes: [{name: out, op: contiguous, in: x}]\noutputs: [out]",
+                dtype, layout);
+}
+
+// The plain schedule fails the same limits, so they can fail.
+Test(schedules, awkward_layouts_stay_coalesced_and_cheap) {
+  static const char *const dtypes[] = {"u8", "f16", "f32", "f64"};
+  static const char *const layouts[] = {
+      "shape: [8192, 8192], strides: [1, 8192]",
+      "shape: [8191, 8193], strides: [1, 8191], offset: 3",
+      "shape: [64, 3, 512, 512], strides: [786432, 1, 1536, 3]",
+      "shape: [64, 512, 512, 3], strides: [786432, 512, 1, 262144]",
+      "shape: [4096, 16384], strides: [-1, 4096], offset: 4095"};
+  for (int at = 0; at < COUNT_OF(dtypes) * COUNT_OF(layouts); at++) {
+    const char *dtype = dtypes[at % COUNT_OF(dtypes)], *layout = layouts[at / COUNT_OF(dtypes)];
+    parse_copy(dtype, layout);
+    const KernelCost cost = compile_and_cost();
+    cr_expect(waste(cost) < 1.6 && cost.instructions_per_element < 30,
+              "%s, %s: %g sectors for each needed, %g instructions", dtype, layout, waste(cost),
+              cost.instructions_per_element);
+  }
+  parse_copy("f16", layouts[0]);
+  subject.options.effort = EFFORT_PLAIN;
+  cr_expect_gt(waste(compile_and_cost()), 1.6);
+}
+
+Test(schedules, a_stream_moves_whole_vectors_and_shares_no_memory) {
+  subject_load(&subject, "residual_add");
+  const Program *program = subject_compile(&subject);
+  EACH_NEST (nest, program) {
+    cr_expect(nest->index_bits == 32 && !nest->shared_bytes);
+    EACH (window, nest->windows)
+      cr_expect_geq(window->width * dtype_size(program->buffers.items[window->buffer].dtype), 8);
+  }
+}
+
+static void parse_sum(const char *shape, const char *dims) {
+  subject_parse(&subject,
+                "inputs: [{name: x, dtype: f32, shape: %s}]\n"
+                "nodes: [{name: out, op: sum, in: x, dims: %s}]\noutputs: [out]",
+                shape, dims);
+}
+
+Test(schedules, reductions_stay_coalesced_and_fill_the_device) {
+  static const char *const cases[][2] = {{"[8000000, 8]", "[1]"},    {"[64, 1000000]", "[1]"},
+                                         {"[1000000, 64]", "[0]"},   {"[8192, 8192]", "[]"},
+                                         {"[256, 500, 512]", "[1]"}, {"[16000000, 3]", "[0]"}};
+  for (int at = 0; at < COUNT_OF(cases); at++) {
+    parse_sum(cases[at][0], cases[at][1]);
+    const KernelCost cost = compile_and_cost();
+    cr_expect_lt(waste(cost), 1.3, "%s over %s: %g", cases[at][0], cases[at][1], waste(cost));
+    cr_expect_geq(subject.compilation.program.steps.items->kernel.blocks, 128, "%s", cases[at][0]);
+  }
+}
+
+Test(schedules, every_first_pass_leaves_what_a_second_can_add) {
+  parse_sum("[78124992, 64]", "[]");
+  subject.options.effort = EFFORT_PLAIN;
+  for (subject.options.rank = 0; subject.options.rank < 8; subject.options.rank++)
+    cr_expect_eq(subject_compile(&subject)->steps.count, 2);
+}
+
+Test(schedules, a_reduction_too_heavy_for_registers_still_has_one) {
+  subject_parse(&subject,
+                "inputs:\n"
+                "- {name: a, dtype: i64, shape: [3, 5, 3, 138]}\n"
+                "- {name: b, dtype: i64, shape: [2, 5, 3, 138], strides: [4140, 2, 10, 30]}\n"
+                "nodes:\n"
+                "- {name: all, op: cat, in: [b, a, a]}\n"
+                "- {name: some, op: as_strided, in: all, shape: [3310, 3], strides: [5, 2]}\n"
+                "- {name: out, op: sum, in: some}\n"
+                "outputs: [out]");
+  cr_assert_eq(subject_expect_as_eager(&subject), SW_OK);
+}
