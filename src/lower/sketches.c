@@ -377,6 +377,16 @@ static void propose_reductions(const Proposer *proposer, const Sketch *seed) {
   }
 }
 
+// Whether every major stream runs along one loop for a whole cache line.
+static bool streams_agree(const Problem *problem) {
+  const int loop = problem->streams.items->order[0];
+  bool agree = true;
+  EACH (stream, problem->streams)
+    agree &= !stream->major ||
+             (stream->strides[loop] == 1 && problem->sizes[loop] >= 128 / stream->bytes);
+  return agree;
+}
+
 void propose_sketches(const Problem *problem, void (*consider)(void *, const Sketch *),
                       void *context) {
   const LowerOptions *options = problem->lowering->options;
@@ -394,5 +404,7 @@ void propose_sketches(const Problem *problem, void (*consider)(void *, const Ske
     for (int threads = THREADS; !problem->reducing && threads >= THREADS / 2; threads /= 2)
       propose_streaming(&proposer, proposer.seeds[seed], threads);
   }
-  if (proposer.tuned && !problem->reducing) propose_tiles(&proposer);
+  // Where a tile gains little, which one wins changes with every size.
+  if (proposer.tuned && !problem->reducing && !(proposer.steady && streams_agree(problem)))
+    propose_tiles(&proposer);
 }
