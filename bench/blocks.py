@@ -52,7 +52,9 @@ class Llama(nn.Module):
     def forward(self, x: Tensor, keys: Tensor | None = None, values: Tensor | None = None, start: int = 0) -> Tensor:
         batch, tokens, _ = x.shape
         normal = self.first_norm(x)
-        q, k, v = (f(normal).view(batch, tokens, -1, self.size).transpose(1, 2) for f in (self.query, self.key, self.value))
+        q, k, v = (
+            f(normal).view(batch, tokens, -1, self.size).transpose(1, 2) for f in (self.query, self.key, self.value)
+        )
 
         rates = 10000.0 ** (torch.arange(0, self.size, 2, device=x.device).float() / -self.size)
         angles = torch.arange(start, start + tokens, device=x.device).float()[:, None] * rates
@@ -90,12 +92,18 @@ class Swin(nn.Module):
     def windows(self, x: Tensor) -> Tensor:
         batch, side, _, width = x.shape
         across = side // self.window
-        return x.view(batch, across, self.window, across, self.window, width).transpose(2, 3).reshape(-1, self.window**2, width)
+        return (
+            x.view(batch, across, self.window, across, self.window, width)
+            .transpose(2, 3)
+            .reshape(-1, self.window**2, width)
+        )
 
     def forward(self, x: Tensor) -> Tensor:
         batch, side, _, width = x.shape
         across, cells = side // self.window, self.window**2
-        q, k, v = attend(self.qkv(self.windows(self.first_norm(x).roll((-self.shift, -self.shift), (1, 2)))), self.heads)
+        q, k, v = attend(
+            self.qkv(self.windows(self.first_norm(x).roll((-self.shift, -self.shift), (1, 2)))), self.heads
+        )
         scores = (q * q.shape[-1] ** -0.5) @ k.transpose(-2, -1) + self.biases[self.bias_index].permute(2, 0, 1)
         scores = scores.view(batch, -1, self.heads, cells, cells) + self.mask[:, None]
         attended = self.mix((scores.flatten(0, 1).softmax(-1) @ v).transpose(1, 2).reshape(-1, cells, width))
@@ -159,7 +167,7 @@ BLOCKS: dict[str, tuple[Callable[[], nn.Module], tuple[int, ...]]] = {
 
 
 def milliseconds(step: Callable[[], Any], rounds: int = 5, calls: int = 10) -> float:
-    """The median over rounds of the wall time of a call, host and GPU together."""
+    """The median over rounds of the wall time of a call, host and GPU together. A first round warms up."""
     times = []
     for _ in range(rounds + 1):
         torch.cuda.synchronize()
@@ -172,7 +180,7 @@ def milliseconds(step: Callable[[], Any], rounds: int = 5, calls: int = 10) -> f
 
 
 def steps(name: str, backend: str) -> dict[str, Callable[[], Any]]:
-    """What to time for a block, each already run once."""
+    """What to time for a block."""
     make, shape = BLOCKS[name]
     torch.manual_seed(0)
     with torch.device("cuda"):
@@ -180,16 +188,12 @@ def steps(name: str, backend: str) -> dict[str, Callable[[], Any]]:
     run = block if backend == "eager" else torch.compile(block, backend=backend, fullgraph=True, dynamic=False)
     if name == "llama_decode":
         keys, values = (x.new_zeros(shape[0], 8, 2048, 128) for _ in range(2))
-        found = {"forward": torch.no_grad()(lambda: run(x, keys, values, 1024))}
-    else:
-        leaves, gradient = [x.requires_grad_(), *block.parameters()], torch.randn_like(x)
-        found = {
-            "forward": torch.no_grad()(lambda: run(x)),
-            "forward and backward": lambda: torch.autograd.grad(run(x), leaves, gradient),
-        }
-    for step in found.values():
-        step()
-    return found
+        return {"forward": torch.no_grad()(lambda: run(x, keys, values, 1024))}
+    leaves, gradient = [x.requires_grad_(), *block.parameters()], torch.randn_like(x)
+    return {
+        "forward": torch.no_grad()(lambda: run(x)),
+        "forward and backward": lambda: torch.autograd.grad(run(x), leaves, gradient),
+    }
 
 
 def main() -> None:

@@ -32,7 +32,7 @@ def kernels(call: Callable[[], Any]) -> dict[str, tuple[int, float]]:
             call()
         torch.cuda.synchronize()
     events = [event for event in profiler.key_averages() if event.device_type == torch.autograd.DeviceType.CUDA]
-    return {event.key: (event.count // CALLS, event.device_time_total / CALLS / 1e3) for event in events}
+    return {event.key: (round(event.count / CALLS), event.device_time_total / CALLS / 1e3) for event in events}
 
 
 def measure(function: Callable[..., Tensor], inputs: list[Tensor]) -> dict[str, Any]:

@@ -57,6 +57,19 @@ static const DLTensor *export_capsule(PyObject *binding, PyObject *array, Loan *
   return &versioned->tensor;
 }
 
+static void keep_sizes(DLTensor *tensor, Loan *loan) {
+  const int64_t bytes = tensor->dtype.bits < 8 ? 1 : tensor->dtype.bits / 8;
+  for (int axis = 0; axis < tensor->ndim; axis++) {
+    loan->shape[axis] = tensor->shape[axis];
+    // Some CuPy releases divide a negative stride in bytes as unsigned. This undoes that, and
+    // changes no stride that could be right.
+    if (tensor->strides)
+      loan->strides[axis] = (int64_t)((uint64_t)tensor->strides[axis] * (uint64_t)bytes) / bytes;
+  }
+  tensor->shape = loan->shape;
+  if (tensor->strides) tensor->strides = loan->strides;
+}
+
 bool borrow_array(PyObject *binding, PyObject *array, Loan *loan, sw_tensor *tensor) {
   const ExchangeTable *table = exchange_table(binding);
   DLTensor described;
@@ -67,17 +80,11 @@ bool borrow_array(PyObject *binding, PyObject *array, Loan *loan, sw_tensor *ten
   } else if (!(given = export_capsule(binding, array, loan))) {
     return false;
   }
+  DLTensor kept = *given;
+  if (kept.ndim <= MAX_RANK) keep_sizes(&kept, loan); // a higher rank is refused below
   sw_error *error;
-  const sw_status status = sw_tensor_from_dlpack(given, tensor, &error);
-  if (status != SW_OK) return raise_error(status, error);
-  sw_layout *layout = &tensor->layout;
-  for (int axis = 0; axis < layout->rank; axis++) {
-    loan->shape[axis] = layout->shape[axis];
-    if (layout->strides) loan->strides[axis] = layout->strides[axis];
-  }
-  layout->shape = loan->shape;
-  if (layout->strides) layout->strides = loan->strides;
-  return true;
+  const sw_status status = sw_tensor_from_dlpack(&kept, tensor, &error);
+  return status == SW_OK || raise_error(status, error);
 }
 
 bool current_stream(PyObject *binding, sw_device device, void **stream) {

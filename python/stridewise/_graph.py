@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 import math
 import numbers
 import os
@@ -100,9 +101,8 @@ class Graph:
     def node(self, op: str, /, *operands: Value | str | float, name: str | None = None, **keys: Any) -> Value:
         """Adds a node. An operand is a value, a value's name, a number or an expression over the named sizes."""
         if name is None:
-            number = len(self._names)
-            while (name := f"{op}_{number}") in self._names:
-                number += 1
+            numbered = (f"{op}_{number}" for number in itertools.count(len(self._names)))
+            name = next(each for each in numbered if each not in self._names)
         return self._add(name, op, operands, keys)
 
     def output(self, *values: Value | str) -> None:

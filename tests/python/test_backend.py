@@ -155,7 +155,12 @@ def test_the_last_of_duplicate_indices_wins(device):
 
 @pytest.mark.parametrize(
     "function",
-    [lambda x, at: x[at], lambda x, at: x[at * 0, at], lambda x, at: x.index_put([at], x[0]), lambda x, at: F.embedding(at, x)],
+    [
+        lambda x, at: x[at],
+        lambda x, at: x[at * 0, at],
+        lambda x, at: x.index_put([at], x[0]),
+        lambda x, at: F.embedding(at, x),
+    ],
     ids=["index", "inner_index", "index_put", "embedding"],
 )
 def test_an_index_out_of_range_is_an_error(function, device):

@@ -95,7 +95,9 @@ def test_a_graph_may_change_after_it_is_compiled():
 
 def test_errors_carry_their_code_and_place(tmp_path):
     with pytest.raises(Error) as caught:
-        Graph.parse("inputs: [{name: x, dtype: f32, shape: [2]}]\nnodes: [{name: y, op: view, in: x, shape: [3]}]\noutputs: [y]")
+        Graph.parse(
+            "inputs: [{name: x, dtype: f32, shape: [2]}]\nnodes: [{name: y, op: view, in: x, shape: [3]}]\noutputs: [y]"
+        )
     error = pickle.loads(pickle.dumps(caught.value))
     assert (error.code, error.node, error.line) == ("invalid_graph", "y", 2) and str(error).startswith("line 2")
     assert code_of(stridewise.load, tmp_path / "absent.yaml", match="absent.yaml") == "parse"
@@ -211,7 +213,9 @@ def test_threads_share_a_function():
 def test_python_runs_while_a_kernel_compiles(tmp_path):
     """The C compiler waits for a Python thread, which answers only once the compiler has started."""
     compiler = tmp_path / "cc"
-    compiler.write_text(f'#!/bin/sh\n: >{tmp_path}/started\nuntil [ -e {tmp_path}/go ]; do sleep 0.01; done\nexec cc "$@"\n')
+    compiler.write_text(
+        f'#!/bin/sh\n: >{tmp_path}/started\nuntil [ -e {tmp_path}/go ]; do sleep 0.01; done\nexec cc "$@"\n'
+    )
     compiler.chmod(0o755)
     program = f"""if True:
         import numpy, pathlib, stridewise, threading, time

@@ -14,17 +14,17 @@ from torch.testing._internal.common_methods_invocations import op_db
 from torch.utils._pytree import tree_flatten, tree_leaves, tree_unflatten
 
 NAMES = """
-    abs add addcdiv addcmul all amax amin any arange argmax argmin bitwise_and bitwise_left_shift bitwise_not bitwise_or
-    bitwise_right_shift bitwise_xor cat ceil chunk clamp clamp_max clamp_min clone constant_pad_nd cos diagonal
-    diagonal_scatter div eq erf exp expand expm1 fill flatten flip floor floor_divide fmod full full_like gather ge gt
-    half index_copy index_put index_select isinf isnan isneginf isposinf le lerp linalg.vector_norm log log1p
-    log_softmax logical_and logical_not logical_or logical_xor logsumexp long lt masked_fill max maximum mean min minimum
-    mul nan_to_num narrow native_layer_norm ne neg new_full new_ones new_zeros ones ones_like permute pow reciprocal
-    remainder repeat reshape roll round rsqrt rsub select select_scatter sgn sigmoid sign sin slice slice_scatter softmax
-    split split_with_sizes sqrt squeeze stack std sub sum t tanh transpose tril triu trunc unbind unfold unsqueeze var
-    var_mean view where zeros zeros_like __getitem__ __rpow__
-    nn.functional.batch_norm nn.functional.cross_entropy nn.functional.elu nn.functional.embedding nn.functional.gelu
-    nn.functional.glu nn.functional.group_norm nn.functional.hardsigmoid nn.functional.hardswish nn.functional.hardtanh
+    abs add addcdiv addcmul all amax amin any arange argmax argmin bitwise_and bitwise_left_shift bitwise_not
+    bitwise_or bitwise_right_shift bitwise_xor cat ceil chunk clamp clamp_max clamp_min clone constant_pad_nd cos
+    diagonal diagonal_scatter div eq erf exp expand expm1 fill flatten flip floor floor_divide fmod full full_like
+    gather ge gt half index_copy index_put index_select isinf isnan isneginf isposinf le lerp linalg.vector_norm log
+    log1p log_softmax logical_and logical_not logical_or logical_xor logsumexp long lt masked_fill max maximum mean
+    min minimum mul nan_to_num narrow native_layer_norm ne neg new_full new_ones new_zeros ones ones_like permute pow
+    reciprocal remainder repeat reshape roll round rsqrt rsub select select_scatter sgn sigmoid sign sin slice
+    slice_scatter softmax split split_with_sizes sqrt squeeze stack std sub sum t tanh transpose tril triu trunc
+    unbind unfold unsqueeze var var_mean view where zeros zeros_like __getitem__ __rpow__ nn.functional.batch_norm
+    nn.functional.cross_entropy nn.functional.elu nn.functional.embedding nn.functional.gelu nn.functional.glu
+    nn.functional.group_norm nn.functional.hardsigmoid nn.functional.hardswish nn.functional.hardtanh
     nn.functional.layer_norm nn.functional.leaky_relu nn.functional.mish nn.functional.mse_loss nn.functional.nll_loss
     nn.functional.pad nn.functional.pixel_shuffle nn.functional.pixel_unshuffle nn.functional.relu
     nn.functional.rms_norm nn.functional.silu nn.functional.softplus nn.functional.threshold
@@ -32,6 +32,7 @@ NAMES = """
 """.split()
 OPS = [op for op in op_db if op.name in NAMES and not op.variant_test_name.startswith("decimals")]
 DTYPES = [torch.float32, torch.bfloat16, torch.int64, torch.bool]
+LEFT = set()
 SLICE = 13
 BATCH = 16  # samples in one graph, which share a run of the C compiler
 
@@ -48,10 +49,10 @@ def test_every_name_is_an_op():
     assert {op.name for op in OPS} == set(NAMES)
 
 
-def is_traceable(op, sample):
+def is_traceable(op, sample, gradients):
     """Not where a shape or a branch depends on the data, which Dynamo would keep from any backend."""
     leaves = tree_leaves((sample.args, sample.kwargs))
-    if op.name == "__getitem__":
+    if op.name == "__getitem__" or (op.name == "index_put" and gradients):
         return not any(isinstance(leaf, torch.Tensor) and leaf.dtype is torch.bool for leaf in leaves)
     if op.name == "narrow":
         return not any(isinstance(leaf, torch.Tensor) for leaf in leaves)
@@ -75,7 +76,9 @@ def as_function(op, samples):
 
 def fresh(tensors, gradients):
     """Copies with the same strides, since some ops write to their arguments."""
-    copies = [t.new_empty(0).set_(t.untyped_storage().clone(), t.storage_offset(), t.shape, t.stride()) for t in tensors]
+    copies = [
+        t.new_empty(0).set_(t.untyped_storage().clone(), t.storage_offset(), t.shape, t.stride()) for t in tensors
+    ]
     return [copy.requires_grad_(gradients and t.requires_grad) for copy, t in zip(copies, tensors, strict=True)]
 
 
@@ -93,7 +96,9 @@ def test_samples(op, dtype, device, report, request):
         pytest.skip(f"PyTorch lacks it on {device}")
     everything = request.config.getoption("--all-samples")
     gradients = everything and dtype is torch.float32 and op.supports_autograd
-    samples = [each for each in op.sample_inputs(device, dtype, requires_grad=gradients) if is_traceable(op, each)]
+    samples = [
+        each for each in op.sample_inputs(device, dtype, requires_grad=gradients) if is_traceable(op, each, gradients)
+    ]
     if not everything:
         samples = random.Random(0).sample(samples, min(4, len(samples)))
     # Eager rounds to bf16 inside some of these ops, where a decomposition does not.
@@ -102,8 +107,14 @@ def test_samples(op, dtype, device, report, request):
     for start in range(0, len(samples), BATCH):
         function, tensors = as_function(op, samples[start : start + BATCH])
         ours, theirs = fresh(tensors, gradients), fresh(tensors, gradients)
+        if op.name == "native_layer_norm" and gradients:
+            # Over a row of one element the gradient is 0, which eager's own f32 misses by more than the tolerance.
+            theirs = [tensor.detach().double().requires_grad_() for tensor in theirs]
         module = make_fx(function)(*fresh(tensors, gradients))
         results, expected = compile_graph(module, ours)(*ours), function(*theirs)
         got, expected = [*with_gradients(results, ours), *ours], [*with_gradients(expected, theirs), *theirs]
-        torch.testing.assert_close(got, expected, equal_nan=True, **tolerance.get(dtype, {}))
+        assert [tensor.dtype for tensor in results] == [tensor.dtype for tensor in function(*fresh(tensors, False))]
+        torch.testing.assert_close(got, expected, check_dtype=False, equal_nan=True, **tolerance.get(dtype, {}))
     assert regions(report), report
+    missed = {(left.op, left.reason) for graph in report.graphs for left in graph.left if not left.by_design}
+    assert not {(name, reason) for name, reason in missed if name.split(".")[1] not in LEFT}

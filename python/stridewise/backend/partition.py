@@ -84,7 +84,9 @@ class _Partition:
             # A group that can grow no further goes too: waiting would only keep its inputs alive.
             groups = {id(group): group for group in self.groups.values()}.values()
             needed = {id(self.groups[used]) for used in node.all_input_nodes if used in self.groups}
-            self.launch(member for group in groups if id(group) in needed or not self.can_grow(group) for member in group)
+            self.launch(
+                member for group in groups if id(group) in needed or not self.can_grow(group) for member in group
+            )
         if may_write(node):
             # It may give its operand another shape or storage, which a view made earlier does not follow.
             for view in sorted(self.views):
@@ -157,5 +159,7 @@ def expect_strides(tensor: torch.Tensor, traced: tuple[Any, ...], name: str) -> 
     """as_strided's arguments may have been worked out from the traced strides, so those must be the real ones."""
     axes = zip(tensor.shape, tensor.stride(), traced, strict=True)
     if tensor.numel() and any(size > 1 and expected not in (None, stride) for size, stride, expected in axes):
-        message = f"as_strided reads {name}, which was traced with strides {list(traced)} and has {list(tensor.stride())}"
+        message = (
+            f"as_strided reads {name}, which was traced with strides {list(traced)} and has {list(tensor.stride())}"
+        )
         raise Error(message, "layout_mismatch", name)

@@ -42,6 +42,8 @@ def rewrite(graph: Graph) -> None:
             _start_by_value(node)
     for node in graph.find_nodes(op="call_function", target=aten.copy_.default):
         _update_in_place(node)
+    for node in graph.find_nodes(op="call_function", target=aten.copy_.default):
+        node.replace_all_uses_with(operand(node))  # the same tensor, which a region then need not return
 
 
 def _is_absent(item: Node) -> bool:

@@ -128,7 +128,9 @@ def _broadcast(build: Builder, out: Tensor, x: Value, shape: Sequence[int], axes
 
 @rule("transpose.int t")
 def _transpose(build: Builder, out: Tensor, x: Value, first: int = 0, second: int = -1) -> Value:
-    return x if not x.shape or (first - second) % len(x.shape) == 0 else build.node("transpose", x, dims=[first, second])
+    return (
+        x if not x.shape or (first - second) % len(x.shape) == 0 else build.node("transpose", x, dims=[first, second])
+    )
 
 
 @rule("slice.Tensor")
@@ -178,15 +180,39 @@ def _write(build: Builder, out: Tensor, destination: Value, source: Value, non_b
     return destination
 
 
-def _scatter(view: Any, build: Builder, out: Tensor, x: Value, source: Value, *args: Any, **kwargs: Any) -> Value:
+def _scatter(view: Rule, build: Builder, out: Tensor, x: Value, source: Value, *args: Any, **kwargs: Any) -> Value:
     result = build.node("clone", x)
-    build.node("copy_", RULES[view](build, out, result, *args, **kwargs), source)
+    build.node("copy_", view(build, out, result, *args, **kwargs), source)
     return result
 
 
-rule("slice_scatter")(functools.partial(_scatter, aten.slice.Tensor))
-rule("select_scatter")(functools.partial(_scatter, aten.select.int))
-rule("diagonal_scatter")(functools.partial(_scatter, aten.diagonal.default))
+rule("diagonal_scatter")(functools.partial(_scatter, _diagonal))
+
+
+@rule("slice_scatter")
+def _slice_scatter(
+    build: Builder,
+    out: Tensor,
+    x: Value,
+    source: Value,
+    dim: int = 0,
+    start: Any = None,
+    end: Any = None,
+    step: int = 1,
+) -> Value:
+    if step != 1:
+        return _scatter(_slice, build, out, x, source, dim, start, end, step)
+    # A join fuses with what reads it, where a write would be stored first.
+    start = slice(start, end).indices(x.shape[dim])[0]
+    before, after = _slice(build, out, x, dim, 0, start), _slice(build, out, x, dim, start + source.shape[dim])
+    parts = [part for part in (before, build.cast(source, out.dtype), after) if part.shape[dim]]
+    return build.node("cat", *parts, dim=dim) if parts else x
+
+
+@rule("select_scatter")
+def _select_scatter(build: Builder, out: Tensor, x: Value, source: Value, dim: int, index: int) -> Value:
+    return _slice_scatter(build, out, x, build.node("unsqueeze", source, dim=dim), dim, index)
+
 
 # ---- Pointwise ops ----
 
@@ -275,7 +301,9 @@ def _filled(build: Builder, out: Tensor, value: Any) -> Value:
 
 
 rule("zeros zeros_like new_zeros zero")(lambda build, out, *_, **__: _filled(build, out, 0))
-rule("empty.memory_format empty_like empty_strided empty_permuted new_empty new_empty_strided")(RULES[aten.zero.default])
+rule("empty.memory_format empty_like empty_strided empty_permuted new_empty new_empty_strided")(
+    RULES[aten.zero.default]
+)
 rule("ones ones_like new_ones")(lambda build, out, *_, **__: _filled(build, out, 1))
 rule("full full_like new_full fill scalar_tensor")(lambda build, out, *args, **_: _filled(build, out, args[-1]))
 
@@ -326,7 +354,9 @@ rule("replication_pad1d replication_pad2d replication_pad3d")(functools.partial(
 
 @rule("index_select.default")
 def _index_select(build: Builder, out: Tensor, x: Value, dim: int, index: Value) -> Value:
-    selected = build.node("index_select", build.reshape(x, x.shape or [1]), build.reshape(index, index.shape or [1]), dim=dim)
+    selected = build.node(
+        "index_select", build.reshape(x, x.shape or [1]), build.reshape(index, index.shape or [1]), dim=dim
+    )
     return build.reshape(selected, out.shape)
 
 

@@ -93,8 +93,6 @@ def _by_tensors(node: Node, uses_gpu: bool) -> Reason | None:
             return Reason("a copy between devices", True)
     if node.kwargs.get("pin_memory"):
         return Reason("it pins memory", True)
-    if node.target is aten.copy_.default and node.users:
-        return Reason("the result of its write is used")
     for used in node.all_input_nodes:
         # As part of the kernel's text, each new value would cost a compilation.
         if isinstance(example(used), torch.SymFloat | torch.SymBool) and not takes_by_value(node, used):

@@ -188,7 +188,9 @@ class _Interception(TorchDispatchMode):
         packet = getattr(aten, re.sub("_$", "", op.overloadpacket.__name__), None)
         pure = getattr(packet, op._overloadname, op)
         storage = target.untyped_storage()
-        if pure is op or any(fake is not target and fake.untyped_storage() is storage for fake, _ in translation.values.values()):
+        if pure is op or any(
+            fake is not target and fake.untyped_storage() is storage for fake, _ in translation.values.values()
+        ):
             raise Unsupported(f"it needs {op}, for which Stridewise has no rule")
         result = translation.apply(pure, args, kwargs)
         translation.bind(op(*args, **kwargs), translation.cast(translation.value_of(result), target.dtype))
