@@ -217,7 +217,7 @@ static bool grow_tile(const Problem *problem, int64_t *tile, double store_weight
   }
   if (chosen < 0) return false;
   const int64_t size = problem->sizes[chosen], doubled = 2 * tile[chosen];
-  tile[chosen] = size <= 3 || 4 * size <= 5 * doubled ? size : doubled;
+  tile[chosen] = size <= 3 || size - doubled <= doubled / 4 ? size : doubled;
   return true;
 }
 

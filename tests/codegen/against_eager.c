@@ -15,15 +15,19 @@ static void count_once(Features *seen, const Features *more) {
 }
 
 // Compiling is slow and lowering is not, so most graphs are passed over unless they bring a feature
-// that few have had.
-static Features run_graphs(int count, int64_t least, int64_t most, uint64_t first_seed) {
-  Features seen = {0};
-  Dice dice = {first_seed};
-  for (uint64_t seed = test_seed() + first_seed, run = 0; run < (uint64_t)count; seed++) {
-    subject_random(&subject, seed, (GraphScale){roll_between(&dice, least, most), false}, false);
+// that few have had. After `count`, it goes on until it has met all that `seen` starts without.
+static void run_graphs(int count, int64_t least, int64_t most, uint64_t first_seed, Features seen) {
+  first_seed += test_seed();
+  int run = 0;
+  for (uint64_t seed = first_seed; run < count || features_missing(&seen); seed++) {
+    if (seed - first_seed > 5000 + 16 * (uint64_t)count)
+      cr_assert_fail("no graph had: %s", features_missing(&seen));
+    const int64_t elements = roll_between(&(Dice){seed}, least, most);
+    subject_random(&subject, seed, (GraphScale){elements, false}, false);
     Features own = {0};
     features_count(&own, &subject.graph, subject_lower(&subject));
-    if (!features_novelty(&seen, &own, 2 + (int)run / 12) && seed % 16) continue;
+    const bool novel = features_novelty(&seen, &own, run < count ? 2 + run / 12 : 1);
+    if (!novel && (seed % 16 || run >= count)) continue;
     if (seed % 23 == 0) subject.options.effort = seed % 2 ? EFFORT_PLAIN : EFFORT_UNFUSED;
     if (subject_expect_as_eager(&subject) != SW_OK)
       cr_assert_fail("%s\n%s", subject.error.message, subject_describe(&subject));
@@ -32,19 +36,21 @@ static Features run_graphs(int count, int64_t least, int64_t most, uint64_t firs
     count_once(&seen, &own);
     run++;
   }
-  return seen;
 }
 
 Test(against_eager, tiny_graphs) {
-  const Features seen = run_graphs(test_cases(60), 1, 400, 1000000);
-  cr_expect(seen.division && seen.in_place && seen.gather && seen.choice);
+  Features seen;
+#define X(name) seen.name = 1;
+  FEATURES(X)
+#undef X
+  seen.division = seen.in_place = seen.gather = seen.choice = 0;
+  run_graphs(test_cases(60), 1, 400, 1000000, seen);
 }
 
 Test(against_eager, graphs_large_enough_to_tile) {
-  Features seen = run_graphs(test_cases(130), 1200, 9000, 2000000);
   // The next test has the first; the others cannot run here.
-  seen.two_passes = seen.blas = seen.wide_address = 1;
-  cr_expect_null(features_missing(&seen), "no graph had: %s", features_missing(&seen));
+  run_graphs(test_cases(130), 1200, 9000, 2000000,
+             (Features){.two_passes = 1, .blas = 1, .wide_address = 1});
 }
 
 Test(against_eager, graphs_large_enough_for_two_passes) {

@@ -33,8 +33,11 @@ static inline bool one_in(Dice *dice, int sides) { return !roll(dice, sides); }
 #define ONE_OF(dice, type, ...)                                                                    \
   ((type[]){__VA_ARGS__}[roll((dice), COUNT_OF(((type[]){__VA_ARGS__})))])
 
-// How many cases to try: `quick`, times STRIDEWISE_TEST_SCALE.
+// How many cases to try: `quick`, times STRIDEWISE_TEST_SCALE. ASan is slow, so it gets a share.
 static inline int test_cases(int quick) {
+#ifdef __SANITIZE_ADDRESS__
+  quick = (quick + 4) / 5;
+#endif
   const char *scale = getenv("STRIDEWISE_TEST_SCALE");
   return scale ? quick * atoi(scale) : quick;
 }

@@ -104,3 +104,57 @@ Test(mutants, none_that_changes_behaviour_is_accepted) {
                 tallies[kind].harmful);
   cr_log_info("%d planted, %d harmful", total.planted, total.harmful);
 }
+
+// Changes one node. Returns false if it has nothing to change.
+static bool misread(Dice *dice, Node *nodes, Node *node) {
+  Layout *layout = &node->layout;
+  const int a = roll(dice, layout->rank + !layout->rank),
+            b = roll(dice, layout->rank + !layout->rank);
+  if (node->kind == NODE_WRITE && one_in(dice, 2)) {
+    node->kind = NODE_RESHAPE;
+  } else if (node->kind == NODE_REMAP && one_in(dice, 2)) {
+    node->start += ONE_OF(dice, int, 1, -1);
+  } else if (node->kind == NODE_REMAP) {
+    node->edge = node->edge == EDGE_WRAP ? EDGE_CLAMP : EDGE_WRAP;
+  } else if (node_is_view(node) || node->kind == NODE_INPUT) {
+    const int64_t stride = layout->strides[a];
+    if (one_in(dice, 3)) layout->offset += ONE_OF(dice, int, 1, -1, 4);
+    layout->strides[a] = one_in(dice, 2) ? layout->strides[b] : stride / 2;
+    if (one_in(dice, 2)) layout->strides[b] = stride;
+  } else if (node->operand_count) {
+    int *operands = COPY(&subject.arena, int, node->operands, node->operand_count);
+    int *operand = &operands[roll(dice, node->operand_count)];
+    const int other = roll(dice, (int)(node - nodes));
+    if (!layout_same_shape(&nodes[other].layout, &nodes[*operand].layout)) return false;
+    *operand = other;
+    node->operands = operands;
+  }
+  return node->kind == NODE_INPUT || node->operand_count;
+}
+
+// Here the kernel and its certificate agree in everything, as after a mistake in an early pass.
+Test(mutants, no_program_of_a_slightly_different_graph_is_accepted) {
+  int harmful = 0, lowered = 0;
+  for (uint64_t seed = test_seed(); harmful < test_cases(150); seed++) {
+    subject_random(&subject, seed, (GraphScale){.elements = seed % 4 ? 150 : 1500}, false);
+    reference = (Cells){0};
+    Dice dice = {seed};
+    for (int attempt = 0; attempt < 4; attempt++) {
+      Graph other = subject.graph;
+      Node *nodes = other.nodes.items =
+          COPY(&subject.arena, Node, other.nodes.items, other.nodes.count);
+      if (!misread(&dice, nodes, &nodes[roll(&dice, other.nodes.count)]) ||
+          lower(&subject.arena, &other, &subject.options, &subject.compilation.program,
+                &subject.error) != SW_OK)
+        continue;
+      const sw_status verdict = subject_verify(&subject);
+      const char *fault = find_fault();
+      lowered++;
+      harmful += fault != NULL;
+      if (fault && verdict == SW_OK)
+        cr_expect_fail("the verifier accepts a program in which %s\n%s", fault,
+                       subject_describe(&subject));
+    }
+  }
+  cr_log_info("%d lowered, %d harmful", lowered, harmful);
+}

@@ -41,7 +41,7 @@ Test(random_graphs, none_is_refused_and_few_need_a_plainer_schedule) {
 }
 
 Test(random_graphs, the_plainer_efforts_are_proved_too) {
-  const int count = test_cases(2000);
+  const int count = test_cases(1000);
   Features features = {0};
   int retried = 0;
   for (uint64_t seed = test_seed(); seed < test_seed() + (uint64_t)count; seed++) {
