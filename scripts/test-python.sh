@@ -22,12 +22,15 @@ try_fresh() (
   "$1/bin/stridewise" run pixel_shuffle_add.yaml --dim C=3 --dim T=24 --dim H=5 --compare >/dev/null
 )
 
+lint() {
+  scripts/lint.sh python/extension/*.[ch] -- "$@"
+  "${CC:-cc}" -fsyntax-only -Werror "$@" python/extension/*.c
+}
+
 if command -v clang-tidy >/dev/null; then
   echo "== the extension's format and warnings"
-  headers=$("$python" -c 'import sysconfig; print(sysconfig.get_path("include"))')
-  flags="-std=c11 -DSTRIDEWISE_VERSION=\"\" -Iinclude -isystem $headers -Wall -Wextra -Wpedantic -Wshadow -Wconversion"
-  # shellcheck disable=SC2086 # a list of words
-  scripts/lint.sh python/extension/*.[ch] -- $flags && "${CC:-cc}" -fsyntax-only -Werror $flags python/extension/*.c || exit 1
+  lint -std=c11 -DSTRIDEWISE_VERSION='""' -Iinclude -Wall -Wextra -Wpedantic -Wshadow -Wconversion \
+    -isystem "$("$python" -c 'import sysconfig; print(sysconfig.get_path("include"))')"
 fi
 
 echo "== a wheel"

@@ -15,14 +15,14 @@ from .rules import Unsupported, overloads
 # Named one by one, since some of PyTorch's would turn a scan or a product into far more work than its own kernel.
 _FROM_PYTORCH = """
     native_layer_norm native_layer_norm_backward native_group_norm_backward
-    _fused_rms_norm _fused_rms_norm_backward _native_batch_norm_legit_no_training _native_batch_norm_legit_functional
+    _fused_rms_norm _fused_rms_norm_backward _native_batch_norm_legit_functional
     _native_batch_norm_legit.no_stats native_batch_norm_backward
     _log_softmax _log_softmax_backward_data _softmax_backward_data _safe_softmax logsumexp linalg_vector_norm
     gelu_backward silu_backward sigmoid_backward tanh_backward threshold threshold_backward native_dropout_backward
     leaky_relu leaky_relu_backward hardtanh hardtanh_backward hardsigmoid hardsigmoid_backward hardswish
     hardswish_backward elu elu_backward softplus softplus_backward mish mish_backward glu glu_backward
     addcmul addcdiv lerp logical_xor isinf isposinf isneginf nan_to_num
-    mse_loss mse_loss_backward nll_loss_forward nll_loss_backward
+    mse_loss mse_loss_backward nll_loss_forward nll_loss_backward nll_loss2d_forward nll_loss2d_backward
     slice_backward select_backward diagonal_backward
     upsample_nearest1d upsample_nearest2d upsample_nearest3d upsample_nearest2d_backward
     _upsample_nearest_exact1d _upsample_nearest_exact2d _upsample_nearest_exact3d
@@ -82,6 +82,12 @@ def _group_norm(
     if bias is not None:
         result = result + bias.unsqueeze(1)
     return result.reshape(x.shape), mean.squeeze(2), scale.squeeze(2)
+
+
+@_decomposes("_native_batch_norm_legit_no_training")
+def _frozen_batch_norm(x: Tensor, *parameters: Any) -> tuple[Tensor, Tensor, Tensor]:
+    *tensors, momentum, eps = parameters
+    return decomposition_table[torch.ops.aten.native_batch_norm.default](x, *tensors, False, momentum, eps)
 
 
 def _extreme(reduce: Decomposition, x: Tensor, dim: int | None, keepdim: bool) -> tuple[Tensor, Tensor]:

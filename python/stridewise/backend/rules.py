@@ -300,7 +300,7 @@ def _filled(build: Builder, out: Tensor, value: Any) -> Value:
     return build.node("full", shape=out.shape, value=value, dtype=DTYPES[out.dtype])
 
 
-rule("zeros zeros_like new_zeros zero")(lambda build, out, *_, **__: _filled(build, out, 0))
+rule("zeros zeros_like new_zeros zero _efficientzerotensor")(lambda build, out, *_, **__: _filled(build, out, 0))
 rule("empty.memory_format empty_like empty_strided empty_permuted new_empty new_empty_strided")(
     RULES[aten.zero.default]
 )
@@ -400,7 +400,10 @@ _BY_VALUE = {
     for op in overloads(names)
 }
 
-INDEXING = set(overloads("index_select gather index embedding index_put index_copy nll_loss_forward nll_loss_backward"))
+INDEXING = {
+    *overloads("index_select gather index embedding index_put index_copy scatter.value"),
+    *overloads("nll_loss_forward nll_loss_backward nll_loss2d_forward nll_loss2d_backward"),
+}
 
 
 def takes_by_value(node: Node, number: Node) -> bool:
