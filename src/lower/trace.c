@@ -354,8 +354,11 @@ static void trace_reduction(Tracer *tracer, Value *value) {
   if (final) {
     const Form element = form_add(arena, value->element, node->storage, term);
     value->operand_count = 1;
+    // The first coordinate numbers the share. There are as many as any other term has.
+    Form *coordinates = NEW(arena, Form, node->layout.rank);
+    coordinates[0] = term;
     value->operands[0] =
-        (Operand){load(tracer, value->node, state->partials, element), COPY(arena, Form, &term, 1)};
+        (Operand){load(tracer, value->node, state->partials, element), coordinates};
   } else if (node->kind == NODE_MATMUL) {
     const Form *at = value->coordinates;
     const Form left[] = {at[0], at[1], term}, right[] = {at[0], term, at[2]};

@@ -3,6 +3,7 @@
 #include "support/features.h"
 #include "support/subject.h"
 #include "tokens.h"
+#include "verify/checker.h"
 
 #include <criterion/criterion.h>
 
@@ -48,7 +49,6 @@ static int harmless_kind(void) {
 static void plant_faults(uint64_t seed, bool enough) {
   Program *program = subject_lower(&subject);
   if (subject_verify(&subject) != SW_OK) return;
-  reference = (Cells){0};
   Features own = {0};
   features_count(&own, &subject.graph, program);
   enough &= !features_novelty(&features, &own, 1);
@@ -81,6 +81,18 @@ static const char *const special_graphs[] = {
     "nodes: [{name: t, op: transpose, in: y, dims: [0, 1]}, {name: s, op: add, in: [t, x]},\n"
     "        {name: out, op: copy_, in: [x, s]}]"};
 
+static void choose_subject(uint64_t seed) {
+  const int special = (int)(seed % 32);
+  if (special < COUNT_OF(special_graphs) && (special || seed % 512 == 0)) {
+    subject_parse(&subject, "%s\noutputs: [out]", special_graphs[special]);
+    subject.options.rank = (int)(scramble(seed) % 4 * seed);
+  } else {
+    const int64_t elements = seed % 8 ? 1100 + (int64_t)(scramble(seed) % 1500) : 200;
+    subject_random(&subject, seed, (GraphScale){elements, .huge_strides = seed % 5 == 0}, true);
+  }
+  reference = (Cells){0};
+}
+
 Test(mutants, none_that_changes_behaviour_is_accepted) {
   cr_assert_leq(mutation_count, MOST_MUTATIONS);
   const int wanted = test_cases(400);
@@ -89,20 +101,67 @@ Test(mutants, none_that_changes_behaviour_is_accepted) {
     if (seed - test_seed() > 2000 + (uint64_t)wanted)
       cr_assert_fail("never reached: %s", harmless_kind() >= 0 ? mutations[harmless_kind()].name
                                                                : features_missing(&features));
-    const int special = (int)(seed % 32);
-    if (special < COUNT_OF(special_graphs) && (special || seed % 512 == 0)) {
-      subject_parse(&subject, "%s\noutputs: [out]", special_graphs[special]);
-      subject.options.rank = (int)(scramble(seed) % 4 * seed);
-    } else {
-      const int64_t elements = seed % 8 ? 1100 + (int64_t)(scramble(seed) % 1500) : 200;
-      subject_random(&subject, seed, (GraphScale){elements, .huge_strides = seed % 5 == 0}, true);
-    }
+    choose_subject(seed);
     plant_faults(seed, total.harmful >= wanted);
   }
   for (int kind = 0; kind < mutation_count; kind++)
     cr_log_info("%-22s %6d planted, %6d harmful", mutations[kind].name, tallies[kind].planted,
                 tallies[kind].harmful);
   cr_log_info("%d planted, %d harmful", total.planted, total.harmful);
+}
+
+// Mutations index without looking.
+static bool is_well_formed(const Mutator *mutator) {
+  Checker checker = {.graph = mutator->graph,
+                     .program = mutator->program,
+                     .error = &subject.error,
+                     .proofs = &(Proofs){0},
+                     .step = "",
+                     .nest = mutator->nest};
+  return check_structure(&checker) == SW_OK;
+}
+
+// Plants up to three faults in one nest, each of which may hide the one before. Returns whether the
+// verifier accepts the result.
+static bool plant_until_accepted(Mutator *mutator, Text *names) {
+  if (!mutator_aim(mutator)) return false;
+  for (int count = 0; count < 3; count++) {
+    const Mutation *mutation = &mutations[roll(mutator->dice, mutation_count)];
+    if (!mutation->plant(mutator)) return false;
+    text_printf(names, " %s", mutation->name);
+    if (subject_verify(&subject) == SW_OK) return true;
+    if (mutation->moves_nests || !is_well_formed(mutator)) return false;
+  }
+  return false;
+}
+
+// Verifying is a hundred times as fast as running. So this runs only what is accepted, and keeps
+// it: a walk through programs that lowering would never make.
+Test(mutants, every_program_on_a_walk_through_the_accepted_ones_is_right) {
+  enum { ATTEMPTS = 1500, KEPT = 24, RUN_EVERY = 8 };
+  int tried = 0, accepted = 0;
+  for (uint64_t seed = test_seed() + 1; seed <= test_seed() + (uint64_t)test_cases(20); seed++) {
+    choose_subject(seed);
+    Dice dice = {seed};
+    Mutator mutator = {&subject.arena, &dice, &subject.graph, .program = subject_lower(&subject)};
+    Text history = {.arena = &subject.arena};
+    for (int attempt = 0, kept = 0; attempt < ATTEMPTS && kept < KEPT; attempt++, tried++) {
+      Text names = {.arena = &subject.arena};
+      if (!plant_until_accepted(&mutator, &names)) {
+        mutator_undo(&mutator);
+        continue;
+      }
+      accepted++;
+      mutator.changes.count = 0;
+      text_add(&history, names.bytes);
+      const char *fault = ++kept % RUN_EVERY ? NULL : find_fault();
+      if (fault)
+        cr_assert_fail("after%s the verifier accepts a program in which %s\n%s", history.bytes,
+                       fault, subject_describe(&subject));
+    }
+  }
+  cr_log_info("%d tried, %d accepted", tried, accepted);
+  cr_expect_gt(accepted, 0);
 }
 
 // Changes one node. Returns false if it has nothing to change.

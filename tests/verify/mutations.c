@@ -452,9 +452,9 @@ static bool matrix(Mutator *mutator) {
   return NUDGE(*number);
 }
 
-#define M(name)                                                                                    \
-  { #name, name }
 // clang-format off
+#define M(name) {#name, name, false}
+#define MOVING(name) {#name, name, true}
 const Mutation mutations[] = {
     M(stride), M(offset), M(swapped_digit), M(consistent_offset), M(column), M(tile_slot),
     M(index_atom), M(narrowed_index), M(short_index), M(dropped_guard), M(wrong_guard),
@@ -463,7 +463,7 @@ const Mutation mutations[] = {
     M(unchecked_gather), M(value_kind), M(missing_barrier), M(dropped_combine),
     M(dropped_statement), M(moved_statement), M(repeated_statement), M(merged_passes),
     M(wrong_combine), M(wrong_pass), M(loop_counter), M(counter_size), M(part_role), M(launch),
-    M(reordered_steps), M(dropped_step), M(dropped_nest), M(merged_steps),
+    MOVING(reordered_steps), MOVING(dropped_step), MOVING(dropped_nest), MOVING(merged_steps),
     M(overlapping_workspace), M(buffer_facts), M(matrix)};
 // clang-format on
 const int mutation_count = COUNT_OF(mutations);

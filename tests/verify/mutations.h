@@ -23,6 +23,7 @@ typedef struct {
 typedef struct {
   const char *name;
   bool (*plant)(Mutator *mutator); // false if the chosen nest has no place for it
+  bool moves_nests;                // so that the mutator must aim again
 } Mutation;
 
 extern const Mutation mutations[];
