@@ -112,10 +112,11 @@ Test(mutants, none_that_changes_behaviour_is_accepted) {
 
 // Mutations index without looking.
 static bool is_well_formed(const Mutator *mutator) {
+  Proofs proofs = {0};
   Checker checker = {.graph = mutator->graph,
                      .program = mutator->program,
                      .error = &subject.error,
-                     .proofs = &(Proofs){0},
+                     .proofs = &proofs,
                      .step = "",
                      .nest = mutator->nest};
   return check_structure(&checker) == SW_OK;
