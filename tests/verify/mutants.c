@@ -119,7 +119,7 @@ static bool is_well_formed(const Mutator *mutator) {
                      .proofs = &proofs,
                      .step = "",
                      .nest = mutator->nest};
-  return check_structure(&checker) == SW_OK;
+  return mutator->nest->statements.count && check_structure(&checker) == SW_OK;
 }
 
 // Plants up to three faults in one nest, each of which may hide the one before. Returns whether the
