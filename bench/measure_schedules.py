@@ -109,7 +109,7 @@ def main() -> None:
         for path, programs in pool.imap_unordered(partial(build, options=options), options.graphs):
             if time.monotonic() > deadline:
                 break
-            if programs:
+            if programs and programs[0]["kernels"]:
                 measure_graph(path, programs)
                 print(json.dumps({"graph": path.stem, "programs": programs}), file=out, flush=True)
             cupy.get_default_memory_pool().free_all_blocks()

@@ -277,17 +277,6 @@ SW_DEVICE void stage(int wanted, void *to, const void *from) {
 #endif
 }
 
-// Like stage, but reads only the first `bytes`.
-SW_DEVICE void stage_first(int wanted, void *to, const void *from, int bytes) {
-#if __CUDA_ARCH__ >= 800
-  asm volatile("{ .reg .pred p; setp.ne.s32 p, %0, 0;"
-               "  @p cp.async.cg.shared.global [%1], [%2], 16, %3; }" ::"r"(wanted),
-               "r"((u32)__cvta_generic_to_shared(to)), "l"(from), "r"(bytes));
-#else
-  for (int at = 0; wanted && at < bytes; at++) ((u8 *)to)[at] = ((const u8 *)from)[at];
-#endif
-}
-
 // Bytes [first, end) of a vector that crosses an end of its buffer.
 SW_DEVICE void stage_clipped(void *to, const void *from, i64 first, i64 end) {
 #pragma unroll 1

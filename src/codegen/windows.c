@@ -8,10 +8,9 @@ typedef struct {
   Printer *printer;
   const Window *window;
   const char *name, *buffer;
-  int bytes;                     // of an element
-  const char *first, *end;       // of a clipped load's buffer
-  int bits;                      // of those
-  bool starts_whole, ends_whole; // that buffer, on the border of a vector
+  int bytes;               // of an element
+  const char *first, *end; // of a clipped load's buffer
+  bool ragged;             // an end of that buffer may lie inside a vector
 } Mover;
 
 void declare_window(Printer *printer, int index) {
@@ -83,7 +82,7 @@ static void print_vector_move(const Mover *mover) {
          mover->bytes);
   } else {
     line(printer, "if (%s) load%d(%s, %s);", inside_buffer(mover), bytes, words, memory);
-    if (!mover->starts_whole || !mover->ends_whole)
+    if (mover->ragged)
       line(printer, "else load_clipped(%s, %d, %s, %s);", words, bytes, memory,
            bytes_inside(mover));
   }
@@ -150,18 +149,10 @@ static void print_shared_fill(const Mover *mover, const char *tile, const char *
   }
   if (!window->clipped) {
     line(printer, "stage(%s, %s, %s);", wanted.bytes, tile, memory);
-  } else if (mover->starts_whole && !mover->ends_whole) {
-    line(printer, "const u%d inside = (u%d)%s - (row + column);", mover->bits, mover->bits,
-         mover->end);
-    line(printer,
-         "stage_first(%s && (u%d)(row + column) < %s, %s, %s, %d * (int)(inside < %d ? inside : "
-         "%d));",
-         wanted.bytes, mover->bits, mover->end, tile, memory, mover->bytes, window->width,
-         window->width);
   } else {
     line(printer, "const int inside = %s;", inside_buffer(mover));
     line(printer, "stage(%s && inside, %s, %s);", wanted.bytes, tile, memory);
-    if (!mover->starts_whole)
+    if (mover->ragged)
       line(printer, "if (%s && !inside) stage_clipped(%s, %s, %s);", wanted.bytes, tile, memory,
            bytes_inside(mover));
   }
@@ -214,10 +205,8 @@ void print_move(Printer *printer, int index) {
                  .bytes = dtype_size(buffer->dtype)};
   if (window->clipped && !window->writes) {
     const bool wide = window->address_bits == 64 || buffer->extent > INT32_MAX - VECTOR_BYTES;
-    mover.bits = wide ? 64 : 32;
-    mover.starts_whole = !buffer->phase;
-    mover.ends_whole = !printer->share_sizes && buffer->extent % window->width == 0;
-    const char *extent = print_number(printer, &buffer->extent, mover.bits);
+    mover.ragged = buffer->phase || buffer->extent % window->width || printer->share_sizes;
+    const char *extent = print_number(printer, &buffer->extent, wide ? 64 : 32);
     mover.first = arena_printf(printer->arena, "%d", buffer->phase);
     mover.end =
         buffer->phase ? arena_printf(printer->arena, "%d + %s", buffer->phase, extent) : extent;
