@@ -92,7 +92,7 @@ def main() -> None:
     for _ in range(options.steps):
         optimiser.zero_grad()
         # The pull toward the start keeps weights that the data says little about where they were.
-        loss = loss_of(predicted(), samples.times) + 2e-5 * (logarithms - start).square().sum()
+        loss = loss_of(predicted(), samples.times) + 6e-4 * (logarithms - start).square().sum()
         torch.autograd.backward(loss)
         optimiser.step()
     report("after", predicted(), samples.times)

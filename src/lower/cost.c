@@ -9,38 +9,38 @@ typedef enum { DRAM, L2_CACHE, L1_CACHE, ISSUE, LATENCY, FRICTION, RESOURCES } R
 // X(NAME, resource, weight). A weight is picoseconds each or, for friction, a share of the whole
 // time. bench/fit.py fits the weights to measured times on an H100.
 #define FEATURES(X)                                                                                \
-  X(READ_BYTES, DRAM, 0.217)                                                                       \
-  X(WRITTEN_BYTES, DRAM, 0.303)                                                                    \
-  X(BLOCK_READ_RUNS, DRAM, 2.12)                                                                   \
-  X(BLOCK_WRITTEN_RUNS, DRAM, 0.249)                                                               \
-  X(BURST_READ_RUNS, DRAM, 0.582)                                                                  \
-  X(BURST_WRITTEN_RUNS, DRAM, 21.6)                                                                \
-  X(BLOCK_PARTIAL_SECTORS, DRAM, 12.2)                                                             \
-  X(READ_SECTORS, L2_CACHE, 5.8)                                                                   \
-  X(WRITTEN_SECTORS, L2_CACHE, 0.272)                                                              \
-  X(PARTIAL_SECTORS, L2_CACHE, 3.88)                                                               \
-  X(WRITTEN_LINES, L2_CACHE, 8.87)                                                                 \
-  X(REREAD_SECTORS, L2_CACHE, 0.171)                                                               \
-  X(READ_LINES, L1_CACHE, 0.677)                                                                   \
-  X(STAGED_LINES, L1_CACHE, 6.09)                                                                  \
-  X(SHARED_PASSES, L1_CACHE, 2.42)                                                                 \
-  X(ARITHMETIC, ISSUE, 1.19)                                                                       \
-  X(ADDRESSING, ISSUE, 2)                                                                          \
-  X(STAGING, ISSUE, 1.47)                                                                          \
-  X(EDGES, ISSUE, 0.178)                                                                           \
-  X(ROUND_TRIPS, LATENCY, 62800)                                                                   \
-  X(BARRIERS, LATENCY, 42400)                                                                      \
-  X(THREAD_INSTRUCTIONS, LATENCY, 1430)                                                            \
-  X(BLOCKS, LATENCY, 439)                                                                          \
-  X(DRAINS, LATENCY, 1.3e+06)                                                                      \
-  X(DIRECT_WRITTEN_BYTES, DRAM, 0.0082)                                                            \
-  X(DIRECT_READ_LINES, DRAM, 0.939)                                                                \
-  X(FEW_BLOCKS, FRICTION, 0.153)                                                                   \
-  X(SMALL_BLOCKS, FRICTION, 0.0405)                                                                \
-  X(LANES, FRICTION, 0.111)                                                                        \
-  X(STAGED_LOADS, FRICTION, 0.0584)                                                                \
-  X(SMALL_L1, FRICTION, 0.0615)                                                                    \
-  X(LAST_ROUND, FRICTION, 0.697)
+  X(READ_BYTES, DRAM, 0.242)                                                                       \
+  X(WRITTEN_BYTES, DRAM, 0.291)                                                                    \
+  X(BLOCK_READ_RUNS, DRAM, 2.83)                                                                   \
+  X(BLOCK_WRITTEN_RUNS, DRAM, 3.89)                                                                \
+  X(BURST_READ_RUNS, DRAM, 6.52)                                                                   \
+  X(BURST_WRITTEN_RUNS, DRAM, 16.5)                                                                \
+  X(BLOCK_PARTIAL_SECTORS, DRAM, 9.15)                                                             \
+  X(READ_SECTORS, L2_CACHE, 5.6)                                                                   \
+  X(WRITTEN_SECTORS, L2_CACHE, 2.77)                                                               \
+  X(PARTIAL_SECTORS, L2_CACHE, 3.38)                                                               \
+  X(WRITTEN_LINES, L2_CACHE, 7.25)                                                                 \
+  X(REREAD_SECTORS, L2_CACHE, 0.355)                                                               \
+  X(READ_LINES, L1_CACHE, 1.67)                                                                    \
+  X(STAGED_LINES, L1_CACHE, 13.9)                                                                  \
+  X(SHARED_PASSES, L1_CACHE, 2.22)                                                                 \
+  X(ARITHMETIC, ISSUE, 1.24)                                                                       \
+  X(ADDRESSING, ISSUE, 1.53)                                                                       \
+  X(STAGING, ISSUE, 1.63)                                                                          \
+  X(EDGES, ISSUE, 1.35)                                                                            \
+  X(ROUND_TRIPS, LATENCY, 500000)                                                                  \
+  X(BARRIERS, LATENCY, 162000)                                                                     \
+  X(THREAD_INSTRUCTIONS, LATENCY, 2800)                                                            \
+  X(BLOCKS, LATENCY, 157)                                                                          \
+  X(DRAINS, LATENCY, 596000)                                                                       \
+  X(DIRECT_WRITTEN_BYTES, DRAM, 0.0101)                                                            \
+  X(DIRECT_READ_LINES, DRAM, 0.776)                                                                \
+  X(FEW_BLOCKS, FRICTION, 0.105)                                                                   \
+  X(SMALL_BLOCKS, FRICTION, 0.0305)                                                                \
+  X(LANES, FRICTION, 0.0948)                                                                       \
+  X(STAGED_LOADS, FRICTION, 0.0271)                                                                \
+  X(SMALL_L1, FRICTION, 0.0485)                                                                    \
+  X(LAST_ROUND, FRICTION, 0.294)
 
 enum {
 #define X(NAME, ...) NAME,
@@ -58,7 +58,7 @@ static const struct {
 };
 
 // The busiest resource sets the time, but none overlaps with the others perfectly.
-static const double interference = 0.0102;
+static const double interference = 0.0179;
 
 enum {
   SECTOR = 32,

@@ -103,11 +103,9 @@ static void add_nest(Packer *packer, Nest *nest) {
     touch(packer, store->buffer, true);
     packer->uses[store->buffer].version = store->node;
   }
-  EACH (window, nest->windows) {
-    Buffer *buffer = &packer->program->buffers.items[window->buffer];
-    buffer->alignment =
-        (int)maximum(buffer->alignment, (int64_t)window->width * dtype_size(buffer->dtype));
-  }
+  // The widest, whichever is used, so that what callers must do does not move with the tuning.
+  EACH (window, nest->windows)
+    if (window->width > 1) packer->program->buffers.items[window->buffer].alignment = VECTOR_BYTES;
 }
 
 static Matrix matrix_of(Packer *packer, int index) {
