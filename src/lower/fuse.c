@@ -115,7 +115,7 @@ static void plan_two_passes(Lowering *lowering, int index) {
   const Buffer partials = {.kind = BUFFER_TEMPORARY,
                            .node = index,
                            .dtype = node->computing,
-                           .alignment = 1,
+                           .alignment = dtype_size(node->computing),
                            .reason = "the partial results of a long reduction"};
   const int buffer = PUSH(lowering->arena, lowering->program->buffers, partials);
   lowering->states[index].partials = buffer;
