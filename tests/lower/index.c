@@ -28,7 +28,9 @@ static void start_box(const int64_t *sizes, int count) {
   algebra = (Algebra){.arena = &arena, .nest = &nest};
   for (int digit = 0; digit < count; digit++)
     PUSH(&arena, nest.atoms,
-         (Atom){.kind = ATOM_DIGIT, .size = sizes[digit], .facts = {sizes[digit] - 1, bit(digit)}});
+         (Atom){.kind = ATOM_DIGIT,
+                .size = sizes[digit],
+                .facts = {sizes[digit] - 1, bit(digit), false}});
 }
 
 static Form random_form(void) {
