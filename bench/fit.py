@@ -48,8 +48,9 @@ def read(paths: list[Path], width: int) -> Samples:
 
 def predict(samples: Samples, weights: Tensor, interference: Tensor, resources: Tensor) -> Tensor:
     """As `predict` in cost.c."""
-    busy = (samples.features * weights / 1e6) @ resources
-    return (((busy**4).sum(-1) + 1e-12) ** 0.25 + interference * busy.sum(-1)).sum(-1)
+    sums = (samples.features * weights) @ resources
+    busy, friction = sums[..., :-1] / 1e6, sums[..., -1]
+    return ((((busy**4).sum(-1) + 1e-12) ** 0.25 + interference * busy.sum(-1)) * (1 + friction)).sum(-1)
 
 
 def loss_of(predicted: Tensor, times: Tensor) -> Tensor:
@@ -77,7 +78,7 @@ def main() -> None:
     options = parser.parse_args()
     text = SOURCE.read_text()
     rows = ROW.findall(text)
-    kinds = sorted({row[1] for row in rows})
+    kinds = [*sorted({row[1] for row in rows} - {"FRICTION"}), "FRICTION"]
     resources = torch.tensor([[row[1] == kind for kind in kinds] for row in rows], dtype=torch.float64)
     samples = read(options.measured, len(rows))
     start = torch.tensor([float(row[2]) for row in rows] + [float(INTERFERENCE.findall(text)[0][1])]).double().log()

@@ -4,34 +4,43 @@
 
 #include <math.h>
 
-typedef enum { DRAM, L2_CACHE, L1_CACHE, ISSUE, LATENCY, RESOURCES } Resource;
+typedef enum { DRAM, L2_CACHE, L1_CACHE, ISSUE, LATENCY, FRICTION, RESOURCES } Resource;
 
-// X(NAME, resource, picoseconds each), estimated for an H100. bench/fit.py can fit them to times.
+// X(NAME, resource, weight). A weight is picoseconds each or, for friction, a share of the whole
+// time. bench/fit.py fits the weights to measured times on an H100.
 #define FEATURES(X)                                                                                \
-  X(READ_BYTES, DRAM, 0.32)                                                                        \
-  X(WRITTEN_BYTES, DRAM, 0.33)                                                                     \
-  X(BLOCK_READ_RUNS, DRAM, 4)                                                                      \
-  X(BLOCK_WRITTEN_RUNS, DRAM, 6)                                                                   \
-  X(BURST_READ_RUNS, DRAM, 20)                                                                     \
-  X(BURST_WRITTEN_RUNS, DRAM, 20)                                                                  \
-  X(BLOCK_PARTIAL_SECTORS, DRAM, 8)                                                                \
-  X(READ_SECTORS, L2_CACHE, 5)                                                                     \
-  X(WRITTEN_SECTORS, L2_CACHE, 6)                                                                  \
-  X(PARTIAL_SECTORS, L2_CACHE, 6)                                                                  \
-  X(WRITTEN_LINES, L2_CACHE, 4)                                                                    \
-  X(REREAD_SECTORS, L2_CACHE, 0.5)                                                                 \
-  X(READ_LINES, L1_CACHE, 5)                                                                       \
-  X(STAGED_LINES, L1_CACHE, 8)                                                                     \
-  X(SHARED_PASSES, L1_CACHE, 4.5)                                                                  \
-  X(ARITHMETIC, ISSUE, 1.5)                                                                        \
-  X(ADDRESSING, ISSUE, 1.8)                                                                        \
-  X(STAGING, ISSUE, 1.8)                                                                           \
-  X(EDGES, ISSUE, 1.8)                                                                             \
-  X(ROUND_TRIPS, LATENCY, 900000)                                                                  \
-  X(BARRIERS, LATENCY, 200000)                                                                     \
-  X(THREAD_INSTRUCTIONS, LATENCY, 3000)                                                            \
-  X(BLOCKS, LATENCY, 100)                                                                          \
-  X(DRAINS, LATENCY, 200000)
+  X(READ_BYTES, DRAM, 0.242)                                                                       \
+  X(WRITTEN_BYTES, DRAM, 0.291)                                                                    \
+  X(BLOCK_READ_RUNS, DRAM, 2.83)                                                                   \
+  X(BLOCK_WRITTEN_RUNS, DRAM, 3.89)                                                                \
+  X(BURST_READ_RUNS, DRAM, 6.52)                                                                   \
+  X(BURST_WRITTEN_RUNS, DRAM, 16.5)                                                                \
+  X(BLOCK_PARTIAL_SECTORS, DRAM, 9.15)                                                             \
+  X(READ_SECTORS, L2_CACHE, 5.6)                                                                   \
+  X(WRITTEN_SECTORS, L2_CACHE, 2.77)                                                               \
+  X(PARTIAL_SECTORS, L2_CACHE, 3.38)                                                               \
+  X(WRITTEN_LINES, L2_CACHE, 7.25)                                                                 \
+  X(REREAD_SECTORS, L2_CACHE, 0.355)                                                               \
+  X(READ_LINES, L1_CACHE, 1.67)                                                                    \
+  X(STAGED_LINES, L1_CACHE, 13.9)                                                                  \
+  X(SHARED_PASSES, L1_CACHE, 2.22)                                                                 \
+  X(ARITHMETIC, ISSUE, 1.24)                                                                       \
+  X(ADDRESSING, ISSUE, 1.53)                                                                       \
+  X(STAGING, ISSUE, 1.63)                                                                          \
+  X(EDGES, ISSUE, 1.35)                                                                            \
+  X(ROUND_TRIPS, LATENCY, 500000)                                                                  \
+  X(BARRIERS, LATENCY, 162000)                                                                     \
+  X(THREAD_INSTRUCTIONS, LATENCY, 2800)                                                            \
+  X(BLOCKS, LATENCY, 157)                                                                          \
+  X(DRAINS, LATENCY, 596000)                                                                       \
+  X(DIRECT_WRITTEN_BYTES, DRAM, 0.0101)                                                            \
+  X(DIRECT_READ_LINES, DRAM, 0.776)                                                                \
+  X(FEW_BLOCKS, FRICTION, 0.105)                                                                   \
+  X(SMALL_BLOCKS, FRICTION, 0.0305)                                                                \
+  X(LANES, FRICTION, 0.0948)                                                                       \
+  X(STAGED_LOADS, FRICTION, 0.0271)                                                                \
+  X(SMALL_L1, FRICTION, 0.0485)                                                                    \
+  X(LAST_ROUND, FRICTION, 0.294)
 
 enum {
 #define X(NAME, ...) NAME,
@@ -41,15 +50,15 @@ enum {
 
 static const struct {
   Resource resource;
-  double picoseconds;
+  double each;
 } weights[COST_FEATURES] = {
-#define X(NAME, resource, picoseconds) {resource, picoseconds},
+#define X(NAME, resource, each) {resource, each},
     FEATURES(X)
 #undef X
 };
 
 // The busiest resource sets the time, but none overlaps with the others perfectly.
-static const double interference = 0.03;
+static const double interference = 0.0179;
 
 enum {
   SECTOR = 32,
@@ -280,9 +289,10 @@ static Demand direct_demand(const Stream *stream, const Tiling *tiling, const Tr
     features[WRITTEN_SECTORS] = moves * pieces(warp, SECTOR);
     features[PARTIAL_SECTORS] = moves * partial_sectors(warp, WARP * bytes);
     features[WRITTEN_LINES] = moves * pieces(warp, LINE);
+    features[DIRECT_WRITTEN_BYTES] = stream->footprint;
     return demand;
   }
-  features[READ_LINES] = moves * pieces(warp, LINE);
+  features[DIRECT_READ_LINES] = features[READ_LINES] = moves * pieces(warp, LINE);
   if (stream->major)
     features[REREAD_SECTORS] =
         larger(0, moves * pieces(warp, SECTOR) - traffic->moving * traffic->sectors);
@@ -371,24 +381,32 @@ double predict(const Problem *problem, const Tiling *tiling, Demand *demand) {
   double *features = demand->features;
   const double blocks = (double)tiling->blocks,
                turns = serial_turns(tiling) * serial_passes(problem, tiling);
-  const double rounds =
-      larger(1, blocks / (double)(MULTIPROCESSORS * resident_blocks(tiling, demand)));
+  const double resident = (double)resident_blocks(tiling, demand);
+  const double rounds = larger(1, blocks / (MULTIPROCESSORS * resident));
   const int combines = scratch_bytes(problem, tiling) ? 2 * problem->reductions : 0;
   features[ROUND_TRIPS] = rounds * turns;
   features[BARRIERS] = rounds * (turns * demand->staged_loads + combines);
   features[DRAINS] = rounds * turns * demand->staged_stores;
   features[THREAD_INSTRUCTIONS] =
       rounds * warp_instructions(demand) * WARP / (blocks * tiling->threads);
+  // Few blocks overlap their phases badly, and shared memory is taken out of the L1 cache.
+  features[FEW_BLOCKS] = 1 / resident;
+  features[SMALL_BLOCKS] = 128.0 / tiling->threads;
+  features[LANES] = (double)tiling_settings(tiling, tiling->roles[PART_LANE]) / 64;
+  features[STAGED_LOADS] = demand->staged_loads;
+  features[SMALL_L1] =
+      smaller(1, 2048.0 / tiling->threads * (demand->shared_bytes + 1024) / (228 << 10));
+  features[LAST_ROUND] = 1 / rounds;
 
   double busy[RESOURCES] = {0}, sum = 0, fourth_powers = 0;
   for (int feature = 0; feature < COST_FEATURES; feature++)
-    busy[weights[feature].resource] += features[feature] * weights[feature].picoseconds;
-  for (int resource = 0; resource < RESOURCES; resource++) {
+    busy[weights[feature].resource] += features[feature] * weights[feature].each;
+  for (int resource = 0; resource < FRICTION; resource++) {
     const double square = busy[resource] * busy[resource];
     sum += busy[resource];
     fourth_powers += square * square;
   }
-  return (sqrt(sqrt(fourth_powers)) + interference * sum) / 1e6;
+  return (sqrt(sqrt(fourth_powers)) + interference * sum) * (1 + busy[FRICTION]) / 1e6;
 }
 
 KernelCost cost_report(const Problem *problem, const Tiling *tiling, Demand *demand) {
