@@ -1,19 +1,24 @@
-// schedules GRAPH RANK...
-// Prints a line of JSON for each rank: the program that the scheduler ranks there, with the
-// features that its cost was predicted from. bench/measure_schedules.py times them.
+// schedules GRAPH COUNT
+// Prints up to COUNT different programs, a line of JSON each, with the features that their costs
+// were predicted from. The first is the scheduler's choice. The others are its choices under ever
+// more disturbed weights: those that a new fit might choose. bench/measure_schedules.py times them.
 #include "api/graph.h"
 #include "api/pipeline.h"
 #include "ir/resolve.h"
 #include "kernel/nest.h"
 
 #include <jansson.h>
+#include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
+
+enum { TRIES_FOR_EACH = 8 };
 
 typedef struct {
   Arena arena;
   const sw_graph *description;
-  int rank;
+  double scales[COST_FEATURES];
+  json_t *sources; // of the programs printed so far, as keys
   Error error;
 } Job;
 
@@ -37,13 +42,15 @@ static json_t *kernel_json(Arena *arena, const Graph *graph, const Program *prog
                    summary.cost.microseconds);
 }
 
-static sw_status print_rank(void *context) {
+static sw_status print_choice(void *context) {
   Job *job = context;
   Graph graph;
   Compilation compilation;
-  const LowerOptions options = {.blas = true, .rank = job->rank};
+  const LowerOptions options = {.blas = true, .scales = job->scales};
   TRY(graph_resolve(&job->arena, graph_description(job->description), NULL, &graph, &job->error));
   TRY(pipeline_compile(&job->arena, &graph, &options, &compilation, &job->error));
+  if (json_object_get(job->sources, compilation.source)) return SW_OK;
+  json_object_set_new(job->sources, compilation.source, json_null());
   const Program *program = &compilation.program;
   json_t *buffers = json_array(), *kernels = json_array();
   EACH (buffer, program->buffers)
@@ -54,8 +61,8 @@ static sw_status print_rank(void *context) {
   EACH (step, program->steps)
     if (step->kind == STEP_KERNEL)
       json_array_append_new(kernels, kernel_json(&job->arena, &graph, program, &step->kernel));
-  json_t *line = json_pack("{si so so ss}", "rank", job->rank, "buffers", buffers, "kernels",
-                           kernels, "source", compilation.source);
+  json_t *line =
+      json_pack("{so so ss}", "buffers", buffers, "kernels", kernels, "source", compilation.source);
   json_dumpf(line, stdout, JSON_COMPACT);
   json_decref(line);
   return putchar('\n') == EOF ? fail(&job->error, SW_ENVIRONMENT, "cannot write") : SW_OK;
@@ -64,19 +71,25 @@ static sw_status print_rank(void *context) {
 int main(int count, char **arguments) {
   sw_graph *graph = NULL;
   sw_error *error = NULL;
-  if (count < 3 || sw_graph_load(arguments[1], &graph, &error) != SW_OK) {
-    (void)fprintf(stderr, "%s\n",
-                  error ? sw_error_message(error) : "usage: schedules GRAPH RANK...");
+  if (count != 3 || sw_graph_load(arguments[1], &graph, &error) != SW_OK) {
+    (void)fprintf(stderr, "%s\n", error ? sw_error_message(error) : "usage: schedules GRAPH COUNT");
     sw_error_free(error);
     return 2;
   }
   sw_status status = SW_OK;
-  for (int at = 2; at < count && status == SW_OK; at++) {
-    Job job = {.description = graph, .rank = (int)strtol(arguments[at], NULL, 10)};
-    status = arena_guard(&job.arena, print_rank, &job, &job.error);
+  json_t *sources = json_object();
+  const size_t wanted = strtoul(arguments[2], NULL, 10), tries = TRIES_FOR_EACH * wanted;
+  unsigned short dice[3] = {1, 2, 3};
+  for (size_t at = 0; at < tries && json_object_size(sources) < wanted && status == SW_OK; at++) {
+    Job job = {.description = graph, .sources = sources};
+    const double spread = 3 * sqrt((double)at / (double)tries);
+    for (int feature = 0; feature < COST_FEATURES; feature++)
+      job.scales[feature] = exp(spread * (erand48(dice) - erand48(dice)) * 2);
+    status = arena_guard(&job.arena, print_choice, &job, &job.error);
     if (status != SW_OK) (void)fprintf(stderr, "%s: %s\n", arguments[1], job.error.message);
     arena_free(&job.arena);
   }
+  json_decref(sources);
   sw_graph_free(graph);
   return status != SW_OK;
 }

@@ -65,6 +65,7 @@ enum {
   LINE = 128,
   DRAM_GRAIN = 64,
   MULTIPROCESSORS = 132,
+  COPY_BYTES_A_MICROSECOND = 3050000,
   BURST_BYTES = 3 << 20, // about what is in flight at once
   WAVE_BYTES = 14 << 20, // what L2 remembers of the traffic before
   CACHED_BYTES = 8 << 20 // what stays in L2 however it is read
@@ -399,14 +400,22 @@ double predict(const Problem *problem, const Tiling *tiling, Demand *demand) {
   features[LAST_ROUND] = 1 / rounds;
 
   double busy[RESOURCES] = {0}, sum = 0, fourth_powers = 0;
+  const double *scales = problem->lowering->options->scales;
   for (int feature = 0; feature < COST_FEATURES; feature++)
-    busy[weights[feature].resource] += features[feature] * weights[feature].each;
+    busy[weights[feature].resource] +=
+        features[feature] * weights[feature].each * (scales ? scales[feature] : 1);
   for (int resource = 0; resource < FRICTION; resource++) {
     const double square = busy[resource] * busy[resource];
     sum += busy[resource];
     fourth_powers += square * square;
   }
   return (sqrt(sqrt(fourth_powers)) + interference * sum) * (1 + busy[FRICTION]) / 1e6;
+}
+
+double copy_microseconds(const Problem *problem) {
+  double bytes = 0;
+  EACH (stream, problem->streams) bytes += stream->footprint * stream->twins;
+  return bytes / COPY_BYTES_A_MICROSECOND;
 }
 
 KernelCost cost_report(const Problem *problem, const Tiling *tiling, Demand *demand) {

@@ -48,6 +48,9 @@ int scratch_bytes(const Problem *problem, const Tiling *tiling);
 // In microseconds; infinite if it does not fit a block. Fills in the features that do not add up.
 double predict(const Problem *problem, const Tiling *tiling, Demand *demand);
 
+// What a copy of the problem's distinct bytes takes.
+double copy_microseconds(const Problem *problem);
+
 KernelCost cost_report(const Problem *problem, const Tiling *tiling, Demand *demand);
 
 #endif

@@ -14,10 +14,11 @@ typedef enum {
 
 typedef struct {
   Effort effort;
-  bool blas;         // real matrix products become STEP_PRODUCT
-  bool share_sizes;  // choose schedules that stay the same as outer sizes change
-  const int *phases; // for each node, Buffer.phase should it get a buffer; NULL if all are 0
-  int rank;          // 0 takes the cheapest schedules; bench/ times the others to fit the model
+  bool blas;            // real matrix products become STEP_PRODUCT
+  bool share_sizes;     // choose schedules that stay the same as outer sizes change
+  const int *phases;    // for each node, Buffer.phase should it get a buffer; NULL if all are 0
+  int rank;             // 0 takes the cheapest schedules; tests take the others too
+  const double *scales; // NULL, or a factor on each weight of the cost model, for bench/ to explore
 } LowerOptions;
 
 // `arena` must be under a guard. The program lives in it and refers to `graph`.

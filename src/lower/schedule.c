@@ -60,13 +60,14 @@ static bool seen_before(Search *search, const Tiling *tiling) {
   return false;
 }
 
-static void consider(void *context, const Sketch *sketch) {
+static double consider(void *context, const Sketch *sketch) {
   Search *search = context;
   const Problem *problem = search->problem;
   Tiling tiling;
-  if (!tiling_from_sketch(problem, sketch, &tiling) || seen_before(search, &tiling)) return;
+  if (!tiling_from_sketch(problem, sketch, &tiling) || seen_before(search, &tiling))
+    return INFINITY;
   const Mask sharing = tiling.roles[PART_BLOCK] & tiling_parts(&tiling, problem->reducing);
-  if (tiling_settings(&tiling, sharing) > MAX_SHARES) return;
+  if (tiling_settings(&tiling, sharing) > MAX_SHARES) return INFINITY;
 
   Demand fixed = tiling_demand(problem, &tiling), options[MAX_STAGED][2];
   Traffic traffic[MAX_STAGED + 1];
@@ -86,7 +87,7 @@ static void consider(void *context, const Sketch *sketch) {
   // The other windows can only add to this.
   if (!problem->lowering->options->rank &&
       predict(problem, &tiling, &fixed) >= search->best.microseconds)
-    return;
+    return INFINITY;
 
   Mask possible = 0;
   for (int option = 0; option < search->stageable_count; option++) {
@@ -97,13 +98,17 @@ static void consider(void *context, const Sketch *sketch) {
     options[option][1] = window_demand(stream, &tiling, &traffic[option], &placement);
     possible |= bit(option);
   }
+  double least = INFINITY;
   for (Mask staged = 0; staged <= possible; staged++) {
     if (staged & ~possible) continue;
     Demand total = fixed;
     for (int option = 0; option < search->stageable_count; option++)
       demand_add(&total, &options[option][has(staged, option)]);
-    keep(search, sketch, staged, predict(problem, &tiling, &total));
+    const double microseconds = predict(problem, &tiling, &total);
+    keep(search, sketch, staged, microseconds);
+    least = fmin(least, microseconds);
   }
+  return least;
 }
 
 static int by_time(const void *a, const void *b) {

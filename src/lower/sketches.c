@@ -1,13 +1,11 @@
 // The candidates. Each is built from a leader, whose memory order the threads follow, and a choice
 // of inner lanes, which give vectors.
-#include "base/integer.h"
-#include "lower/tiling.h"
+#include "lower/proposer.h"
 
+#include <math.h>
 #include <string.h>
 
 enum {
-  THREADS = 256,
-  MAX_LEADERS = 3,
   MAX_LANES = 64,
   SHORT_LOOP = 9,       // up to this size a loop is unrolled whole
   SMALL_PROBLEM = 1024, // points; below this nothing is worth a search
@@ -15,16 +13,6 @@ enum {
   LONGEST_CHAIN = 2048, // terms that one thread adds in a row; the graph format promises 4096
   PARTIAL_BLOCKS = 2048 // enough to fill a GPU a few times over
 };
-
-typedef struct {
-  const Problem *problem;
-  void (*consider)(void *, const Sketch *);
-  void *context;
-  bool tuned, steady; // steady: the choice should not move with the outer sizes
-  int64_t most_lanes;
-  int seed_count;
-  Sketch seeds[MAX_LEADERS * 7]; // an order and inner lanes; all else is 1
-} Proposer;
 
 static int64_t lanes_of(const Problem *problem, const Sketch *sketch, Mask loops) {
   int64_t lanes = 1;
@@ -41,20 +29,15 @@ static int64_t left_of(const Problem *problem, const Sketch *sketch, int loop) {
                         split->inner * split->thread * split->outer * split->serial);
 }
 
-// The least share that takes as few turns over `count` as `most` would.
-static int64_t even_share(int64_t count, int64_t most) {
-  return ceiling_divide(count, ceiling_divide(count, maximum(most, 1)));
-}
-
 static int64_t power_of_two_from(int64_t count) {
   int64_t power = 1;
   while (power < count && power < MAX_THREADS) power *= 2;
   return power;
 }
 
-static void offer(const Proposer *proposer, const Sketch *sketch) {
-  if (lanes_of(proposer->problem, sketch, ~(Mask)0) <= proposer->most_lanes)
-    proposer->consider(proposer->context, sketch);
+double offer(const Proposer *proposer, const Sketch *sketch) {
+  if (lanes_of(proposer->problem, sketch, ~(Mask)0) > proposer->most_lanes) return INFINITY;
+  return proposer->consider(proposer->context, sketch);
 }
 
 // ---- Seeds ----
@@ -86,7 +69,8 @@ static void add_seed(Proposer *proposer, const Stream *leader, int bytes, bool f
   Sketch *seed = &proposer->seeds[proposer->seed_count];
   *seed = (Sketch){0};
   memcpy(seed->order, leader->order, sizeof seed->order);
-  for (int loop = 0; loop < problem->loop_count; loop++) seed->splits[loop] = (Split){1, 1, 1, 1};
+  for (int loop = 0; loop < problem->loop_count; loop++)
+    seed->splits[loop] = (Split){1, 1, 1, 1, 1};
   EACH (stream, problem->streams)
     if (stream == leader || (for_all && stream->major))
       add_vector_lanes(problem, stream, bytes, seed);
@@ -176,96 +160,6 @@ static void propose_streaming(const Proposer *proposer, Sketch seed, int threads
       // Threads keep their order, so each loop's share of them is all that it has left.
       sketch.splits[distant[at]].outer = even_share(left_of(problem, &seed, distant[at]), unroll);
       offer(proposer, &sketch);
-    }
-  }
-}
-
-// ---- Tiles ----
-
-// The bytes of the stream that lie together in the tile, and the loop that would lengthen them.
-static double tile_run(const Problem *problem, const Stream *stream, const int64_t *tile,
-                       int *grow) {
-  double run = (double)stream->spread + 1;
-  *grow = -1;
-  for (int at = 0; at < problem->loop_count && *grow < 0; at++) {
-    const int loop = stream->order[at];
-    const double stride = (double)stream->strides[loop];
-    if (stride == 0 || (stride - run) * stream->bytes >= 64) break;
-    run += stride * (double)(tile[loop] - 1);
-    if (tile[loop] < problem->sizes[loop]) *grow = loop;
-  }
-  return run * stream->bytes;
-}
-
-// Doubles the run of the stream that suffers most from short ones.
-static bool grow_tile(const Problem *problem, int64_t *tile, double store_weight) {
-  double worst = 0;
-  int chosen = -1;
-  EACH (stream, problem->streams) {
-    int loop;
-    if (!stream->major || !stream->twins) continue;
-    const double run = tile_run(problem, stream, tile, &loop);
-    const double suffering =
-        stream->footprint * stream->twins * (stream->store ? store_weight : 1) / run;
-    if (loop < 0 || suffering <= worst) continue;
-    worst = suffering;
-    chosen = loop;
-  }
-  for (int at = 0; at < problem->loop_count && chosen < 0; at++) {
-    const int loop = problem->streams.items->order[at];
-    if (tile[loop] < problem->sizes[loop]) chosen = loop;
-  }
-  if (chosen < 0) return false;
-  const int64_t size = problem->sizes[chosen], doubled = 2 * tile[chosen];
-  tile[chosen] = size <= 3 || size - doubled <= doubled / 4 ? size : doubled;
-  return true;
-}
-
-// An extent near `wanted` that leaves little or no tail, and keeps rows as aligned as they are.
-static int64_t settle_extent(const Proposer *proposer, int64_t size, int64_t wanted) {
-  if (wanted >= size) return size;
-  if (size % wanted == 0 || size >= 8 * wanted || proposer->steady) return wanted;
-  const int64_t grain = minimum(size & -size, minimum(VECTOR_BYTES, maximum(wanted / 4, 1)));
-  return round_up(even_share(size, wanted + wanted / 4), grain);
-}
-
-// Lays `threads` over the tile in the sketch's order; lanes take the rest.
-static void propose_tile(const Proposer *proposer, Sketch sketch, const int64_t *tile,
-                         int64_t threads) {
-  const Problem *problem = proposer->problem;
-  int64_t inside = 1;
-  for (int at = 0; at < problem->loop_count; at++) {
-    const int loop = sketch.order[at];
-    Split *split = &sketch.splits[loop];
-    const int64_t count = ceiling_divide(tile[loop], split->inner);
-    const int64_t room = maximum((threads + threads / 4) / inside, 1);
-    int64_t share = minimum(count, room);
-    while (count % share && 3 * (share - 1) >= 2 * minimum(count, room)) share--;
-    split->thread = count % share ? even_share(count, room) : share;
-    split->outer = ceiling_divide(count, split->thread);
-    inside *= split->thread;
-  }
-  offer(proposer, &sketch);
-}
-
-static void propose_tiles(const Proposer *proposer) {
-  const Problem *problem = proposer->problem;
-  for (double store_weight = 0.9; store_weight < 4; store_weight *= 4) {
-    int64_t wanted[MAX_LOOPS], tile[MAX_LOOPS];
-    for (int loop = 0; loop < problem->loop_count; loop++) wanted[loop] = 1;
-    while (grow_tile(problem, wanted, store_weight)) {
-      int64_t points = 1;
-      for (int loop = 0; loop < problem->loop_count; loop++)
-        points *= tile[loop] = settle_extent(proposer, problem->sizes[loop], wanted[loop]);
-      if (points > 512 * proposer->most_lanes) break;
-      for (int64_t threads = THREADS / 2; threads <= 2 * THREADS; threads *= 2) {
-        const int64_t bytes = points / threads * problem->streams.items->bytes;
-        if (points < 3 * threads || points > threads * proposer->most_lanes || bytes > 160 ||
-            bytes < 12)
-          continue;
-        for (int seed = 0; seed < proposer->seed_count; seed++)
-          propose_tile(proposer, proposer->seeds[seed], tile, threads);
-      }
     }
   }
 }
@@ -387,8 +281,7 @@ static bool streams_agree(const Problem *problem) {
   return agree;
 }
 
-void propose_sketches(const Problem *problem, void (*consider)(void *, const Sketch *),
-                      void *context) {
+void propose_sketches(const Problem *problem, Judge *consider, void *context) {
   const LowerOptions *options = problem->lowering->options;
   Proposer proposer = {.problem = problem,
                        .consider = consider,

@@ -26,16 +26,19 @@ static double block_distance(const Problem *problem, int loop, int64_t extent) {
   return least;
 }
 
-// Blocks that share sectors, or read the same data, run close together.
-static void add_block_parts(const Problem *problem, const Sketch *sketch, Tiling *tiling) {
+// Blocks that share sectors, or read the same data, run close together. This adds the parts within
+// a group, or else those that count groups.
+static void add_block_parts(const Problem *problem, const Sketch *sketch, bool within,
+                            Tiling *tiling) {
   Share shares[MAX_LOOPS];
   double distances[MAX_LOOPS];
   int count = 0;
   for (int at = 0; at < problem->loop_count; at++) {
     const int loop = sketch->order[at];
-    const int64_t extent = tile_extent(&sketch->splits[loop]);
-    const int64_t size = ceiling_divide(problem->sizes[loop], extent);
-    if (problem->sizes[loop] % extent) tiling->tails |= bit(loop);
+    const Split *split = &sketch->splits[loop];
+    const int64_t extent = tile_extent(split) * (within ? 1 : split->group);
+    const int64_t size = within ? split->group : ceiling_divide(problem->sizes[loop], extent);
+    if (!within && problem->sizes[loop] % extent) tiling->tails |= bit(loop);
     if (size == 1) continue;
     const double distance = tiling->flat ? 0 : block_distance(problem, loop, extent);
     int to = count++;
@@ -83,6 +86,7 @@ bool tiling_from_sketch(const Problem *problem, const Sketch *sketch, Tiling *ti
                               {loop, PART_SERIAL, split->serial, below * split->outer}};
       add_part(tiling, shares[level]);
     }
-  add_block_parts(problem, sketch, tiling);
+  add_block_parts(problem, sketch, true, tiling);
+  add_block_parts(problem, sketch, false, tiling);
   return tiling->count <= MAX_PARTS && size_launch(problem, sketch, tiling);
 }

@@ -38,6 +38,7 @@ static inline int64_t tiling_settings(const Tiling *tiling, Mask parts) {
 // whatever is left.
 typedef struct {
   int64_t inner, thread, outer, serial; // inner and outer are lanes
+  int64_t group; // blocks that run close together, with those of the other loops' groups
 } Split;
 
 typedef struct {
@@ -49,8 +50,10 @@ typedef struct {
 // Returns false if no GPU could launch it.
 bool tiling_from_sketch(const Problem *problem, const Sketch *sketch, Tiling *tiling);
 
+// Gives a sketch's predicted microseconds, or infinity if it is of no use or was given before.
+typedef double Judge(void *context, const Sketch *sketch);
+
 // Calls `consider` with each sketch that is worth costing, plainest first. sketches.c
-void propose_sketches(const Problem *problem, void (*consider)(void *, const Sketch *),
-                      void *context);
+void propose_sketches(const Problem *problem, Judge *consider, void *context);
 
 #endif
