@@ -36,15 +36,11 @@ def compile_cubin(source: str, architecture: int) -> bytes:
 
 
 def build(path: Path, options: argparse.Namespace) -> tuple[Path, list[Json]]:
-    """The best schedules by the model, and ever sparser samples of the rest."""
-    ranks = [round(k + 1.28**k - 1) for k in range(options.count)]
-    done = subprocess.run([options.program, path, *map(str, ranks)], stdout=subprocess.PIPE, check=False)
-    programs = {p["source"]: p for p in map(json.loads, reversed(done.stdout.splitlines()))}
-    for source, program in programs.items():
-        start = time.perf_counter()
-        program["cubin"] = compile_cubin(source, options.architecture)
-        program["compile_ms"] = (time.perf_counter() - start) * 1e3
-    return path, list(programs.values())
+    done = subprocess.run([options.program, path, str(options.count)], stdout=subprocess.PIPE, check=False)
+    programs = [json.loads(line) for line in done.stdout.splitlines()]
+    for program in programs:
+        program["cubin"] = compile_cubin(program["source"], options.architecture)
+    return path, programs
 
 
 def allocate(buffer: Json) -> Any:
@@ -81,7 +77,7 @@ def measure(program: Json, arrays: list[Any]) -> None:
 def measure_graph(path: Path, programs: list[Json]) -> None:
     given: list[Any] = [allocate(b) if b["input"] else None for b in programs[0]["buffers"]]
     expected = None
-    for program in programs:
+    for number, program in enumerate(programs):
         buffers = program["buffers"]
         arrays = [given[at] if b["input"] else allocate(b) for at, b in enumerate(buffers)]
         outputs = [a.view("u1") for a, b in zip(arrays, buffers, strict=True) if b["output"]]
@@ -92,7 +88,7 @@ def measure_graph(path: Path, programs: list[Json]) -> None:
         if "total" not in program.pop("source"):
             expected = expected or outputs
             if any(cupy.count_nonzero(a != b) for a, b in zip(outputs, expected, strict=True)):
-                print(f"{path.stem}: rank {program['rank']} gives another result", flush=True)
+                print(f"{path.stem}: schedule {number} gives another result", flush=True)
 
 
 def main() -> None:

@@ -270,7 +270,7 @@ SW_DEVICE void copy16(void *to, const void *from) { *(uint4 *)to = *(const uint4
 SW_DEVICE void stage(int wanted, void *to, const void *from) {
 #if __CUDA_ARCH__ >= 800
   asm volatile("{ .reg .pred p; setp.ne.s32 p, %0, 0;"
-               "  @p cp.async.cg.shared.global [%1], [%2], 16; }" ::"r"(wanted),
+               "  @p cp.async.cg.shared.global.L2::128B [%1], [%2], 16; }" ::"r"(wanted),
                "r"((u32)__cvta_generic_to_shared(to)), "l"(from));
 #else
   if (wanted) copy16(to, from);

@@ -187,7 +187,7 @@ typedef struct {
   int spacing, count;
 } Statement;
 
-enum { COST_FEATURES = 32 };
+enum { COST_FEATURES = 36 };
 
 struct Nest {
   int digit_count; // the first atoms

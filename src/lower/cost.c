@@ -40,7 +40,11 @@ typedef enum { DRAM, L2_CACHE, L1_CACHE, ISSUE, LATENCY, FRICTION, RESOURCES } R
   X(LANES, FRICTION, 0.0948)                                                                       \
   X(STAGED_LOADS, FRICTION, 0.0271)                                                                \
   X(SMALL_L1, FRICTION, 0.0485)                                                                    \
-  X(LAST_ROUND, FRICTION, 0.294)
+  X(LAST_ROUND, FRICTION, 0.294)                                                                   \
+  X(LARGE_BLOCKS, FRICTION, 0.03)                                                                  \
+  X(IDLE_WARPS, FRICTION, 0.02)                                                                    \
+  X(PADDING, FRICTION, 0.03)                                                                       \
+  X(STAGED_STORES, FRICTION, 0.01)
 
 enum {
 #define X(NAME, ...) NAME,
@@ -321,7 +325,7 @@ int scratch_bytes(const Problem *problem, const Tiling *tiling) {
 }
 
 Demand tiling_demand(const Problem *problem, const Tiling *tiling) {
-  Demand demand = {.shared_bytes = scratch_bytes(problem, tiling), .registers = 16};
+  Demand demand = {.shared_bytes = scratch_bytes(problem, tiling), .registers = 10};
   const Mask lanes = tiling->roles[PART_LANE];
   const double warps = (double)tiling->blocks * tiling->threads / WARP;
   double arithmetic = 0, decoding = 6;
@@ -398,6 +402,10 @@ double predict(const Problem *problem, const Tiling *tiling, Demand *demand) {
   features[SMALL_L1] =
       smaller(1, 2048.0 / tiling->threads * (demand->shared_bytes + 1024) / (228 << 10));
   features[LAST_ROUND] = 1 / rounds;
+  features[LARGE_BLOCKS] = (double)tiling->threads / MAX_THREADS;
+  features[IDLE_WARPS] = 1 - resident * tiling->threads / 2048;
+  features[PADDING] = 1 - problem->points / padded_points(tiling);
+  features[STAGED_STORES] = demand->staged_stores;
 
   double busy[RESOURCES] = {0}, sum = 0, fourth_powers = 0;
   const double *scales = problem->lowering->options->scales;
