@@ -9,6 +9,7 @@ from __future__ import annotations
 import argparse
 import gzip
 import json
+import math
 import re
 from dataclasses import dataclass
 from pathlib import Path
@@ -24,33 +25,34 @@ INTERFERENCE = re.compile(r"(interference = )([0-9.e-]+)")
 
 @dataclass
 class Samples:
-    """Graphs by schedules by nests by features, padded with zeros."""
-
-    features: Tensor
+    features: Tensor  # a row for each nest
+    owners: Tensor  # for each nest, its schedule's place in the flattened times
     times: Tensor  # graphs by schedules; infinite where there is none
 
 
-def read(paths: list[Path], width: int) -> Samples:
+def read(paths: list[Path]) -> Samples:
     graphs = []
     for path in paths:
         with gzip.open(path, "rt") as lines:
             graphs += [json.loads(line)["programs"] for line in lines]
-    rows = [[[n for k in p["kernels"] for n in k["features"]] for p in programs] for programs in graphs]
-    most_nests = max(len(nests) for row in rows for nests in row)
-    features = torch.zeros(len(rows), max(map(len, rows)), most_nests, width, dtype=torch.float64)
-    times = torch.full(features.shape[:2], torch.inf, dtype=torch.float64)
-    for g, programs in enumerate(graphs):
-        for s, program in enumerate(programs):
-            features[g, s, : len(rows[g][s])] = torch.tensor(rows[g][s])[:, :width]
-            times[g, s] = sum(kernel["us"] for kernel in program["kernels"])
-    return Samples(features, times)
+    most = max(map(len, graphs))
+    features, owners, times = [], [], [math.inf] * (len(graphs) * most)
+    for number, programs in enumerate(graphs):
+        for place, program in enumerate(programs, number * most):
+            nests = [nest for kernel in program["kernels"] for nest in kernel["features"]]
+            features += nests
+            owners += [place] * len(nests)
+            times[place] = sum(kernel["us"] for kernel in program["kernels"])
+    return Samples(torch.tensor(features).double(), torch.tensor(owners), torch.tensor(times).double().view(-1, most))
 
 
 def predict(samples: Samples, weights: Tensor, interference: Tensor, resources: Tensor) -> Tensor:
     """As `predict` in cost.c."""
-    sums = (samples.features * weights) @ resources
-    busy, friction = sums[..., :-1] / 1e6, sums[..., -1]
-    return ((((busy**4).sum(-1) + 1e-12) ** 0.25 + interference * busy.sum(-1)) * (1 + friction)).sum(-1)
+    sums = samples.features @ (weights[:, None] * resources)
+    busy, friction = sums[:, :-1] / 1e6, sums[:, -1]
+    nests = (busy.square().square().sum(-1).sqrt().sqrt() + interference * busy.sum(-1)) * (1 + friction)
+    nothing = nests.new_full([samples.times.numel()], 1e-9)  # has a logarithm
+    return nothing.index_add(0, samples.owners, nests).view_as(samples.times)
 
 
 def loss_of(predicted: Tensor, times: Tensor) -> Tensor:
@@ -80,7 +82,7 @@ def main() -> None:
     rows = ROW.findall(text)
     kinds = [*sorted({row[1] for row in rows} - {"FRICTION"}), "FRICTION"]
     resources = torch.tensor([[row[1] == kind for kind in kinds] for row in rows], dtype=torch.float64)
-    samples = read(options.measured, len(rows))
+    samples = read(options.measured)
     start = torch.tensor([float(row[2]) for row in rows] + [float(INTERFERENCE.findall(text)[0][1])]).double().log()
     logarithms = start.clone().requires_grad_()
 
