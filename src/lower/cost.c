@@ -9,42 +9,42 @@ typedef enum { DRAM, L2_CACHE, L1_CACHE, ISSUE, LATENCY, FRICTION, RESOURCES } R
 // X(NAME, resource, weight). A weight is picoseconds each or, for friction, a share of the whole
 // time. bench/fit.py fits the weights to measured times on an H100.
 #define FEATURES(X)                                                                                \
-  X(READ_BYTES, DRAM, 0.242)                                                                       \
-  X(WRITTEN_BYTES, DRAM, 0.291)                                                                    \
-  X(BLOCK_READ_RUNS, DRAM, 2.83)                                                                   \
-  X(BLOCK_WRITTEN_RUNS, DRAM, 3.89)                                                                \
-  X(BURST_READ_RUNS, DRAM, 6.52)                                                                   \
-  X(BURST_WRITTEN_RUNS, DRAM, 16.5)                                                                \
-  X(BLOCK_PARTIAL_SECTORS, DRAM, 9.15)                                                             \
-  X(READ_SECTORS, L2_CACHE, 5.6)                                                                   \
-  X(WRITTEN_SECTORS, L2_CACHE, 2.77)                                                               \
-  X(PARTIAL_SECTORS, L2_CACHE, 3.38)                                                               \
-  X(WRITTEN_LINES, L2_CACHE, 7.25)                                                                 \
-  X(REREAD_SECTORS, L2_CACHE, 0.355)                                                               \
+  X(READ_BYTES, DRAM, 0.24)                                                                        \
+  X(WRITTEN_BYTES, DRAM, 0.305)                                                                    \
+  X(BLOCK_READ_RUNS, DRAM, 3.12)                                                                   \
+  X(BLOCK_WRITTEN_RUNS, DRAM, 2.19)                                                                \
+  X(BURST_READ_RUNS, DRAM, 3.9)                                                                    \
+  X(BURST_WRITTEN_RUNS, DRAM, 14.6)                                                                \
+  X(BLOCK_PARTIAL_SECTORS, DRAM, 10.8)                                                             \
+  X(READ_SECTORS, L2_CACHE, 3.33)                                                                  \
+  X(WRITTEN_SECTORS, L2_CACHE, 2.33)                                                               \
+  X(PARTIAL_SECTORS, L2_CACHE, 4.16)                                                               \
+  X(WRITTEN_LINES, L2_CACHE, 10.9)                                                                 \
+  X(REREAD_SECTORS, L2_CACHE, 0.327)                                                               \
   X(READ_LINES, L1_CACHE, 1.67)                                                                    \
-  X(STAGED_LINES, L1_CACHE, 13.9)                                                                  \
-  X(SHARED_PASSES, L1_CACHE, 2.22)                                                                 \
-  X(ARITHMETIC, ISSUE, 1.24)                                                                       \
-  X(ADDRESSING, ISSUE, 1.53)                                                                       \
-  X(STAGING, ISSUE, 1.63)                                                                          \
-  X(EDGES, ISSUE, 1.35)                                                                            \
-  X(ROUND_TRIPS, LATENCY, 500000)                                                                  \
-  X(BARRIERS, LATENCY, 162000)                                                                     \
-  X(THREAD_INSTRUCTIONS, LATENCY, 2800)                                                            \
-  X(BLOCKS, LATENCY, 157)                                                                          \
-  X(DRAINS, LATENCY, 596000)                                                                       \
-  X(DIRECT_WRITTEN_BYTES, DRAM, 0.0101)                                                            \
-  X(DIRECT_READ_LINES, DRAM, 0.776)                                                                \
-  X(FEW_BLOCKS, FRICTION, 0.105)                                                                   \
-  X(SMALL_BLOCKS, FRICTION, 0.0305)                                                                \
-  X(LANES, FRICTION, 0.0948)                                                                       \
-  X(STAGED_LOADS, FRICTION, 0.0271)                                                                \
-  X(SMALL_L1, FRICTION, 0.0485)                                                                    \
-  X(LAST_ROUND, FRICTION, 0.294)                                                                   \
+  X(STAGED_LINES, L1_CACHE, 8.9)                                                                   \
+  X(SHARED_PASSES, L1_CACHE, 2.31)                                                                 \
+  X(ARITHMETIC, ISSUE, 1.14)                                                                       \
+  X(ADDRESSING, ISSUE, 1.54)                                                                       \
+  X(STAGING, ISSUE, 1.46)                                                                          \
+  X(EDGES, ISSUE, 1.24)                                                                            \
+  X(ROUND_TRIPS, LATENCY, 484000)                                                                  \
+  X(BARRIERS, LATENCY, 191000)                                                                     \
+  X(THREAD_INSTRUCTIONS, LATENCY, 3280)                                                            \
+  X(BLOCKS, LATENCY, 150)                                                                          \
+  X(DRAINS, LATENCY, 736000)                                                                       \
+  X(DIRECT_WRITTEN_BYTES, DRAM, 0.0106)                                                            \
+  X(DIRECT_READ_LINES, DRAM, 1.27)                                                                 \
+  X(FEW_BLOCKS, FRICTION, 0.0889)                                                                  \
+  X(SMALL_BLOCKS, FRICTION, 0.0273)                                                                \
+  X(LANES, FRICTION, 0.0426)                                                                       \
+  X(STAGED_LOADS, FRICTION, 0.0295)                                                                \
+  X(SMALL_L1, FRICTION, 0.0345)                                                                    \
+  X(LAST_ROUND, FRICTION, 0.368)                                                                   \
   X(LARGE_BLOCKS, FRICTION, 0.03)                                                                  \
-  X(IDLE_WARPS, FRICTION, 0.02)                                                                    \
-  X(PADDING, FRICTION, 0.03)                                                                       \
-  X(STAGED_STORES, FRICTION, 0.01)
+  X(IDLE_WARPS, FRICTION, 0.0196)                                                                  \
+  X(PADDING, FRICTION, 0.0309)                                                                     \
+  X(STAGED_STORES, FRICTION, 0.00928)
 
 enum {
 #define X(NAME, ...) NAME,
@@ -62,7 +62,7 @@ static const struct {
 };
 
 // The busiest resource sets the time, but none overlaps with the others perfectly.
-static const double interference = 0.0179;
+static const double interference = 0.0199;
 
 enum {
   SECTOR = 32,
