@@ -354,7 +354,7 @@ Demand tiling_demand(const Problem *problem, const Tiling *tiling) {
   return demand;
 }
 
-void demand_add(Demand *total, const Demand *more) {
+void demand_add(Demand *restrict total, const Demand *restrict more) {
   for (int feature = 0; feature < COST_FEATURES; feature++)
     total->features[feature] += more->features[feature];
   total->sectors_needed += more->sectors_needed;
@@ -409,9 +409,12 @@ double predict(const Problem *problem, const Tiling *tiling, Demand *demand) {
 
   double busy[RESOURCES] = {0}, sum = 0, fourth_powers = 0;
   const double *scales = problem->lowering->options->scales;
-  for (int feature = 0; feature < COST_FEATURES; feature++)
-    busy[weights[feature].resource] +=
-        features[feature] * weights[feature].each * (scales ? scales[feature] : 1);
+  // Unrolled, the sums stay in registers.
+#pragma GCC unroll COST_FEATURES
+  for (int feature = 0; feature < COST_FEATURES; feature++) {
+    const double cost = features[feature] * weights[feature].each;
+    busy[weights[feature].resource] += scales ? cost * scales[feature] : cost;
+  }
   for (int resource = 0; resource < FRICTION; resource++) {
     const double square = busy[resource] * busy[resource];
     sum += busy[resource];

@@ -40,7 +40,7 @@ Demand window_demand(const Stream *stream, const Tiling *tiling, const Traffic *
 // What the tiling asks for besides its windows: arithmetic, decoding and combining.
 Demand tiling_demand(const Problem *problem, const Tiling *tiling);
 
-void demand_add(Demand *total, const Demand *more);
+void demand_add(Demand *restrict total, const Demand *restrict more);
 
 // The shared memory that combining threads' results needs.
 int scratch_bytes(const Problem *problem, const Tiling *tiling);

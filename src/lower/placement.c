@@ -127,64 +127,90 @@ void place_in_registers(const Problem *problem, const Stream *stream, const Tili
   }
 }
 
-// The slots that a warp's threads reach, as the thread parts get their pitches one by one.
+// A number for each thread of the first warp.
 typedef struct {
-  int slots[WARP];
+  int of[WARP];
 } Warp;
 
-static Warp warp_with(Warp warp, const Tiling *tiling, int part, int64_t pitch) {
-  const int64_t inside = tiling_settings(tiling, tiling->roles[PART_THREAD] & (bit(part) - 1));
-  for (int thread = 0, value = 0, held = 0; thread < WARP && inside < WARP; thread++) {
-    warp.slots[thread] += value * (int)pitch;
+// The values of a thread part that has `inside` settings of the earlier ones within it.
+static Warp part_values(int64_t inside, int64_t size) {
+  Warp values;
+  for (int thread = 0, value = 0, held = 0; thread < WARP; thread++) {
+    values.of[thread] = value;
     if (++held < inside) continue;
     held = 0;
-    if (++value == tiling->parts[part].size) value = 0;
+    if (++value == size) value = 0;
   }
-  return warp;
+  return values;
 }
 
-// The most words that the warp wants from one bank. Threads that want the same word are served
-// together; slots being linear, they follow one another in that bank or nearly so.
-static int conflict_ways(const Warp *warp, int bytes) {
-  int latest[BANKS], counts[BANKS] = {0}, most = 1;
+static Warp with_pitch(const Warp *slots, const Warp *values, int64_t pitch) {
+  Warp sum;
+  for (int thread = 0; thread < WARP; thread++)
+    sum.of[thread] = slots->of[thread] + values->of[thread] * (int)pitch;
+  return sum;
+}
+
+// The most words that the warp wants from one bank, or `enough` if that is less. Threads that want
+// the same word are served together; slots being linear, they follow one another in that bank or
+// nearly so.
+static int conflict_ways(const Warp *slots, int bytes, int enough) {
+  int latest[BANKS], most = 1;
+  uint8_t counts[BANKS] = {0};
   for (int bank = 0; bank < BANKS; bank++) latest[bank] = -1;
   for (int thread = 0; thread < WARP; thread++) {
-    const int word = (warp->slots[thread] * bytes) >> 2, bank = word & (BANKS - 1);
-    counts[bank] += latest[bank] != word;
+    const int word = (slots->of[thread] * bytes) >> 2, bank = word & (BANKS - 1);
+    if (latest[bank] == word) continue;
     latest[bank] = word;
+    if (++counts[bank] > most && ++most >= enough) break;
   }
-  for (int bank = 0; bank < BANKS; bank++) most = counts[bank] > most ? counts[bank] : most;
   return most;
+}
+
+// The slots that the warp reaches through the thread parts that are not rows.
+static Warp column_slots(const Stream *stream, const Tiling *tiling, Mask rows) {
+  Warp slots = {{0}};
+  int64_t inside = 1;
+  EACH_BIT (part, tiling->roles[PART_THREAD]) {
+    const Share *share = &tiling->parts[part];
+    if (inside < WARP && !has(rows, part)) {
+      const Warp values = part_values(inside, share->size);
+      slots = with_pitch(&slots, &values,
+                         stream->strides[share->loop] * share->weight % MAX_SHARED_BYTES);
+    }
+    inside *= share->size;
+  }
+  return slots;
 }
 
 // Each pitch is congruent to the part's stride in memory, so that aligned vectors there are aligned
 // here while slots stay linear. Whole vectors of padding then spread a warp over the banks.
 static bool choose_pitches(const Stream *stream, const Tiling *tiling, Placement *placement) {
   const int width = placement->width, fewest = stream->bytes == 8 ? 2 : 1;
-  Warp warp = {{0}};
-  EACH_BIT (part, tiling->roles[PART_THREAD] & ~placement->rows)
-    warp = warp_with(warp, tiling, part,
-                     stream->strides[tiling->parts[part].loop] * tiling->parts[part].weight %
-                         MAX_SHARED_BYTES);
-  placement->ways = conflict_ways(&warp, stream->bytes);
+  Warp slots = column_slots(stream, tiling, placement->rows);
+  placement->ways = conflict_ways(&slots, stream->bytes, WARP);
   placement->row_count = 0;
-  int64_t span = placement->run + (placement->skewed ? width - 1 : 0), inside = 1;
+  int64_t span = placement->run + (placement->skewed ? width - 1 : 0), threads = 1;
   for (int part = 0; part < tiling->count; part++) {
+    const int64_t inside = threads;
     const bool in_warp = has(tiling->roles[PART_THREAD], part) && inside < WARP;
-    if (in_warp) inside *= tiling->parts[part].size;
+    if (in_warp) threads *= tiling->parts[part].size;
     if (!has(placement->rows, part)) continue;
     const int64_t least = span + floor_modulo(part_coefficient(stream, tiling, part) - span, width);
     int64_t pitch = least;
-    for (int padding = 0, before = placement->ways; in_warp && padding < 8; padding++) {
-      const Warp tried = warp_with(warp, tiling, part, least + (int64_t)padding * width);
-      const int ways = conflict_ways(&tried, stream->bytes);
-      if (!padding || ways < placement->ways) {
+    if (in_warp) {
+      const Warp values = part_values(inside, tiling->parts[part].size);
+      const int64_t good = maximum(placement->ways, fewest);
+      placement->ways = WARP + 1;
+      for (int64_t padding = 0; padding < 8 && placement->ways > good; padding++) {
+        const Warp tried = with_pitch(&slots, &values, least + padding * width);
+        const int ways = conflict_ways(&tried, stream->bytes, placement->ways);
+        if (ways >= placement->ways) continue;
         placement->ways = ways;
-        pitch = least + (int64_t)padding * width;
+        pitch = least + padding * width;
       }
-      if (ways <= maximum(before, fewest)) break;
+      slots = with_pitch(&slots, &values, pitch);
     }
-    if (in_warp) warp = warp_with(warp, tiling, part, pitch);
     span += pitch * (tiling->parts[part].size - 1);
     if (span * stream->bytes > MAX_SHARED_BYTES) return false;
     placement->pitches[part] = (int)pitch;

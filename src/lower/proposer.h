@@ -26,6 +26,6 @@ static inline int64_t even_share(int64_t count, int64_t most) {
 double offer(const Proposer *proposer, const Sketch *sketch);
 
 // tiles.c
-void propose_tiles(const Proposer *proposer);
+void propose_tiles(const Proposer *proposer, bool may_climb);
 
 #endif

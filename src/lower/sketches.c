@@ -298,6 +298,7 @@ void propose_sketches(const Problem *problem, Judge *consider, void *context) {
       propose_streaming(&proposer, proposer.seeds[seed], threads);
   }
   // Where a tile gains little, which one wins changes with every size.
-  if (proposer.tuned && !problem->reducing && !(proposer.steady && streams_agree(problem)))
-    propose_tiles(&proposer);
+  const bool agree = streams_agree(problem);
+  if (proposer.tuned && !problem->reducing && !(proposer.steady && agree))
+    propose_tiles(&proposer, !proposer.steady && !agree);
 }

@@ -167,7 +167,7 @@ static void climb(const Proposer *proposer, Tile best) {
   }
 }
 
-void propose_tiles(const Proposer *proposer) {
+void propose_tiles(const Proposer *proposer, bool may_climb) {
   const Problem *problem = proposer->problem;
   Tile best = {.microseconds = INFINITY};
   for (double store_weight = 0.9; store_weight < 4; store_weight *= 4) {
@@ -184,7 +184,6 @@ void propose_tiles(const Proposer *proposer) {
   // The climb costs milliseconds, so it is kept for large problems that are far from a copy's
   // speed.
   const double copy = copy_microseconds(problem);
-  if (!proposer->steady && copy > 10 && isfinite(best.microseconds) &&
-      copy < 0.85 * best.microseconds)
+  if (may_climb && copy > 10 && isfinite(best.microseconds) && copy < 0.85 * best.microseconds)
     climb(proposer, best);
 }
