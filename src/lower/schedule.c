@@ -60,55 +60,82 @@ static bool seen_before(Search *search, const Tiling *tiling) {
   return false;
 }
 
+// One tiling, and what each stageable stream's window would ask for, worked out on first use.
+typedef struct {
+  Search *search;
+  const Sketch *sketch;
+  Tiling tiling;
+  Traffic traffic[MAX_STAGED + 1];
+  Demand windows[2][MAX_STAGED]; // in registers; in shared memory
+  Mask placed[2], possible[2];
+} Trial;
+
+static const Demand *window_of(Trial *trial, int option, bool staged) {
+  const Problem *problem = trial->search->problem;
+  const Stream *stream = &problem->streams.items[trial->search->stageable[option]];
+  if (!has(trial->placed[staged], option)) {
+    Placement placement;
+    trial->placed[staged] |= bit(option);
+    if (!staged)
+      place_in_registers(problem, stream, &trial->tiling, &placement);
+    else if (!place_in_shared(problem, stream, &trial->tiling, &placement))
+      return NULL;
+    trial->possible[staged] |= bit(option);
+    trial->windows[staged][option] =
+        window_demand(stream, &trial->tiling, &trial->traffic[option], &placement);
+  }
+  return has(trial->possible[staged], option) ? &trial->windows[staged][option] : NULL;
+}
+
+// Tries both places for each of the first `left` stageable streams, and gives the least time.
+static double place_streams(Trial *trial, int left, Mask staged, Demand *demand) {
+  Search *search = trial->search;
+  const double microseconds = predict(search->problem, &trial->tiling, demand);
+  if (!left) {
+    keep(search, trial->sketch, staged, microseconds);
+    return microseconds;
+  }
+  // The other windows can only add to this.
+  if (!search->problem->lowering->options->rank && microseconds >= search->best.microseconds)
+    return INFINITY;
+  double least = INFINITY;
+  for (Mask shared = 0; shared < 2; shared++) {
+    const Demand *window = window_of(trial, left - 1, shared);
+    if (!window) continue;
+    Demand total = *demand;
+    demand_add(&total, window);
+    least = fmin(least, place_streams(trial, left - 1, staged | shared << (left - 1), &total));
+  }
+  return least;
+}
+
 static double consider(void *context, const Sketch *sketch) {
   Search *search = context;
   const Problem *problem = search->problem;
-  Tiling tiling;
-  if (!tiling_from_sketch(problem, sketch, &tiling) || seen_before(search, &tiling))
-    return INFINITY;
-  const Mask sharing = tiling.roles[PART_BLOCK] & tiling_parts(&tiling, problem->reducing);
-  if (tiling_settings(&tiling, sharing) > MAX_SHARES) return INFINITY;
+  Trial trial; // too large to clear for every candidate
+  trial.search = search;
+  trial.sketch = sketch;
+  trial.placed[0] = trial.placed[1] = trial.possible[0] = trial.possible[1] = 0;
+  Tiling *tiling = &trial.tiling;
+  if (!tiling_from_sketch(problem, sketch, tiling) || seen_before(search, tiling)) return INFINITY;
+  const Mask sharing = tiling->roles[PART_BLOCK] & tiling_parts(tiling, problem->reducing);
+  if (tiling_settings(tiling, sharing) > MAX_SHARES) return INFINITY;
 
-  Demand fixed = tiling_demand(problem, &tiling), options[MAX_STAGED][2];
-  Traffic traffic[MAX_STAGED + 1];
-  Placement placement;
+  Demand fixed = tiling_demand(problem, tiling);
   for (int index = 0, option = 0; index < problem->streams.count; index++) {
     const Stream *stream = &problem->streams.items[index];
     if (!stream->twins) continue;
     const bool optional = option < search->stageable_count && search->stageable[option] == index;
-    Traffic *own = &traffic[optional ? option++ : MAX_STAGED];
-    find_traffic(problem, stream, &tiling, own);
+    Traffic *own = &trial.traffic[optional ? option++ : MAX_STAGED];
+    find_traffic(problem, stream, tiling, own);
     demand_add(&fixed, &own->demand);
     if (optional) continue;
-    place_in_registers(problem, stream, &tiling, &placement);
-    const Demand direct = window_demand(stream, &tiling, own, &placement);
+    Placement placement;
+    place_in_registers(problem, stream, tiling, &placement);
+    const Demand direct = window_demand(stream, tiling, own, &placement);
     demand_add(&fixed, &direct);
   }
-  // The other windows can only add to this.
-  if (!problem->lowering->options->rank &&
-      predict(problem, &tiling, &fixed) >= search->best.microseconds)
-    return INFINITY;
-
-  Mask possible = 0;
-  for (int option = 0; option < search->stageable_count; option++) {
-    const Stream *stream = &problem->streams.items[search->stageable[option]];
-    place_in_registers(problem, stream, &tiling, &placement);
-    options[option][0] = window_demand(stream, &tiling, &traffic[option], &placement);
-    if (!place_in_shared(problem, stream, &tiling, &placement)) continue;
-    options[option][1] = window_demand(stream, &tiling, &traffic[option], &placement);
-    possible |= bit(option);
-  }
-  double least = INFINITY;
-  for (Mask staged = 0; staged <= possible; staged++) {
-    if (staged & ~possible) continue;
-    Demand total = fixed;
-    for (int option = 0; option < search->stageable_count; option++)
-      demand_add(&total, &options[option][has(staged, option)]);
-    const double microseconds = predict(problem, &tiling, &total);
-    keep(search, sketch, staged, microseconds);
-    least = fmin(least, microseconds);
-  }
-  return least;
+  return place_streams(&trial, search->stageable_count, 0, &fixed);
 }
 
 static int by_time(const void *a, const void *b) {
