@@ -43,13 +43,20 @@ def stencil(k: int) -> str:
     return f"in: [v{k - 1}, v{k - 2}], op: add"
 
 
+def unlike(k: int) -> str:
+    """A stencil in which no two kernels are the same."""
+    if k % 3 == 1:
+        return f"in: [v{k - 1}, {k}], op: mul"
+    return f"in: v{k - 1}, op: roll, shifts: [1], dims: [{k % 2}]" if k % 3 else f"in: [v{k - 1}, v{k - 2}], op: add"
+
+
 def norms(k: int) -> str:
     if k % 2:
         return f"in: v{k - 1}, op: mean, dims: [{k // 2 % 2}], keepdim: true"
     return f"in: [v{k - 2}, v{k - 1}], op: sub"
 
 
-KINDS: dict[str, Callable[[int], str]] = {kind.__name__: kind for kind in (views, pointwise, reshapes, stencil, norms)}
+KINDS: dict[str, Callable[[int], str]] = {kind.__name__: kind for kind in (views, pointwise, reshapes, stencil, norms, unlike)}
 
 
 def graph_text(kind: str, nodes: int) -> str:

@@ -179,10 +179,11 @@ static bool kernel_writes(const Kernel *kernel, int buffer) {
 
 static void print_signature(Text *text, const Printer *printer) {
   const Kernel *kernel = printer->kernel;
+  const char *name = printer->nameless ? "" : kernel->name;
   if (kernel->numbers.count)
     text_printf(text, "typedef struct {\n  i64 at[%d];\n} sizes_of_%s;\n\n", kernel->numbers.count,
-                kernel->name);
-  text_printf(text, "SW_KERNEL void __launch_bounds__(%d) %s(", kernel->threads, kernel->name);
+                name);
+  text_printf(text, "SW_KERNEL void __launch_bounds__(%d) %s(", kernel->threads, name);
   EACH (index, kernel->buffers) {
     const Buffer *buffer = &printer->program->buffers.items[*index];
     text_add(text, index == kernel->buffers.items ? "\n    " : ",\n    ");
@@ -194,29 +195,49 @@ static void print_signature(Text *text, const Printer *printer) {
     text_add(text, buffer_name(printer, *index));
   }
   if (kernel->checks_indices) text_add(text, ",\n    int *status");
-  if (kernel->numbers.count) text_printf(text, ",\n    const sizes_of_%s sizes", kernel->name);
+  if (kernel->numbers.count) text_printf(text, ",\n    const sizes_of_%s sizes", name);
   text_add(text, ") {\n");
+}
+
+static void print_kernel(Text *text, Printer printer) {
+  // The body comes first, since it decides which numbers are parameters.
+  Text body = {.arena = printer.arena};
+  printer.text = &body;
+  printer.kernel->numbers.count = 0;
+  print_body(&printer);
+  print_signature(text, &printer);
+  text_add_bytes(text, body.bytes, body.length);
+  text_add(text, "}\n");
+}
+
+// The first step whose kernel has this one's text, but for names.
+static int first_alike(Table *texts, Printer printer, int step) {
+  Text text = {.arena = printer.arena};
+  printer.nameless = true;
+  print_kernel(&text, printer);
+  const int earlier = table_find(texts, text.bytes, text.length);
+  if (earlier >= 0) return earlier;
+  table_set(printer.arena, texts, text.bytes, text.length, step);
+  return step;
 }
 
 void codegen(Text *text, const Graph *graph, Program *program, bool share_sizes) {
   Text kernels = {.arena = text->arena};
-  EACH (step, program->steps) {
-    if (step->kind != STEP_KERNEL) continue;
-    // The body comes first, since it decides which numbers are parameters.
-    Text body = {.arena = text->arena};
-    Printer printer = {.arena = text->arena,
-                       .text = &body,
-                       .depth = 1,
-                       .graph = graph,
-                       .program = program,
-                       .kernel = &step->kernel,
-                       .share_sizes = share_sizes};
-    step->kernel.numbers.count = 0;
-    print_body(&printer);
+  Table texts = {0};
+  Step *steps = program->steps.items;
+  for (int step = 0; step < program->steps.count; step++) {
+    if (steps[step].kind != STEP_KERNEL) continue;
+    const Printer printer = {.arena = text->arena,
+                             .depth = 1,
+                             .graph = graph,
+                             .program = program,
+                             .kernel = &steps[step].kernel,
+                             .share_sizes = share_sizes};
+    const int first = program->steps.count > 1 ? first_alike(&texts, printer, step) : step;
+    steps[step].kernel.name = steps[first].kernel.name;
+    if (first != step) continue;
     if (kernels.length) text_add(&kernels, "\n");
-    print_signature(&kernels, &printer);
-    text_add_bytes(&kernels, body.bytes, body.length);
-    text_add(&kernels, "}\n");
+    print_kernel(&kernels, printer);
   }
   print_helpers(text, text_string(&kernels));
   text_add(text, text_string(&kernels));

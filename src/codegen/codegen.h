@@ -7,7 +7,8 @@
 
 // Appends one translation unit with every kernel. It includes no header, and is also C11 behind
 // src/runtime's host prelude. With `share_sizes`, outer sizes, strides and offsets go to each
-// kernel's `numbers` instead of into the text.
+// kernel's `numbers` instead of into the text. Kernels that differ only in names, as a model's
+// layers do, are printed once, and all take the name of the first.
 void codegen(Text *text, const Graph *graph, Program *program, bool share_sizes);
 
 #endif

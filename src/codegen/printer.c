@@ -55,8 +55,15 @@ int open_lanes(Printer *printer, Mask lanes) {
 
 const char *type_name(sw_dtype dtype) { return dtype_name(dtype == SW_BOOL ? SW_U8 : dtype); }
 
+const char *node_name(const Printer *printer, const Node *node) {
+  return printer->nameless ? "" : node->name;
+}
+
 // Names from the graph get a prefix, since a node may be called `new` or `exp`.
 const char *buffer_name(const Printer *printer, int buffer) {
+  const IntVector *parameters = &printer->kernel->buffers;
+  for (int at = 0; printer->nameless && at < parameters->count; at++)
+    if (parameters->items[at] == buffer) return arena_printf(printer->arena, "parameter%d", at);
   const Buffer *named = &printer->program->buffers.items[buffer];
   const char *name = printer->graph->nodes.items[named->node].name;
   if (named->kind == BUFFER_TEMPORARY)
@@ -69,7 +76,7 @@ const char *window_name(const Printer *printer, int window) {
   const Node *node =
       &printer->graph->nodes.items[printer->program->buffers.items[named->buffer].node];
   return arena_printf(printer->arena, "%s%d_%s", named->shared ? "tile" : "held", window,
-                      node->name);
+                      node_name(printer, node));
 }
 
 sw_dtype window_dtype(const Printer *printer, const Window *window) {

@@ -15,6 +15,7 @@ typedef struct {
   const Program *program;
   Kernel *kernel;
   bool share_sizes;
+  bool nameless; // leave out all that differs between kernels that do the same
   Table numbers; // from the address of a number in the IR to its place in Kernel.numbers
 
   const Nest *nest;
@@ -32,6 +33,7 @@ void open_unrolled(Printer *printer, const char *counter, int64_t count);
 int open_lanes(Printer *printer, Mask lanes);
 void forget_scope(Printer *printer);
 const char *type_name(sw_dtype dtype);
+const char *node_name(const Printer *printer, const Node *node);
 const char *buffer_name(const Printer *printer, int buffer);
 const char *window_name(const Printer *printer, int window);
 sw_dtype window_dtype(const Printer *printer, const Window *window);

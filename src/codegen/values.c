@@ -48,7 +48,7 @@ void print_store(Printer *printer, const Store *store) {
 
 const char *accumulator_name(const Printer *printer, int value) {
   return arena_printf(printer->arena, "total%d_%s", value,
-                      node_of(printer, &printer->nest->values.items[value])->name);
+                      node_name(printer, node_of(printer, &printer->nest->values.items[value])));
 }
 
 const char *print_accumulator(Printer *printer, int value) {
@@ -159,7 +159,8 @@ const char *print_value(Printer *printer, int index, sw_dtype dtype) {
     return spell_number(printer->arena, dtype, number_cast(dtype, node->dtype, node->constant));
   if (!printer->values[index]) {
     const char *expression = value_expression(printer, index);
-    printer->values[index] = arena_printf(printer->arena, "v%d_%s", index, node->name);
+    printer->values[index] =
+        arena_printf(printer->arena, "v%d_%s", index, node_name(printer, node));
     line(printer, "const %s %s = %s;", type_name(value_dtype(printer, value)),
          printer->values[index], expression);
   }

@@ -212,7 +212,7 @@ void print_move(Printer *printer, int index) {
         buffer->phase ? arena_printf(printer->arena, "%d + %s", buffer->phase, extent) : extent;
   }
   // The formula holds sizes, which a shared kernel's text must not.
-  if (!printer->share_sizes)
+  if (!printer->share_sizes && !printer->nameless)
     line(printer, "// %s",
          describe_window(printer->arena, printer->graph, printer->program, printer->nest, index));
   (window->shared ? print_shared_move : print_register_move)(&mover);

@@ -3,6 +3,7 @@
 #include "support/subject.h"
 
 #include <criterion/criterion.h>
+#include <string.h>
 
 static Subject subject;
 static void clean_up(void) { subject_free(&subject); }
@@ -77,4 +78,43 @@ Test(against_eager, a_bad_index_is_reported_and_a_good_one_never_is) {
     cr_assert_eq(subject_expect_as_eager(&subject), trial % 3 ? SW_INDEX_OUT_OF_RANGE : SW_OK);
     if (trial % 3) cr_expect_str_eq(subject.error.node, "out");
   }
+}
+
+// Each layer is read at two places, so the first three are stored. `third` is the op of the third.
+static int functions_of_layers(const char *third) {
+  Arena arena = {0};
+  Text text = {.arena = &arena};
+  text_add(&text, "inputs: [{name: v0, dtype: f32, shape: [64, 90]}]\nnodes:\n");
+  for (int layer = 1; layer <= 6; layer++)
+    text_printf(&text,
+                "- {name: rolled%d, op: roll, in: v%d, shifts: [1], dims: [%d]}\n"
+                "- {name: v%d, op: %s, in: [rolled%d, v%d]}\n",
+                layer, layer - 1, layer % 2, layer, layer == 3 ? third : "sub", layer, layer - 1);
+  subject_parse(&subject, "%soutputs: [v6]", text_string(&text));
+  arena_free(&arena);
+  cr_assert_eq(subject_expect_as_eager(&subject), SW_OK);
+  cr_assert_eq(subject.compilation.program.steps.count, 4);
+  int functions = 0;
+  for (const char *at = subject.compilation.source; (at = strstr(at, "SW_KERNEL void")); at++)
+    functions++;
+  return functions;
+}
+
+Test(against_eager, only_kernels_that_do_the_same_share_a_function) {
+  cr_expect_eq(functions_of_layers("sub"), 3);
+  cr_expect_eq(functions_of_layers("add"), 4);
+}
+
+// Blocks are grouped only in problems of tens of megabytes.
+Test(against_eager, blocks_in_groups_with_tails) {
+  subject_parse(&subject,
+                "inputs:\n"
+                "- {name: a, dtype: f64, shape: [61, 130, 141], strides: [1, 8601, 61]}\n"
+                "- {name: b, dtype: f64, shape: [61, 130, 141], strides: [18330, 1, 130]}\n"
+                "- {name: c, dtype: f64, shape: [61, 130, 141]}\n"
+                "nodes: [{name: some, op: add, in: [c, a]}, {name: out, op: add, in: [some, b]}]\n"
+                "outputs: [out]");
+  cr_assert_eq(subject_expect_as_eager(&subject), SW_OK);
+  EACH_NEST (nest, &subject.compilation.program)
+    cr_expect_gt(nest->block_order.count, nest->loops.count, "no loop has two block parts");
 }
