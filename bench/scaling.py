@@ -1,8 +1,8 @@
 """Compile time and peak memory for small and large graphs, NVRTC included. Needs no GPU.
 
-Each figure is of one whole `stridewise emit` process with empty caches. Start-up is in both, so
-the ratios are also given with a 10-node graph's figures taken off. No peak reads lower than this
-script's own memory, which a child inherits; NVRTC alone takes several times that.
+Each figure is of a whole `stridewise emit` process with empty caches, the fastest of three. Start-up
+is in both, so the ratios are also given with a 10-node graph's figures taken off. No peak reads lower
+than this script's own memory, which a child inherits; NVRTC alone takes several times that.
 """
 
 from __future__ import annotations
@@ -17,6 +17,7 @@ from pathlib import Path
 
 from command import add_cli_option
 
+REPEATS = 3
 UNARY = ("neg", "abs", "relu", "floor")
 
 
@@ -99,7 +100,8 @@ def main() -> int:
     print(f"| graph | {options.nodes} nodes | {10 * options.nodes} nodes | time | memory |")
     print("| --- | --: | --: | --: | --: |")
     for kind in options.kinds:
-        runs = [measure(options, kind, nodes) for nodes in (10, options.nodes, 10 * options.nodes)]
+        sizes = (10, options.nodes, 10 * options.nodes)
+        runs = [min(measure(options, kind, nodes) for _ in range(REPEATS)) for nodes in sizes]
         cells = [f"{seconds:.2f} s, {megabytes:.0f} MB" for seconds, megabytes in runs[1:]]
         cells += [ratios(*figures) for figures in zip(*runs, strict=True)]
         print(f"| {kind} | {' | '.join(cells)} |", flush=True)
