@@ -57,7 +57,9 @@ def norms(k: int) -> str:
     return f"in: [v{k - 2}, v{k - 1}], op: sub"
 
 
-KINDS: dict[str, Callable[[int], str]] = {kind.__name__: kind for kind in (views, pointwise, reshapes, stencil, norms, unlike)}
+KINDS: dict[str, Callable[[int], str]] = {
+    kind.__name__: kind for kind in (views, pointwise, reshapes, stencil, norms, unlike)
+}
 
 
 def graph_text(kind: str, nodes: int) -> str:
