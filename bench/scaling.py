@@ -1,6 +1,6 @@
 """Compile time and peak memory for small and large graphs, NVRTC included. Needs no GPU.
 
-Each figure is of a whole `stridewise emit` process with empty caches, the fastest of three. Start-up
+Each figure is of a whole bench/compile process with empty caches, the fastest of three. Start-up
 is in both, so the ratios are also given with a 10-node graph's figures taken off. No peak reads lower
 than this script's own memory, which a child inherits; NVRTC alone takes several times that.
 """
@@ -15,7 +15,7 @@ import time
 from collections.abc import Callable
 from pathlib import Path
 
-from command import add_cli_option
+from command import ROOT
 
 REPEATS = 3
 UNARY = ("neg", "abs", "relu", "floor")
@@ -74,7 +74,7 @@ def measure(options: argparse.Namespace, kind: str, nodes: int) -> tuple[float, 
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder) / f"{kind}_{nodes}.yaml"
         path.write_text(graph_text(kind, nodes))
-        line = [str(options.cli), "emit", str(path), "--format", options.format, "-o", os.devnull]
+        line = [str(options.program), str(path)]
         cold = os.environ | {"STRIDEWISE_CACHE_DIR": folder, "CUDA_CACHE_DISABLE": "1"}
         start = time.perf_counter()
         _, status, usage = os.wait4(os.posix_spawn(line[0], line, cold), 0)
@@ -92,10 +92,9 @@ def ratios(idle: float, small: float, large: float) -> str:
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
-    add_cli_option(parser)
+    parser.add_argument("--program", type=Path, default=ROOT / "build/bench/compile", help="from `make benchmarks`")
     parser.add_argument("kinds", nargs="*", default=list(KINDS), help=f"any of {', '.join(KINDS)}")
     parser.add_argument("--nodes", type=int, default=1000, help="the large graph has ten times this")
-    parser.add_argument("--format", choices=["cubin", "cuda"], default="cubin")
     options = parser.parse_args()
     if not set(options.kinds) <= set(KINDS):
         parser.error(f"the kinds are {', '.join(KINDS)}")

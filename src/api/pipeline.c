@@ -44,9 +44,7 @@ sw_status pipeline_compile(Arena *arena, const Graph *graph, const LowerOptions 
   }
   compilation->effort = attempt.effort;
 
-  Text text = {.arena = arena};
-  codegen(&text, graph, program, options->share_sizes);
-  compilation->source = text_string(&text);
+  compilation->source = codegen(arena, graph, program, options->share_sizes);
   compilation->emit_us = lap(&clock);
   return SW_OK;
 }

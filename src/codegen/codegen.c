@@ -6,6 +6,10 @@
 #include <inttypes.h>
 #include <math.h>
 
+// NVRTC's time grows with the square of the kernels in one unit, and each unit costs a start-up.
+// At this length, about a hundred small kernels, neither counts.
+enum { UNIT_BYTES = 128 << 10 };
+
 static const Node *reduction_of(const Printer *printer, int value) {
   return &printer->graph->nodes.items[printer->nest->values.items[value].node];
 }
@@ -221,24 +225,41 @@ static int first_alike(Table *texts, Printer printer, int step) {
   return step;
 }
 
-void codegen(Text *text, const Graph *graph, Program *program, bool share_sizes) {
-  Text kernels = {.arena = text->arena};
+static const char *with_helpers(Arena *arena, const char *kernels) {
+  Text text = {.arena = arena};
+  print_helpers(&text, kernels);
+  text_add(&text, kernels);
+  return text_string(&text);
+}
+
+const char *codegen(Arena *arena, const Graph *graph, Program *program, bool share_sizes) {
+  Text kernels = {.arena = arena};
+  size_t unit_start = 0;
   Table texts = {0};
   Step *steps = program->steps.items;
   for (int step = 0; step < program->steps.count; step++) {
     if (steps[step].kind != STEP_KERNEL) continue;
-    const Printer printer = {.arena = text->arena,
+    Kernel *kernel = &steps[step].kernel;
+    const Printer printer = {.arena = arena,
                              .depth = 1,
                              .graph = graph,
                              .program = program,
-                             .kernel = &steps[step].kernel,
+                             .kernel = kernel,
                              .share_sizes = share_sizes};
     const int first = program->steps.count > 1 ? first_alike(&texts, printer, step) : step;
-    steps[step].kernel.name = steps[first].kernel.name;
-    if (first != step) continue;
+    if (first != step) {
+      kernel->name = steps[first].kernel.name;
+      kernel->unit = steps[first].kernel.unit;
+      continue;
+    }
+    if (kernels.length - unit_start >= UNIT_BYTES) {
+      PUSH(arena, program->units, with_helpers(arena, text_string(&kernels) + unit_start));
+      unit_start = kernels.length;
+    }
     if (kernels.length) text_add(&kernels, "\n");
+    kernel->unit = program->units.count;
     print_kernel(&kernels, printer);
   }
-  print_helpers(text, text_string(&kernels));
-  text_add(text, text_string(&kernels));
+  PUSH(arena, program->units, with_helpers(arena, text_string(&kernels) + unit_start));
+  return unit_start ? with_helpers(arena, text_string(&kernels)) : program->units.items[0];
 }

@@ -43,6 +43,7 @@ typedef struct {
   bool synchronizes;       // it has barriers or shuffles
   VECTOR(int64_t) numbers; // sizes, strides and offsets kept out of the text; codegen fills it
   VECTOR(Nest *) nests;    // independent loop nests, each with a range of the blocks
+  int unit;                // the one of the program's `units` that defines it; codegen sets it
 } Kernel;
 
 // Element [b, row, column] is at `offset + b * batch_stride + row * leading + column`, or with row
@@ -77,6 +78,7 @@ typedef struct {
   VECTOR(Buffer) buffers; // every input has one, in order, before the others
   VECTOR(Step) steps;
   int64_t workspace_bytes;
+  VECTOR(const char *) units; // the kernels' text, in parts that compile alone; codegen fills it
 } Program;
 
 #endif

@@ -76,27 +76,27 @@ static sw_status copy_kernel(Arena *arena, const Kernel *kernel, Kernel *copy, E
   return SW_OK;
 }
 
-static sw_status load_gpu_kernel(Arena *scratch, int gpu, const LoadRequest *request,
+static sw_status load_gpu_kernel(Arena *scratch, int gpu, const Program *program,
                                  const Kernel *kernel, Executable *executable, LoadedStep *loaded,
                                  Error *error) {
   const CudaCalls *cuda = vendor_cuda();
-  if (!executable->module)
-    TRY(cuda_load(scratch, gpu, request->source, &executable->module, error));
+  Module **module = &executable->modules.items[kernel->unit];
+  if (!*module) TRY(cuda_load(scratch, gpu, program->units.items[kernel->unit], module, error));
   if (kernel->checks_indices && !executable->bad_index) {
     void *word;
     TRY(cuda_check(cuda->allocate_pinned(&word, sizeof(int)), "allocate pinned memory", error));
     executable->bad_index = word;
     *executable->bad_index = 0;
   }
-  return cuda_check(
-      cuda->find_kernel(&loaded->kernel, module_handle(executable->module), kernel->name),
-      "load a kernel", error);
+  return cuda_check(cuda->find_kernel(&loaded->kernel, module_handle(*module), kernel->name),
+                    "load a kernel", error);
 }
 
 sw_status executable_load(Arena *arena, Arena *scratch, sw_device device,
                           const LoadRequest *request, Executable *executable, Error *error) {
   const Program *program = request->program;
   const HostChecks checks = host_checks();
+  while (executable->modules.count < program->units.count) PUSH(arena, executable->modules, NULL);
   copy_slots(arena, request, executable);
   copy_gathers(arena, request->graph, executable);
   executable->workspace_bytes = (size_t)program->workspace_bytes;
@@ -113,11 +113,11 @@ sw_status executable_load(Arena *arena, Arena *scratch, sw_device device,
       if (!kernel->blocks) continue;
       TRY(copy_kernel(arena, kernel, &loaded.step.kernel, error));
       if (device_is_gpu(device)) {
-        TRY(load_gpu_kernel(scratch, device.index, request, kernel, executable, &loaded, error));
+        TRY(load_gpu_kernel(scratch, device.index, program, kernel, executable, &loaded, error));
       } else {
-        if (!executable->module)
-          TRY(host_load(scratch, program, request->source, checks, &executable->module, error));
-        TRY(host_find_kernel(scratch, executable->module, kernel, checks, &loaded.grid, error));
+        Module **module = &executable->modules.items[kernel->unit];
+        if (!*module) TRY(host_load(scratch, program, kernel->unit, checks, module, error));
+        TRY(host_find_kernel(scratch, *module, kernel, checks, &loaded.grid, error));
       }
     }
     PUSH(arena, executable->steps, loaded);
@@ -127,7 +127,7 @@ sw_status executable_load(Arena *arena, Arena *scratch, sw_device device,
 
 void executable_unload(Executable *executable) {
   if (executable->bad_index) (void)vendor_cuda()->release_pinned(executable->bad_index);
-  module_release(executable->module);
+  EACH (module, executable->modules) module_release(*module);
 }
 
 // ---- Running ----

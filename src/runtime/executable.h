@@ -6,8 +6,8 @@
 
 // A zeroed one may be unloaded.
 typedef struct {
-  Module *module;
-  struct Slot *slots; // for each buffer, where to find it
+  VECTOR(Module *) modules; // for each unit; NULL where nothing in it is launched
+  struct Slot *slots;       // for each buffer, where to find it
   VECTOR(struct LoadedStep) steps;
   VECTOR(struct Gather) gathers;
   size_t workspace_bytes;
@@ -18,7 +18,6 @@ typedef struct {
 typedef struct {
   const Graph *graph;
   const Program *program;
-  const char *source;
   const int *argument_of; // for each node with a buffer that is not a temporary
 } LoadRequest;
 

@@ -64,16 +64,17 @@ static void add_entry(Text *text, const Program *program, const Kernel *kernel) 
   text_add(text, ");\n}\n");
 }
 
-static const char *whole_text(Arena *arena, const Program *program, const char *source) {
+static const char *whole_text(Arena *arena, const Program *program, int unit) {
   Text text = {.arena = arena};
   text_add(&text, execution_prelude);
   text_add(&text, primitives_prelude);
   text_add(&text, "#line 1 \"kernels.cu\"\n");
-  text_add(&text, source);
+  text_add(&text, program->units.items[unit]);
   Table entered = {0}; // steps may share a kernel
   EACH (step, program->steps) {
     const char *name = step->kernel.name;
-    if (step->kind != STEP_KERNEL || table_find(&entered, name, strlen(name)) >= 0) continue;
+    if (step->kind != STEP_KERNEL || step->kernel.unit != unit) continue;
+    if (table_find(&entered, name, strlen(name)) >= 0) continue;
     table_set(arena, &entered, name, strlen(name), 0);
     add_entry(&text, program, &step->kernel);
   }
@@ -222,7 +223,7 @@ static sw_status load(Arena *arena, const void *context, void **handle, Error *e
 
 static void unload(void *handle) { dlclose(handle); }
 
-sw_status host_load(Arena *scratch, const Program *program, const char *source, HostChecks checks,
+sw_status host_load(Arena *scratch, const Program *program, int unit, HostChecks checks,
                     Module **module, Error *error) {
   static const char *const flags[] = {"-std=gnu11",
                                       "-pipe",
@@ -243,7 +244,7 @@ sw_status host_load(Arena *scratch, const Program *program, const char *source, 
   system_describe_file(&recipe, compiler);
   text_add(&recipe, host.machine);
 
-  Request request = {.text = whole_text(scratch, program, source)};
+  Request request = {.text = whole_text(scratch, program, unit)};
   PUSH(scratch, request.command, compiler);
   PUSH(scratch, request.command, is_worth_optimising(program) ? "-O1" : "-O0");
   for (int at = 0; at < COUNT_OF(flags); at++) PUSH(scratch, request.command, flags[at]);

@@ -14,8 +14,8 @@ typedef struct {
 
 HostChecks host_checks(void);
 
-// `scratch` must be under a guard.
-sw_status host_load(Arena *scratch, const Program *program, const char *source, HostChecks checks,
+// Loads one of the program's units. `scratch` must be under a guard.
+sw_status host_load(Arena *scratch, const Program *program, int unit, HostChecks checks,
                     Module **module, Error *error);
 
 // Fills in all of `grid` but its parameters.

@@ -103,6 +103,12 @@ Test(arguments, the_current_gpu_is_left_as_found) {
   FAILS(sw_synchronize(GPU(2), NULL, &last_error), SW_ENVIRONMENT, "no cuda:2");
 }
 
+Test(arguments, each_kernel_is_found_in_its_own_unit) {
+  Call call = call_for(long_graph(), GPU(0));
+  SUCCEEDS(launch_call(&call));
+  cr_assert(gpu_double.compiles == 2 && gpu_double.libraries == 2 && gpu_double.launches > 150);
+}
+
 Test(arguments, a_recorded_index_is_reported_once) {
   Call call = call_for(gather_graph, GPU(0));
   SUCCEEDS(launch_call(&call));

@@ -4,6 +4,7 @@
 #include "support/plans.h"
 
 #include <dlpack/dlpack.h>
+#include <stdlib.h>
 #include <string.h>
 
 TestSuite(plans, .fini = plans_clean_up);
@@ -207,4 +208,11 @@ Test(plans, dlpack_tensors_convert) {
   FAILS(sw_tensor_from_dlpack(&given, &tensor, &last_error), SW_WRONG_DEVICE, "type 8");
   given.dtype = (DLDataType){kDLUInt, 32, 1};
   FAILS(sw_tensor_from_dlpack(&given, &tensor, &last_error), SW_BAD_DATA, "32 bits");
+}
+
+Test(plans, a_long_program_is_compiled_in_units) {
+  const long before = module_compile_count();
+  setenv("STRIDEWISE_CACHE_MIB", "0", 1);
+  expect_same_as_eager(long_graph(), CPU);
+  cr_assert_eq(module_compile_count() - before, 2);
 }

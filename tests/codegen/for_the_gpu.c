@@ -2,9 +2,11 @@
 #include "runtime/nvrtc.h"
 #include "runtime/vendor.h"
 #include "support/features.h"
+#include "support/plans.h"
 #include "support/subject.h"
 
 #include <criterion/criterion.h>
+#include <string.h>
 
 static Subject subject;
 static void clean_up(void) { subject_free(&subject); }
@@ -18,11 +20,11 @@ static void need_nvrtc(void) {
 // The prelude differs below sm_80 and from sm_89 on.
 static void assemble(int turn) {
   static const int architectures[] = {90, 80, 75, 89};
-  Text image = {.arena = &subject.arena};
-  subject_compile(&subject);
-  if (nvrtc_compile(subject.compilation.source, architectures[turn % COUNT_OF(architectures)],
-                    IMAGE_CUBIN, &image, &subject.error) != SW_OK)
-    cr_assert_fail("%s\n%s", subject.error.message, subject_describe(&subject));
+  const Program *program = subject_compile(&subject);
+  EACH (unit, program->units)
+    if (nvrtc_compile(*unit, architectures[turn % COUNT_OF(architectures)], IMAGE_CUBIN,
+                      &(Text){.arena = &subject.arena}, &subject.error) != SW_OK)
+      cr_assert_fail("%s\n%s", subject.error.message, subject_describe(&subject));
 }
 
 Test(for_the_gpu, the_benchmark_graphs_compile) {
@@ -31,6 +33,21 @@ Test(for_the_gpu, the_benchmark_graphs_compile) {
     subject_load(&subject, benchmark_graphs[at]);
     assemble(at);
   }
+}
+
+Test(for_the_gpu, each_unit_of_a_long_program_compiles) {
+  need_nvrtc();
+  subject_parse(&subject, "%s", long_graph());
+  assemble(0);
+  const Program *program = &subject.compilation.program;
+  cr_assert_eq(program->units.count, 2);
+  int returns = 0; // to a kernel of the first unit, from one of the second
+  for (const Step *step = program->steps.items + 1;
+       step < program->steps.items + program->steps.count; step++) {
+    cr_assert(strstr(subject.compilation.source, step->kernel.name));
+    returns += step->kernel.unit < step[-1].kernel.unit;
+  }
+  cr_assert_gt(returns, 0);
 }
 
 Test(for_the_gpu, random_graphs_with_every_feature_compile) {

@@ -29,6 +29,11 @@ Test(gpu_runtime, memory_on_the_wrong_side) {
   }
 }
 
+Test(gpu_runtime, a_program_of_several_units) {
+  need_gpu();
+  expect_same_as_eager(long_graph(), GPU(0));
+}
+
 Test(gpu_runtime, a_freed_pointer) {
   need_gpu();
   Call good = call_for(transpose_add_graph, GPU(0));

@@ -1,6 +1,7 @@
 // What the pipeline does with each verdict. This program defines the passes itself, so the linker
 // leaves the real ones out.
 #include "api/pipeline.h"
+#include "base/text.h"
 #include "codegen/codegen.h"
 
 #include <criterion/criterion.h>
@@ -28,10 +29,10 @@ sw_status verify(Arena *arena, const Graph *graph, const Program *program, Proof
   return fail_at(error, verdicts[effort], "node", (Position){3, 4}, "attempt %d", effort);
 }
 
-void codegen(Text *text, const Graph *graph, Program *program, bool share_sizes) {
+const char *codegen(Arena *arena, const Graph *graph, Program *program, bool share_sizes) {
   (void)graph, (void)share_sizes;
-  text_printf(text, "program %d", (int)program->workspace_bytes);
   emissions++;
+  return arena_printf(arena, "program %d", (int)program->workspace_bytes);
 }
 
 static sw_status compile(Effort start, sw_status tuned, sw_status plain, sw_status unfused) {

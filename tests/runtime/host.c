@@ -33,9 +33,10 @@ static sw_status run(const char *body, int blocks, HostChecks checks) {
                    "SW_KERNEL void __launch_bounds__(64) test(int *__restrict__ out) {\n"
                    "  const int t = threadIdx.x, at = 64 * blockIdx.x + t;\n  %s\n}\n",
                    body);
+  PUSH(&arena, program.units, source);
   Module *module;
   HostGrid grid;
-  TRY(host_load(&arena, &program, source, checks, &module, &error));
+  TRY(host_load(&arena, &program, 0, checks, &module, &error));
   TRY(host_find_kernel(&arena, module, &kernel, checks, &grid, &error));
   int *pointer = out;
   grid.parameters = (void *[]){&pointer};
@@ -159,9 +160,10 @@ Test(host, every_kind_of_parameter_arrives) {
         "SW_KERNEL void test(double real, int *out, long long whole, int *bad, Sizes sizes) {\n"
         "  *out = 4 * real + whole; *bad = sizes.n[%d];\n}\n",
         count, count - 1);
+    PUSH(&arena, program.units, source);
     Module *module;
     HostGrid grid;
-    cr_assert_eq(host_load(&arena, &program, source, plain, &module, &error), SW_OK);
+    cr_assert_eq(host_load(&arena, &program, 0, plain, &module, &error), SW_OK);
     cr_assert_eq(host_find_kernel(&arena, module, &kernel, plain, &grid, &error), SW_OK);
     int bad = 0;
     grid.parameters = (void *[]){&(double){2.5}, &(int *){out}, &(int64_t){1}, &(int *){&bad},

@@ -159,20 +159,22 @@ static int is_capturing(void *stream, bool *capturing) {
   return outcome();
 }
 
-static const char image_bytes[] = "machine code";
-
+// Here a program, its machine code and its library are all its text.
 static int load(void **library, const void *image) {
   MAY_FAIL;
-  cr_assert_str_eq(image, image_bytes);
+  const size_t bytes = strlen(image) + 1;
   gpu_double.libraries++;
-  *library = &gpu_double;
+  *library = memcpy(map(bytes, PROT_READ | PROT_WRITE), image, bytes);
   return 0;
 }
 
-static int unload(void *library) { return (void)library, gpu_double.libraries--, outcome(); }
+static int unload(void *library) {
+  munmap(library, strlen(library) + 1);
+  return gpu_double.libraries--, outcome();
+}
 
 static int find_kernel(void **kernel, void *library, const char *name) {
-  cr_assert(library && *name);
+  cr_assert(*name && strstr(library, name), "the library lacks %s", name);
   *kernel = library;
   return outcome();
 }
@@ -194,7 +196,7 @@ static int create_program(void **program, const char *source, const char *name, 
   cr_assert(source && name && !header_count && !headers && !header_names);
   MAY_FAIL;
   gpu_double.programs++;
-  *program = &gpu_double;
+  *program = (void *)source;
   return 0;
 }
 
@@ -213,11 +215,11 @@ static int compile(void *program, int count, const char *const *options) {
 }
 
 static int output_size(void *program, size_t *size) {
-  return (void)program, *size = sizeof image_bytes, outcome();
+  return *size = strlen(program) + 1, outcome();
 }
 
 static int output(void *program, char *bytes) {
-  return (void)program, memcpy(bytes, image_bytes, sizeof image_bytes), outcome();
+  return memcpy(bytes, program, strlen(program) + 1), outcome();
 }
 
 // ---- cuBLAS, for f32 ----

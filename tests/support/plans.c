@@ -162,6 +162,21 @@ void expect_same_as_eager(const char *text, sw_device device) {
     expect_same(&call.outputs[at], &reference.outputs[at], text);
 }
 
+const char *long_graph(void) {
+  enum { DIFFERENT = 150, LAYERS = DIFFERENT + 10 };
+  static char text[200 * LAYERS];
+  char *end = stpcpy(text, "inputs: [{name: v0, dtype: i32, shape: [16, 30]}]\nnodes:\n");
+  for (int layer = 1; layer <= LAYERS; layer++)
+    end += sprintf(end,
+                   "- {name: rolled%d, op: roll, in: v%d, shifts: [1], dims: [%d]}\n"
+                   "- {name: scaled%d, op: mul, in: [rolled%d, %d]}\n"
+                   "- {name: v%d, op: add, in: [scaled%d, v%d]}\n",
+                   layer, layer - 1, layer % 2, layer, layer, 2 + 2 * (layer % DIFFERENT), layer,
+                   layer, layer - 1);
+  sprintf(end, "outputs: [v%d]\n", LAYERS);
+  return text;
+}
+
 // A matrix by rows or by columns, with padding after each line and each matrix, and an offset.
 static void spell_matrix(char *text, size_t size, int batch, int rows, int columns, int way) {
   const int padding = way / 2 * 3, leading = (way % 2 ? rows : columns) + padding;

@@ -64,6 +64,8 @@ extern const char double_graph[];
 extern const char gather_graph[];
 // Needs a temporary: it reverses a vector of 4096 f32 in place.
 extern const char reverse_graph[];
+// Too many different kernels for one unit, and then the first of them again.
+const char *long_graph(void);
 
 // Calls `visit` with matmul graphs, in each layout that BLAS can state without a copy.
 void each_matmul_graph(const char *dtype, void (*visit)(const char *text));
