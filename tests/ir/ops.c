@@ -23,6 +23,7 @@ static void resolve_node(GraphText *graph, const char *node) {
       "- {name: b, dtype: bool, shape: [4]}\n"
       "- {name: q, dtype: f8e4m3, shape: [4]}\n"
       "- {name: e, dtype: f32, shape: [0, 2]}\n"
+      "- {name: blank, dtype: u8, shape: [2, 0, 4]}\n"
       "- {name: z, dtype: f64, shape: []}\n"
       "- {name: rate, dtype: f64, scalar: true}\n"
       "- {name: deep, dtype: u8, shape: [2, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 4, 1, 1]}\n",
@@ -63,6 +64,7 @@ Test(ops, layouts) {
       {"where, in: [b, q, q]", "f8e4m3 [4] [1] 0 out"},
       {"sum, in: x, dims: [1]", "f32 [2, 4] [4, 1] 0 out"},
       {"cat, in: [i, back]", "f16 [8] [1] 0 out"},
+      {"pixel_unshuffle, in: blank, factor: 2", "u8 [8, 0, 2] [2, 2, 1] 0 out"},
       {"copy_, in: [back, rate]", "f16 [4] [-1] 3 back"},
   };
   for (int at = 0; at < COUNT_OF(cases); at++) {
