@@ -84,6 +84,32 @@ Test(schedules, reductions_stay_coalesced_and_fill_the_device) {
   }
 }
 
+// The product is laid out like `a`, along its rows, but half of what is read runs across them.
+static void parse_mixed_rows(const char *dtype, const char *output) {
+  subject_parse(&subject,
+                "inputs:\n"
+                "- {name: a, dtype: %s, shape: [96, 20000]}\n"
+                "- {name: b, dtype: %s, shape: [96, 20000], strides: [1, 96]}\n"
+                "nodes:\n"
+                "- {name: product, op: mul, in: [a, b]}\n"
+                "- {name: total, op: sum, in: product, dims: [1], keepdim: true}\n"
+                "- {name: centred, op: sub, in: [product, total]}\n"
+                "outputs: [%s]",
+                dtype, dtype, output);
+}
+
+Test(schedules, long_rows_of_operands_that_disagree_fill_the_device) {
+  static const char *const outputs[] = {"total", "centred"};
+  for (int at = 0; at < COUNT_OF(outputs); at++) {
+    parse_mixed_rows("f32", outputs[at]);
+    const KernelCost cost = compile_and_cost();
+    cr_expect_lt(waste(cost), 1.3, "%s: %g sectors for each needed", outputs[at], waste(cost));
+    cr_expect_geq(subject.compilation.program.steps.items->kernel.blocks, 128, "%s", outputs[at]);
+    parse_mixed_rows("i32", outputs[at]); // whose sums are exact in any order
+    cr_expect_eq(subject_expect_as_eager(&subject), SW_OK);
+  }
+}
+
 Test(schedules, every_first_pass_leaves_what_a_second_can_add) {
   parse_sum("[78124992, 64]", "[]");
   subject.options.effort = EFFORT_PLAIN;
