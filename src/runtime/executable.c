@@ -76,19 +76,16 @@ static sw_status copy_kernel(Arena *arena, const Kernel *kernel, Kernel *copy, E
   return SW_OK;
 }
 
-static sw_status load_gpu_kernel(Arena *scratch, int gpu, const Program *program,
-                                 const Kernel *kernel, Executable *executable, LoadedStep *loaded,
-                                 Error *error) {
+static sw_status find_gpu_kernel(Module *module, const Kernel *kernel, Executable *executable,
+                                 LoadedStep *loaded, Error *error) {
   const CudaCalls *cuda = vendor_cuda();
-  Module **module = &executable->modules.items[kernel->unit];
-  if (!*module) TRY(cuda_load(scratch, gpu, program->units.items[kernel->unit], module, error));
   if (kernel->checks_indices && !executable->bad_index) {
     void *word;
     TRY(cuda_check(cuda->allocate_pinned(&word, sizeof(int)), "allocate pinned memory", error));
     executable->bad_index = word;
     *executable->bad_index = 0;
   }
-  return cuda_check(cuda->find_kernel(&loaded->kernel, module_handle(*module), kernel->name),
+  return cuda_check(cuda->find_kernel(&loaded->kernel, module_handle(module), kernel->name),
                     "load a kernel", error);
 }
 
@@ -112,10 +109,12 @@ sw_status executable_load(Arena *arena, Arena *scratch, sw_device device,
     } else if (step->kind == STEP_KERNEL) {
       if (!kernel->blocks) continue;
       TRY(copy_kernel(arena, kernel, &loaded.step.kernel, error));
+      Module **module = &executable->modules.items[kernel->unit];
       if (device_is_gpu(device)) {
-        TRY(load_gpu_kernel(scratch, device.index, program, kernel, executable, &loaded, error));
+        const char *source = program->units.items[kernel->unit];
+        if (!*module) TRY(cuda_load(scratch, device.index, source, module, error));
+        TRY(find_gpu_kernel(*module, kernel, executable, &loaded, error));
       } else {
-        Module **module = &executable->modules.items[kernel->unit];
         if (!*module) TRY(host_load(scratch, program, kernel->unit, checks, module, error));
         TRY(host_find_kernel(scratch, *module, kernel, checks, &loaded.grid, error));
       }
