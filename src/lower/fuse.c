@@ -1,5 +1,6 @@
 // Decides what is stored. Nodes are visited last to first: a stored one is traced, everything it
 // can reach is fused into it, and whatever it has to load becomes needed in turn.
+#include "lower/reduction.h"
 #include "lower/trace.h"
 
 enum { MAX_PIECES = 64 }; // beyond these, regions are chosen per element
