@@ -1,7 +1,6 @@
 #include "base/vector.h"
 
 #include <limits.h>
-#include <string.h>
 
 void *vector_reserve(Arena *arena, void *items, int count, int *capacity, size_t size) {
   if (count < *capacity) return items;

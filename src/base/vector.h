@@ -4,6 +4,8 @@
 
 #include "base/arena.h"
 
+#include <string.h>
+
 #define VECTOR(type)                                                                               \
   struct {                                                                                         \
     type *items;                                                                                   \
@@ -20,6 +22,19 @@ void *vector_reserve(Arena *arena, void *items, int count, int *capacity, size_t
   ((vector).items = vector_reserve((arena), (vector).items, (vector).count, &(vector).capacity,    \
                                    sizeof(__typeof__(*(vector).items))),                           \
    (vector).items[(vector).count] = (__VA_ARGS__), (vector).count++)
+
+// Takes out the items from `first` up to `end`.
+#define REMOVE(vector, first, end)                                                                 \
+  (memmove((vector).items + (first), (vector).items + (end),                                       \
+           (size_t)((vector).count - (end)) * sizeof(__typeof__(*(vector).items))),                \
+   (vector).count -= (end) - (first))
+
+// Puts the last argument at `place`, and moves the later items up.
+#define INSERT(arena, vector, place, ...)                                                          \
+  (PUSH(arena, vector, __VA_ARGS__),                                                               \
+   memmove((vector).items + (place) + 1, (vector).items + (place),                                 \
+           (size_t)((vector).count - 1 - (place)) * sizeof(__typeof__(*(vector).items))),          \
+   (vector).items[place] = (__VA_ARGS__))
 
 // Loops with `item` pointing at each element. The body must not push to `vector`.
 #define EACH(item, vector)                                                                         \

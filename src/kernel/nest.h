@@ -64,6 +64,7 @@ typedef struct {
     int64_t top;
     Mask digits;
     bool reads_data;
+    double expansion; // see form_expansion
   } facts;
 } Atom;
 

@@ -68,3 +68,10 @@ bool form_reads_data(const Nest *nest, Form form) {
     if (nest->atoms.items[form.terms[at].atom].facts.reads_data) return true;
   return false;
 }
+
+double form_expansion(const Nest *nest, Form form) {
+  double operations = 0;
+  for (int at = 0; at < form.count; at++)
+    operations += 1 + nest->atoms.items[form.terms[at].atom].facts.expansion;
+  return operations;
+}

@@ -35,5 +35,8 @@ Mask form_digits(const Nest *nest, Form form);
 bool form_is_linear(const Nest *nest, Form form);
 // Whether it depends on an index in the data.
 bool form_reads_data(const Nest *nest, Form form);
+// How many operations it has if every atom is written out in full wherever it is used. An atom uses
+// its operand twice, as in `x - x / n * n`, so this doubles with each level of nesting.
+double form_expansion(const Nest *nest, Form form);
 
 #endif

@@ -17,52 +17,66 @@ static bool reads_buffer(const Nest *nest, int buffer) {
   return false;
 }
 
-// Traces all of a node, cutting it into pieces on request. Returns the first store asked for.
-static Traced trace_pieces(Lowering *lowering, int node, Stage stage, bool may_cut, Groups *pieces,
-                           bool *was_cut) {
+// One attempt at tracing all of a node, which is cut into pieces on request.
+typedef struct {
+  Groups pieces;
+  bool was_cut;
+  enum {
+    ATTEMPT_DONE,
+    ATTEMPT_STALE,    // it stored more nodes, which its earlier cuts and pieces knew nothing of
+    ATTEMPT_CUT_ROWS, // a cut may have gone through the rows of a reduction that the whole keeps
+  } outcome;
+} Attempt;
+
+// A stale attempt still goes on to its end. Starting again at each store would take time quadratic
+// in the operands of a cat.
+static Attempt trace_pieces(Lowering *lowering, int node, Stage stage, bool may_cut) {
   Arena *arena = lowering->arena;
-  const bool is_cat = lowering->graph->nodes.items[node].kind == NODE_CAT;
-  const int most = MAX_PIECES + (is_cat ? lowering->graph->nodes.items[node].operand_count : 0);
+  const Node *nodes = lowering->graph->nodes.items;
+  const int most = MAX_PIECES + (nodes[node].kind == NODE_CAT ? nodes[node].operand_count : 0);
+  Attempt attempt = {0};
   VECTOR(Domain) pending = {0};
   PUSH(arena, pending, domain_of(arena, lowering->graph, node, stage));
-  pieces->count = 0;
-  *was_cut = false;
   while (pending.count) {
     Domain domain = pending.items[--pending.count];
-    const Traced traced = trace(lowering, &domain, may_cut && pieces->count + pending.count < most);
-    if (traced.outcome == TRACE_STORE) return traced;
-    if (traced.outcome == TRACE_DONE) {
-      PUSH(arena, *pieces, new_group(lowering, domain, traced.nest));
-      continue;
+    const Traced traced =
+        trace(lowering, &domain, may_cut && attempt.pieces.count + pending.count < most);
+    switch (traced.outcome) {
+    case TRACE_DONE: PUSH(arena, attempt.pieces, new_group(lowering, domain, traced.nest)); break;
+    case TRACE_CUT: {
+      const int digit = traced.digit;
+      PUSH(arena, pending, domain_slice(arena, &domain, digit, traced.at, domain.sizes[digit]));
+      PUSH(arena, pending, domain_slice(arena, &domain, digit, 0, traced.at));
+      attempt.was_cut = true;
+      break;
     }
-    *was_cut = true;
-    const int digit = traced.digit;
-    PUSH(arena, pending, domain_slice(arena, &domain, digit, traced.at, domain.sizes[digit]));
-    PUSH(arena, pending, domain_slice(arena, &domain, digit, 0, traced.at));
+    case TRACE_STORE:
+      if (attempt.was_cut && may_cut && nodes[traced.node].kind == NODE_REDUCE)
+        return (Attempt){.outcome = ATTEMPT_CUT_ROWS};
+      lowering->states[traced.node].stored = traced.reason;
+      attempt.outcome = ATTEMPT_STALE;
+      if (!attempt.was_cut) return attempt;
+      PUSH(arena, pending, domain);
+      break;
+    }
   }
-  return (Traced){.outcome = TRACE_DONE};
+  return attempt;
 }
 
 // The groups that make one version, or one stage of it.
 static Groups trace_node(Lowering *lowering, int index, Stage stage) {
-  const Node *nodes = lowering->graph->nodes.items, *node = &nodes[index];
-  Groups pieces = {0};
-  for (bool may_cut = stage == STAGE_WHOLE, was_cut;;) {
-    const Traced traced = trace_pieces(lowering, index, stage, may_cut, &pieces, &was_cut);
-    if (traced.outcome == TRACE_STORE) {
-      // A cut may have gone through the rows of a reduction that the whole could keep.
-      if (was_cut && may_cut && nodes[traced.node].kind == NODE_REDUCE)
-        may_cut = false;
-      else
-        lowering->states[traced.node].stored = traced.reason;
-      continue;
-    }
+  const Node *node = &lowering->graph->nodes.items[index];
+  for (bool may_cut = stage == STAGE_WHOLE;;) {
+    const Attempt attempt = trace_pieces(lowering, index, stage, may_cut);
+    if (attempt.outcome == ATTEMPT_CUT_ROWS) may_cut = false;
+    if (attempt.outcome != ATTEMPT_DONE) continue;
+    const Groups pieces = attempt.pieces;
     if (node->kind != NODE_WRITE) return pieces;
     bool in_place = false;
     EACH (piece, pieces)
       in_place |= reads_buffer((*piece)->nest, lowering->states[node->base].buffer);
     if (!in_place) return pieces;
-    if (was_cut)
+    if (attempt.was_cut)
       may_cut = false;
     else if (nest_is_safe_in_place(pieces.items[0]->nest))
       return pieces;

@@ -18,6 +18,7 @@ int index_atom(Algebra *algebra, Atom atom) {
       atom.kind == ATOM_QUOTIENT ? form_range(nest, input).high / atom.size : atom.size - 1;
   atom.facts.digits |= form_digits(nest, input);
   atom.facts.reads_data = atom.kind == ATOM_DATA || form_reads_data(nest, input);
+  atom.facts.expansion = 2 * form_expansion(nest, input);
   return PUSH(algebra->arena, nest->atoms, atom);
 }
 

@@ -138,45 +138,68 @@ static void add_product(Packer *packer, int index) {
   touch(packer, product.result.buffer, true);
 }
 
-static int64_t workspace_end(const Buffer *buffer) {
-  return buffer->workspace_offset +
-         round_up(buffer->extent * dtype_size(buffer->dtype), WORKSPACE_ALIGNMENT);
+// The free parts of the workspace, by ascending offset. None touches the next.
+typedef struct {
+  int64_t start, end;
+} Gap;
+typedef VECTOR(Gap) Gaps;
+
+static int64_t padded_bytes(const Buffer *buffer) {
+  return round_up(buffer->extent * dtype_size(buffer->dtype), WORKSPACE_ALIGNMENT);
 }
 
-// First fit among the temporaries still in use, which `live` holds by ascending offset.
-static bool place(Packer *packer, IntVector *live, int index) {
-  Buffer *buffers = packer->program->buffers.items, *buffer = &buffers[index];
-  int kept = 0, at = 0;
-  EACH (other, *live)
-    if (packer->uses[*other].last >= packer->uses[index].first) live->items[kept++] = *other;
-  live->count = kept;
-  for (; at < kept && workspace_end(buffer) > buffers[live->items[at]].workspace_offset; at++)
-    buffer->workspace_offset = workspace_end(&buffers[live->items[at]]);
-  for (int later = PUSH(packer->lowering->arena, *live, index); later > at; later--)
-    live->items[later] = live->items[later - 1];
-  live->items[at] = index;
-  packer->program->workspace_bytes =
-      maximum(packer->program->workspace_bytes, workspace_end(buffer));
-  return packer->program->workspace_bytes < INT64_MAX / 4;
+// Gives the buffer the first gap that holds it.
+static bool occupy(Gaps *gaps, Buffer *buffer) {
+  for (int at = 0; at < gaps->count; at++) {
+    Gap *gap = &gaps->items[at];
+    if (gap->end - gap->start < padded_bytes(buffer)) continue;
+    buffer->workspace_offset = gap->start;
+    gap->start += padded_bytes(buffer);
+    if (gap->start == gap->end) REMOVE(*gaps, at, at + 1);
+    return true;
+  }
+  return false;
+}
+
+static void vacate(Arena *arena, Gaps *gaps, const Buffer *buffer) {
+  Gap freed = {buffer->workspace_offset, buffer->workspace_offset + padded_bytes(buffer)};
+  int at = 0;
+  while (at < gaps->count && gaps->items[at].end < freed.start) at++;
+  while (at < gaps->count && gaps->items[at].start <= freed.end) {
+    freed.start = minimum(freed.start, gaps->items[at].start);
+    freed.end = maximum(freed.end, gaps->items[at].end);
+    REMOVE(*gaps, at, at + 1);
+  }
+  INSERT(arena, *gaps, at, freed);
 }
 
 static sw_status plan_workspace(Packer *packer, Error *error) {
   Arena *arena = packer->lowering->arena;
   Program *program = packer->program;
-  IntVector *starting = NEW(arena, IntVector, program->steps.count), live = {0};
+  Buffer *buffers = program->buffers.items;
+  IntVector *starting = NEW(arena, IntVector, program->steps.count);
+  IntVector *ending = NEW(arena, IntVector, program->steps.count);
   for (int index = 0; index < program->buffers.count; index++) {
-    Buffer *buffer = &program->buffers.items[index];
-    if (buffer->kind != BUFFER_TEMPORARY) continue;
+    const Use *use = &packer->uses[index];
+    if (buffers[index].kind != BUFFER_TEMPORARY) continue;
     // A body that was thrown away may have named a buffer that nothing uses.
-    if (packer->uses[index].first < 0)
-      buffer->extent = 0;
-    else
-      PUSH(arena, starting[packer->uses[index].first], index);
+    if (use->first < 0) buffers[index].extent = 0;
+    if (!buffers[index].extent) continue;
+    PUSH(arena, starting[use->first], index);
+    PUSH(arena, ending[use->last], index);
   }
-  for (int step = 0; step < program->steps.count; step++)
-    EACH (index, starting[step])
-      if (!place(packer, &live, *index))
+  Gaps gaps = {0};
+  PUSH(arena, gaps, (Gap){0, INT64_MAX / 4});
+  for (int step = 0; step < program->steps.count; step++) {
+    EACH (index, starting[step]) {
+      Buffer *buffer = &buffers[*index];
+      if (!occupy(&gaps, buffer))
         return fail(error, SW_LIMIT, "the temporaries need more than 2^61 bytes");
+      program->workspace_bytes =
+          maximum(program->workspace_bytes, buffer->workspace_offset + padded_bytes(buffer));
+    }
+    EACH (index, ending[step]) vacate(arena, &gaps, &buffers[*index]);
+  }
   return SW_OK;
 }
 

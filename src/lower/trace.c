@@ -11,6 +11,8 @@ enum {
   MAX_CHOICES = 16,    // operands of a cat that one body chooses between
   MAX_FUSIONS = 3,     // into temporaries, of a node that takes more than
   CHEAP_OPERANDS = 12, // this many operands to compute
+  // Of a coordinate. NVRTC's time grows with it: 16 nested remainders cost nothing, 24 take 8 s.
+  MAX_EXPANSION = 1 << 15,
   SECTOR_BYTES = 32
 };
 
@@ -95,6 +97,9 @@ static int fuse_element(Tracer *tracer, int base, Form element) {
     return ask_to_store(tracer, base, "needed at too many different indices");
   const Form *coordinates = index_coordinates(&tracer->algebra, &node->layout, element);
   if (!coordinates) return ask_to_store(tracer, base, "a view may reach the gaps in its layout");
+  for (int axis = 0; axis < node->layout.rank && node->operand_count; axis++)
+    if (form_expansion(tracer->nest, coordinates[axis]) > MAX_EXPANSION)
+      return ask_to_store(tracer, base, "its reader's indices would nest too deeply");
   const int spent = tracer->spent, value = compute(tracer, base, coordinates, element);
   // Else each stored link of a chain would compute the whole chain beneath it again.
   if (tracer->lowering->states[base].fusions >= MAX_FUSIONS &&
@@ -425,7 +430,7 @@ Traced trace(Lowering *lowering, Domain *domain, bool may_cut) {
     for (int digit = 0; digit < domain->digit_count; digit++) {
       const int64_t size = domain->sizes[digit];
       PUSH(lowering->arena, nest->atoms,
-           (Atom){.kind = ATOM_DIGIT, .size = size, .facts = {size - 1, bit(digit), false}});
+           (Atom){.kind = ATOM_DIGIT, .size = size, .facts = {size - 1, bit(digit)}});
     }
     Tracer tracer = {.lowering = lowering,
                      .arena = lowering->arena,

@@ -79,21 +79,26 @@ static sw_status take_space(Storage *storage, int index) {
                    buffer->written && buffer->extent && buffer->kind != BUFFER_SCALAR,
                    "it is written to a buffer that is only to be read"));
   if (buffer->kind != BUFFER_TEMPORARY || storage->holdings[index].placed) return SW_OK;
-  int kept = 0;
-  EACH (other, storage->placed) {
-    const Buffer *earlier = buffer_at(storage, *other);
-    if (workspace_end(earlier) <= buffer->workspace_offset ||
-        workspace_end(buffer) <= earlier->workspace_offset) {
-      storage->placed.items[kept++] = *other;
-      continue;
-    }
-    TRY(require_that(storage->checker, PROOF_RACE, storage->holdings[*other].pending < 0,
-                     "two temporaries are written to one place"));
-    storage->holdings[*other] = (Holding){.version = -1, .pending = -1};
+  IntVector *placed = &storage->placed;
+  int first = 0; // of those that end after this one starts
+  for (int past = placed->count; first < past;) {
+    const int middle = (first + past) / 2;
+    if (workspace_end(buffer_at(storage, placed->items[middle])) <= buffer->workspace_offset)
+      first = middle + 1;
+    else
+      past = middle;
   }
-  storage->placed.count = kept;
+  int end = first;
+  for (; end < placed->count; end++) {
+    const int other = placed->items[end];
+    if (workspace_end(buffer) <= buffer_at(storage, other)->workspace_offset) break;
+    TRY(require_that(storage->checker, PROOF_RACE, storage->holdings[other].pending < 0,
+                     "two temporaries are written to one place"));
+    storage->holdings[other] = (Holding){.version = -1, .pending = -1};
+  }
+  INSERT(storage->arena, *placed, first, index);
+  REMOVE(*placed, first + 1, end + 1);
   storage->holdings[index].placed = true;
-  PUSH(storage->arena, storage->placed, index);
   return SW_OK;
 }
 

@@ -25,7 +25,7 @@ typedef struct {
   Checker *checker;
   Arena *arena;
   Holding *holdings;
-  IntVector placed; // temporaries whose part of the workspace is still theirs
+  IntVector placed; // temporaries whose part of the workspace is still theirs, by offset
 } Storage;
 
 sw_status storage_start(Storage *storage);

@@ -1,4 +1,5 @@
 // What is fused, what is stored, and in which order.
+#include "support/allocation.h"
 #include "support/subject.h"
 
 #include <criterion/criterion.h>
@@ -160,6 +161,51 @@ Test(fusion, a_chain_of_fifty_thousand_views_is_one_kernel) {
   parse_chain(50000);
   cr_assert_eq(subject_expect_as_eager(&subject), SW_OK);
   cr_expect_eq(count_nests(&subject.compilation.program), 1);
+}
+
+Test(fusion, indices_never_nest_deep_enough_to_stall_nvrtc) {
+  static const char *const ops[] = {"roll, shifts: [7], dims: [1], in: [v%d]",
+                                    "cat, dim: 1, in: [v%d, column]"};
+  for (int kind = 0; kind < COUNT_OF(ops); kind++) {
+    lines.length = 0;
+    text_add(&lines, "- {name: column, op: slice, in: v0, dim: 1, end: 1}\n");
+    for (int at = 0; at < 100; at++) {
+      text_printf(&lines, "- {name: v%d, op: ", at + 1);
+      text_printf(&lines, ops[kind], at);
+      text_add(&lines, "}\n");
+    }
+    parse_chain(100);
+    cr_assert_eq(subject_expect_as_eager(&subject), SW_OK);
+    cr_expect_leq(subject.compilation.program.steps.count, 10);
+    EACH_NEST (nest, &subject.compilation.program) {
+      int remainders = 0;
+      EACH (atom, nest->atoms) remainders += atom->kind == ATOM_REMAINDER;
+      cr_expect_leq(remainders, 18);
+    }
+  }
+}
+
+// The graph of a global norm. The arena's blocks stand in for time, being the same on every run.
+static long blocks_to_lower_norm(int count) {
+  Text inputs = {.arena = &arena}, nodes = {.arena = &arena}, sums = {.arena = &arena};
+  for (int at = 0; at < count; at++) {
+    text_printf(&inputs, "- {name: x%d, dtype: f32, shape: [%d]}\n", at, 100000 + at);
+    text_printf(&nodes, "- {name: s%d, op: sum, in: x%d}\n", at, at);
+    text_printf(&sums, "s%d, ", at);
+  }
+  subject_parse(&subject,
+                "inputs:\n%snodes:\n%s- {name: all, op: stack, in: [%s]}\n"
+                "- {name: out, op: sum, in: all}\noutputs: [out]",
+                inputs.bytes, nodes.bytes, sums.bytes);
+  const long before = allocation_count();
+  subject_lower(&subject);
+  return allocation_count() - before;
+}
+
+Test(fusion, lowering_a_stack_of_reductions_is_linear) {
+  const long few = blocks_to_lower_norm(200);
+  cr_expect_lt(blocks_to_lower_norm(2000), 12 * few);
+  cr_expect_eq(subject_verify(&subject), SW_OK, "%s", subject.error.message);
 }
 
 static void add_norms(int count) {

@@ -163,7 +163,7 @@ void expect_same_as_eager(const char *text, sw_device device) {
 }
 
 const char *long_graph(void) {
-  enum { DIFFERENT = 150, LAYERS = DIFFERENT + 10 };
+  enum { DIFFERENT = 156, LAYERS = DIFFERENT + 10 };
   static char text[200 * LAYERS];
   char *end = stpcpy(text, "inputs: [{name: v0, dtype: i32, shape: [16, 30]}]\nnodes:\n");
   for (int layer = 1; layer <= LAYERS; layer++)
