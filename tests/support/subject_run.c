@@ -21,9 +21,12 @@ static void fill_input(const Node *input, char *storage, Dice *dice) {
     low = (int64_t)input->range[0];
     high = (int64_t)input->range[1] - 1;
   }
-  for (int64_t at = 0; at < input->storage; at++)
+  for (int64_t at = 0; at < input->storage; at++) {
     number_store(input->dtype, storage + at * dtype_size(input->dtype),
                  number_cast(input->dtype, SW_I64, (Number){roll_between(dice, low, high)}));
+    // Any byte but 0 is true.
+    if (input->dtype == SW_BOOL && storage[at]) storage[at] = (char)roll_between(dice, 1, 255);
+  }
 }
 
 static Buffers make_buffers(Subject *subject) {
