@@ -66,6 +66,16 @@ void sw_inspection_free(sw_inspection *inspection);
 sw_status sw_inspection_compile(sw_inspection *inspection, int architecture, bool ptx,
                                 const char **image, size_t *size, sw_error **error);
 
+// ---- Named sizes from data ----
+
+// NULL past the last. Unlike sw_graph_values, it needs no sizes at which the graph is valid.
+const char *sw_graph_input_name(const sw_graph *graph, int input);
+
+// Changes the named sizes, but for those in `kept`, as sw_prepare would for examples with these
+// shapes. There is a layout for each input, and a negative rank skips it.
+sw_status sw_graph_fit_sizes(sw_graph *graph, const sw_layout *layouts, const char *const *kept,
+                             int kept_count, sw_error **error);
+
 // ---- How far two right results may differ ----
 
 typedef struct {
@@ -81,6 +91,11 @@ sw_status sw_output_leeways(const sw_graph *graph, sw_leeway *leeways, sw_error 
 // For each output that is not exact, fills `bounds[k]` in row-major order.
 sw_status sw_output_bounds(const sw_graph *graph, void *const *inputs, double *const *bounds,
                            sw_error **error);
+
+// ---- The GPU ----
+
+// Fails, with the reason, if the machine has a GPU and sw_default_device cannot use it.
+sw_status sw_gpu_check_usable(sw_error **error);
 
 // ---- Timing, on the current GPU's default stream ----
 

@@ -5,9 +5,9 @@
 #include "api/graph.h"
 #include "api/options.h"
 #include "api/plan.h"
+#include "base/lock.h"
 #include "runtime/system.h"
 
-#include <pthread.h>
 #include <stdlib.h>
 
 struct sw_function {
@@ -145,9 +145,11 @@ static sw_status prepare_and_insert(Search *search, Error *error) {
   request.options.device = search->device;
   TRY(plan_prepare(&request, NULL, &search->made, error));
   search->arena.guardian = &function->arena;
+  forks_hold();
   pthread_rwlock_wrlock(&function->lock);
   const sw_status status = arena_guard(&function->arena, insert, search, error);
   pthread_rwlock_unlock(&function->lock);
+  forks_resume();
   sw_plan_free(search->made);
   return status;
 }
@@ -161,9 +163,11 @@ static sw_status find_plan(sw_function *function, const Arguments *arguments, in
                    plan_choose_device(function->options.device, arguments->inputs, input_count),
                    arguments, .key = {.words = words, .capacity = KEY_WORDS_ON_STACK}};
   if (search.device.kind == SW_DEVICE_DEFAULT) search.device = device_default();
+  forks_hold();
   pthread_rwlock_rdlock(&function->lock);
   sw_status status = arena_guard(&search.arena, find, &search, error);
   pthread_rwlock_unlock(&function->lock);
+  forks_resume();
   if (status == SW_OK && !search.found) status = prepare_and_insert(&search, error);
   arena_free(&search.arena);
   if (status == SW_OK) *plan = search.found;

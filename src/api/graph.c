@@ -1,6 +1,7 @@
-// Making, reading and freeing graphs.
+// Making, reading and freeing graphs, and changing their sizes.
 #include "api/error.h"
 #include "api/graph_handle.h"
+#include "stridewise_unstable.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -112,4 +113,44 @@ sw_status sw_graph_set_dim(sw_graph *graph, const char *name, int64_t size, sw_e
     inferred_forget(&graph->inferred);
   }
   return error_export(status, &failure, error);
+}
+
+const char *sw_graph_input_name(const sw_graph *graph, int input) {
+  const Description *description = &graph->description;
+  if (input >= description->inputs.count) return NULL;
+  return description->entries.items[description->inputs.items[input]].name;
+}
+
+typedef struct {
+  Arena arena;
+  sw_graph *graph;
+  const sw_layout *layouts;
+  const char *const *kept;
+  int kept_count;
+  Error error;
+} Fitting;
+
+static sw_status fit_sizes(void *context) {
+  Fitting *job = context;
+  Description *description = &job->graph->description;
+  if (!description->dims.count) return SW_OK;
+  bool *kept = NEW(&job->arena, bool, description->dims.count);
+  for (int at = 0, dim; at < job->kept_count; at++) {
+    TRY(description_find_dim(description, job->kept[at], &dim, &job->error));
+    kept[dim] = true;
+  }
+  int64_t *sizes = NEW(&job->arena, int64_t, description->dims.count);
+  TRY(sizes_infer(&job->arena, description, job->layouts, kept, sizes, &job->error));
+  for (int dim = 0; dim < description->dims.count; dim++)
+    if (!kept[dim]) description->dims.items[dim].size = sizes[dim];
+  inferred_forget(&job->graph->inferred);
+  return SW_OK;
+}
+
+sw_status sw_graph_fit_sizes(sw_graph *graph, const sw_layout *layouts, const char *const *kept,
+                             int kept_count, sw_error **error) {
+  Fitting job = {.graph = graph, .layouts = layouts, .kept = kept, .kept_count = kept_count};
+  const sw_status status = arena_guard(&job.arena, fit_sizes, &job, &job.error);
+  arena_free(&job.arena);
+  return error_export(status, &job.error, error);
 }

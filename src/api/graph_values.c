@@ -1,6 +1,7 @@
 // Inferring a graph's layouts, and the functions that report them.
 #include "api/error.h"
 #include "api/graph_handle.h"
+#include "base/lock.h"
 #include "ir/write.h"
 
 #include <stdlib.h>
@@ -97,9 +98,9 @@ sw_status inferred_add(sw_graph *graph, const Entry *entry, Error *error) {
 // Once this has succeeded nothing is written until the graph changes, so reading needs no lock.
 static sw_status infer(const sw_graph *shared, Error *error) {
   sw_graph *graph = (sw_graph *)shared;
-  pthread_mutex_lock(&graph->lock);
+  lock_take(&graph->lock);
   const sw_status status = inferred_update(graph, error);
-  pthread_mutex_unlock(&graph->lock);
+  lock_release(&graph->lock);
   return status;
 }
 

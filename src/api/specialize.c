@@ -30,10 +30,12 @@ static sw_status resolve(Specializer *work) {
   Description description = *request->description;
   description.dims.items = COPY(work->scratch, Dim, description.dims.items, description.dims.count);
   int *given = NEW(work->scratch, int, request->options.dim_count);
+  bool *chosen = NEW(work->scratch, bool, description.dims.count);
   for (int at = 0; at < request->options.dim_count; at++) {
     const sw_named_size *dim = &request->options.dims[at];
     TRY(specialize_find_dim(&description, dim->name, &given[at], work->error));
     description.dims.items[given[at]].size = dim->size;
+    chosen[given[at]] = true;
   }
   if (!request->inputs)
     return graph_resolve(work->scratch, &description, NULL, work->graph, work->error);
@@ -50,7 +52,7 @@ static sw_status resolve(Specializer *work) {
                                     (int64_t)bytes / dtype_size(example->layout.dtype)};
   }
   int64_t *sizes = NEW(work->scratch, int64_t, description.dims.count);
-  TRY(sizes_infer(work->scratch, &description, layouts, sizes, work->error));
+  TRY(sizes_infer(work->scratch, &description, layouts, chosen, sizes, work->error));
   for (int at = 0; at < request->options.dim_count; at++) {
     const Dim *dim = &description.dims.items[given[at]];
     if (sizes[given[at]] != dim->size)
@@ -101,6 +103,9 @@ static sw_status describe_inputs(Specializer *work) {
       return work->error->status;
     }
   }
+  EACH (node, work->graph->nodes)
+    if (node->base < work->input_count && layout_count(&node->layout))
+      work->parameters[node->base].reached = true;
   return SW_OK;
 }
 

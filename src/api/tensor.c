@@ -2,12 +2,19 @@
 #include "api/error.h"
 #include "runtime/arguments.h"
 #include "runtime/system.h"
+#include "stridewise_unstable.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 
 sw_device sw_default_device(void) { return device_default(); }
+
+sw_status sw_gpu_check_usable(sw_error **error) {
+  Error failure;
+  int gpu;
+  return error_export(cuda_is_installed() ? cuda_current(&gpu, &failure) : SW_OK, &failure, error);
+}
 
 static sw_status synchronize(sw_device device, void *stream, Error *error) {
   CudaScope scope;

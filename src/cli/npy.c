@@ -58,21 +58,31 @@ static bool take_shape(Cursor *cursor, HostTensor *values) {
   return true;
 }
 
+// A header may have any spelling that numpy.dtype takes, as on a machine of 64 bits.
 static bool set_type(FileTensor *tensor, const char *description, Failure *failure) {
-  static const struct {
-    const char *code;
-    sw_dtype dtype;
-  } types[] = {{"b1", SW_BOOL}, {"u1", SW_U8},  {"i1", SW_I8},     {"i2", SW_I16},
-               {"i4", SW_I32},  {"i8", SW_I64}, {"f2", SW_F16},    {"f4", SW_F32},
-               {"f8", SW_F64},  {"V1", SW_U8},  {"f1", SW_F8E5M2}, {"V2", SW_I16}};
+  static const char *const spellings[][9] = {
+      [SW_BOOL] = {"b1", "?", "bool", "bool_"},
+      [SW_U8] = {"u1", "B", "uint8", "ubyte", "V1"},
+      [SW_I8] = {"i1", "b", "int8", "byte"},
+      [SW_I16] = {"i2", "h", "int16", "short", "V2"},
+      [SW_I32] = {"i4", "i", "int32", "intc"},
+      [SW_I64] = {"i8", "l", "q", "int64", "int", "long", "longlong", "intp"},
+      [SW_F16] = {"f2", "e", "float16", "half"},
+      [SW_BF16] = {"bfloat16"},
+      [SW_F32] = {"f4", "f", "float32", "single"},
+      [SW_F64] = {"f8", "d", "float64", "double", "float"},
+      [SW_F8E4M3] = {"float8_e4m3fn"},
+      [SW_F8E5M2] = {"f1", "float8_e5m2"},
+  };
   const char *code = description + (*description && strchr("<>|=", *description));
-  for (size_t k = 0; k < sizeof types / sizeof *types; k++) {
-    if (strcmp(code, types[k].code) != 0) continue;
-    tensor->values.dtype = types[k].dtype;
-    tensor->big_endian = *description == '>';
-    tensor->untyped = *code == 'V';
-    return true;
-  }
+  for (size_t dtype = 0; dtype < sizeof spellings / sizeof *spellings; dtype++)
+    for (const char *const *spelling = spellings[dtype]; *spelling; spelling++) {
+      if (strcmp(code, *spelling) != 0) continue;
+      tensor->values.dtype = (sw_dtype)dtype;
+      tensor->big_endian = *description == '>';
+      tensor->untyped = *code == 'V';
+      return true;
+    }
   return refuse(failure, SW_BAD_DATA, "no dtype of a graph matches NumPy's `%s`", description);
 }
 
@@ -122,4 +132,33 @@ bool npy_read(const Contents *file, FileTensor *tensor, Failure *failure) {
   bool column_major = false;
   return read_header(&cursor, tensor, &column_major, failure) &&
          file_tensor_attach(tensor, data, file->size - start - length, column_major, failure);
+}
+
+// What NumPy writes for each dtype. It has no bf16 or 8-bit reals, so it saves those untyped.
+static const char *const written_types[] = {
+    [SW_BOOL] = "|b1", [SW_U8] = "|u1",  [SW_I8] = "|i1",     [SW_I16] = "<i2",
+    [SW_I32] = "<i4",  [SW_I64] = "<i8", [SW_F16] = "<f2",    [SW_BF16] = "|V2",
+    [SW_F32] = "<f4",  [SW_F64] = "<f8", [SW_F8E4M3] = "|V1", [SW_F8E5M2] = "|V1",
+};
+
+static bool write_file(FILE *stream, const void *context, Failure *failure) {
+  (void)failure;
+  enum { PREFIX_BYTES = 10, ALIGNMENT = 64 };
+  const HostTensor *values = context;
+  const Phrase shape = list_phrase(values->shape, values->rank);
+  char header[sizeof shape + 64];
+  // The list becomes a tuple, which needs a comma after a lone size.
+  const int used = snprintf(header, sizeof header,
+                            "{'descr': '%s', 'fortran_order': False, 'shape': (%.*s%s), }",
+                            written_types[values->dtype], (int)strlen(shape.text) - 2,
+                            shape.text + 1, values->rank == 1 ? "," : "");
+  // Spaces and a newline pad it, so that the elements are aligned.
+  const int length = (PREFIX_BYTES + used) / ALIGNMENT * ALIGNMENT + ALIGNMENT - PREFIX_BYTES;
+  fprintf(stream, "\x93NUMPY%c%c%c%c%-*s\n", 1, 0, length & 0xff, length >> 8, length - 1, header);
+  write_elements(stream, values);
+  return true;
+}
+
+bool npy_write(const char *path, const HostTensor *values, Failure *failure) {
+  return file_replace(path, write_file, values, failure);
 }

@@ -7,6 +7,7 @@
 
 #include <inttypes.h>
 #include <string.h>
+#include <strings.h>
 #include <sys/sysinfo.h>
 
 static const char *const device_names[] = {"cpu", "cuda", "eager", NULL};
@@ -15,6 +16,7 @@ static const sw_device_kind device_kinds[] = {SW_DEVICE_CPU, SW_DEVICE_CUDA, SW_
 typedef struct {
   Invocation *call;
   sw_graph *graph;
+  Given *given;
   Values inputs, outputs;
   sw_tensor *storages; // the inputs' data, on the host
   const HostTensor *results;
@@ -63,7 +65,7 @@ static bool make_inputs(Run *run, uint64_t seed) {
     };
     if (!allocate_tensor(run->call, &run->storages[k])) return false;
   }
-  return fill_inputs(run->call, &run->inputs, run->storages, seed);
+  return fill_inputs(run->call, run->given, &run->inputs, run->storages, seed);
 }
 
 // Costs many runs of the interpreter, and changes the inputs that the graph writes to.
@@ -114,13 +116,43 @@ static bool compare_with_interpreter(const Run *run) {
   return true;
 }
 
+static bool has_extension(const char *path, const char *extension) {
+  const char *last = strrchr(path, '.');
+  return last && strcasecmp(last, extension) == 0;
+}
+
+static bool check_destination(const Run *run, const char *path) {
+  Failure *failure = &run->call->failure;
+  if (has_extension(path, ".npz"))
+    return misuse(failure, "--outputs %s: only .npy and safetensors files are written", path);
+  if (has_extension(path, ".npy") && run->outputs.count != 1)
+    return misuse(
+        failure,
+        "--outputs %s: a .npy file holds one tensor, and the graph has %d outputs. Name a "
+        ".safetensors file",
+        path, run->outputs.count);
+  return true;
+}
+
 static bool save_outputs(const Run *run, const char *path) {
+  progress_stage(&run->call->progress, "writing %s", path);
+  if (has_extension(path, ".npy")) return npy_write(path, run->results, &run->call->failure);
   NamedTensor *tensors = allocate(run->call, (size_t)run->outputs.count, sizeof *tensors);
   if (!tensors) return false;
   for (int k = 0; k < run->outputs.count; k++)
     tensors[k] = (NamedTensor){run->outputs.items[k]->name, run->results[k]};
-  progress_stage(&run->call->progress, "writing %s", path);
   return safetensors_write(path, tensors, run->outputs.count, &run->call->failure);
+}
+
+// The cpu device is far slower, so a GPU that is passed over is worth a word.
+static sw_device default_device(Invocation *call) {
+  if (sw_gpu_check_usable(&call->error) != SW_OK)
+    put(call, call->report, "warning",
+        json_sprintf("this machine has a GPU, but the cpu device runs the graph, since %s",
+                     sw_error_message(call->error)));
+  sw_error_free(call->error);
+  call->error = NULL;
+  return sw_default_device();
 }
 
 static bool run_graph(Invocation *call) {
@@ -137,10 +169,12 @@ static bool run_graph(Invocation *call) {
 
   Run run = {.call = call};
   if (!load_graph(call, arguments_find(arguments, NULL), &run.graph, NULL) ||
+      !read_inputs(call, run.graph, &run.given) ||
       !list_values(call, run.graph, SW_INPUTS, &run.inputs) ||
-      !list_values(call, run.graph, SW_OUTPUTS, &run.outputs))
+      !list_values(call, run.graph, SW_OUTPUTS, &run.outputs) ||
+      (destination && !check_destination(&run, destination)))
     return false;
-  const sw_device device = choice < 0 ? sw_default_device() : (sw_device){device_kinds[choice], 0};
+  const sw_device device = choice < 0 ? default_device(call) : (sw_device){device_kinds[choice], 0};
   put(call, call->report, "device", json_string(device_name(device)));
 
   Execution execution;
@@ -178,6 +212,8 @@ static void print_made_up(json_t *inputs) {
 }
 
 static void print(const json_t *report) {
+  if (json_object_get(report, "warning"))
+    fprintf(stderr, "stridewise: warning: %s\n", text_at(report, "warning"));
   print_made_up(json_object_get(report, "inputs"));
   printf("Ran on %s in %.1f ms, after %.0f ms to prepare.\n", text_at(report, "device"),
          real_at(report, "run_ms"), real_at(report, "prepare_ms"));
@@ -202,7 +238,7 @@ static const Flag flags[] = {
     {"--input", "NAME=FILE.npy", "read one input from a NumPy file", true},
     {"--scalar", "NAME=NUMBER", "set an input of rank 0", true},
     {"--seed", "N", "for the inputs that are not given (default 0)", false},
-    {"--outputs", "FILE", "write the outputs to a safetensors file", false},
+    {"--outputs", "FILE", "write the outputs as safetensors, or a lone one as FILE.npy", false},
     {"--compare", NULL, "also run the interpreter, and exit with 1 on a difference", false},
     {0},
 };

@@ -7,7 +7,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { LONGEST_HEADER = 100000000, WRITE_CHUNK_BYTES = 1 << 16 }; // the format sets the first
+enum { LONGEST_HEADER = 100000000 }; // as the format has it
 
 static const char *const type_names[] = {
     [SW_BOOL] = "BOOL", [SW_U8] = "U8",   [SW_I8] = "I8",          [SW_I16] = "I16",
@@ -159,17 +159,8 @@ static bool write_file(FILE *stream, const void *context, Failure *failure) {
   const uint64_t length = (strlen(writing->header) + 7) / 8 * 8;
   fwrite(&length, sizeof length, 1, stream);
   fprintf(stream, "%-*s", (int)length, writing->header);
-  unsigned char chunk[WRITE_CHUNK_BYTES];
-  for (int k = 0; k < writing->count; k++) {
-    const HostTensor *values = &writing->tensors[writing->order[k]].values;
-    const size_t size = sw_dtype_size(values->dtype);
-    const int64_t total = host_count(values), most = (int64_t)(sizeof chunk / size);
-    for (int64_t first = 0; first < total && !ferror(stream); first += most) {
-      const int64_t count = total - first < most ? total - first : most;
-      host_gather(values, first, count, chunk);
-      fwrite(chunk, size, (size_t)count, stream);
-    }
-  }
+  for (int k = 0; k < writing->count; k++)
+    write_elements(stream, &writing->tensors[writing->order[k]].values);
   return true;
 }
 

@@ -80,3 +80,11 @@ bool file_tensor_place(const FileTensor *tensor, const HostTensor *target, Failu
   }
   return true;
 }
+
+void write_elements(FILE *stream, const HostTensor *values) {
+  unsigned char chunk[CHUNK_ELEMENTS * sizeof(int64_t)];
+  const FileTensor tensor = {.values = *values};
+  const int64_t total = host_count(values);
+  for (int64_t first = 0; first < total && !ferror(stream); first += CHUNK_ELEMENTS)
+    fwrite(chunk, sw_dtype_size(values->dtype), (size_t)read_chunk(&tensor, first, chunk), stream);
+}

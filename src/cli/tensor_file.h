@@ -20,8 +20,11 @@ bool file_tensor_attach(FileTensor *tensor, unsigned char *bytes, size_t size, b
                         Failure *failure);
 // Puts the values where the layout of `target` says, if dtype and shape agree.
 bool file_tensor_place(const FileTensor *tensor, const HostTensor *target, Failure *failure);
+// In row-major order.
+void write_elements(FILE *stream, const HostTensor *values);
 
 bool npy_read(const Contents *file, FileTensor *tensor, Failure *failure);
+bool npy_write(const char *path, const HostTensor *values, Failure *failure);
 
 typedef struct {
   json_t *entries; // by name; the caller releases it, on failure too

@@ -2,6 +2,7 @@
 #include "ir/description.h"
 #include "ir/layout.h"
 #include "ir/literal.h"
+#include "ir/op_advice.h"
 
 #include <math.h>
 #include <string.h>
@@ -332,10 +333,8 @@ static sw_status read_op(EntryReader *reader, const Item *mapping) {
   TRY(find_word(reader, mapping, "op", &name));
   reader->entry->op = op_find(name->text);
   if (reader->entry->op) return SW_OK;
-  Suggestion suggestion = {.word = name->text};
-  for (int at = 0; op_at(at); at++) suggestion_consider(&suggestion, op_at(at)->name);
   return FAIL_AT(reader, SW_INVALID_GRAPH, name, "unknown op %s%s", QUOTE(name->text),
-                 suggestion_text(&suggestion));
+                 op_advice(reader->arena, name->text));
 }
 
 static sw_status read_entry(EntryReader *reader, const Item *mapping, bool is_input) {

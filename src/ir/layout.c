@@ -72,6 +72,12 @@ static sw_status show_lists(const char *subject, const char *what, const int64_t
               subject, what, rows[0].bytes, rows[1].bytes, marks.bytes);
 }
 
+sw_status layout_refuse_offset(const char *subject, int64_t expected, int64_t actual,
+                               Error *error) {
+  return fail(error, SW_LAYOUT_MISMATCH, "%s is at offset %" PRId64 ", but %" PRId64 " is expected",
+              subject, actual, expected);
+}
+
 sw_status layout_expect(const char *subject, const Layout *expected, const Layout *actual,
                         Error *error) {
   if (layout_same(expected, actual)) return SW_OK;
@@ -85,8 +91,7 @@ sw_status layout_expect(const char *subject, const Layout *expected, const Layou
   axes = differing_strides(expected, actual);
   const int64_t *const strides[] = {expected->strides, actual->strides};
   if (axes) return show_lists(subject, "strides", strides, ranks, axes, error);
-  return fail(error, SW_LAYOUT_MISMATCH, "%s is at offset %" PRId64 ", but %" PRId64 " is expected",
-              subject, actual->offset, expected->offset);
+  return layout_refuse_offset(subject, expected->offset, actual->offset, error);
 }
 
 // ---- Memory orders: lists of the axes, innermost first ----

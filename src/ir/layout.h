@@ -29,6 +29,7 @@ bool layout_same(const Layout *a, const Layout *b);
 // and shows the two lists one above the other, with the axes that differ marked.
 sw_status layout_expect(const char *subject, const Layout *expected, const Layout *actual,
                         Error *error);
+sw_status layout_refuse_offset(const char *subject, int64_t expected, int64_t actual, Error *error);
 
 // These tests skip axes of size 1, and an empty layout passes the first two.
 bool layout_is_row_major(const Layout *layout);

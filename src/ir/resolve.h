@@ -37,8 +37,10 @@ sw_status resolver_add(Resolver *resolver, const Entry *entry, const Placement *
 
 // Fills `sizes`, one for each dim, so that the inputs have the shapes in `actual`, one for each
 // input; a negative rank there skips that input, and only ranks and shapes are read. A size that
-// the shapes leave open keeps its declared value. Fails with SW_LAYOUT_MISMATCH if no sizes fit.
+// the shapes leave open keeps its declared value. Where either of two sizes could give way, one
+// that is `chosen` does not; that is NULL or has a flag for each dim. Fails with SW_LAYOUT_MISMATCH
+// if no sizes fit.
 sw_status sizes_infer(Arena *arena, const Description *description, const sw_layout *actual,
-                      int64_t *sizes, Error *error);
+                      const bool *chosen, int64_t *sizes, Error *error);
 
 #endif

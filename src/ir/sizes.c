@@ -16,6 +16,7 @@ typedef struct {
   Arena *arena;
   const Description *description;
   const sw_layout *actual;
+  const bool *chosen;
   VECTOR(Equation) equations;
   int64_t *sizes;
   const Equation **source; // for each dim, the equation that settled it, or NULL
@@ -45,7 +46,7 @@ static bool settle(Inference *inference, const Equation *equation, bool guess) {
   if (first < 0 || (several && !guess)) return false;
   bool solved = several && holds(inference, equation);
   for (int at = 0; !solved && (dim = expression_size(equation->size, at)) >= 0; at++)
-    solved = !inference->source[dim] &&
+    solved = !inference->source[dim] && !(several && inference->chosen && inference->chosen[dim]) &&
              expression_solve(equation->size, inference->sizes, dim, equation->target);
   for (int at = 0; solved && (dim = expression_size(equation->size, at)) >= 0; at++)
     if (!inference->source[dim]) inference->source[dim] = equation;
@@ -92,10 +93,11 @@ static sw_status mismatch(const Inference *inference, int input, const Equation 
 }
 
 sw_status sizes_infer(Arena *arena, const Description *description, const sw_layout *actual,
-                      int64_t *sizes, Error *error) {
+                      const bool *chosen, int64_t *sizes, Error *error) {
   Inference inference = {.arena = arena,
                          .description = description,
                          .actual = actual,
+                         .chosen = chosen,
                          .sizes = sizes,
                          .source = NEW(arena, const Equation *, description->dims.count)};
   for (int at = 0; at < description->dims.count; at++) sizes[at] = description->dims.items[at].size;

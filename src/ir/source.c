@@ -69,6 +69,17 @@ static void rewrite_value(Editor *editor, size_t start) {
   }
 }
 
+// libyaml refuses a tab that starts a line outside brackets. It indents nothing there if the line
+// is blank, holds a comment or opens a JSON object.
+static void rewrite_tabs(Editor *editor, size_t start) {
+  size_t end = start;
+  unsigned unit;
+  while ((unit = unit_at(editor->source, end)) == ' ' || unit == '\t') end++;
+  if (unit && unit != '\n' && unit != '\r' && unit != '#' && unit != '{') return;
+  for (size_t at = start; at < end; at++)
+    if (unit_at(editor->source, at) == '\t') replace(editor, at, ' ');
+}
+
 static sw_status find_encoding(Source *source, Error *error) {
   unsigned char head[4] = {1, 1, 1, 1};
   memcpy(head, source->bytes, source->length < 4 ? source->length : 4);
@@ -91,8 +102,10 @@ sw_status source_prepare(Arena *arena, const char *text, size_t length, Source *
   TRY(find_encoding(source, error));
   Editor editor = {arena, source, NULL};
   int directives = 0;
+  rewrite_tabs(&editor, 0);
   for (size_t at = 0, count = source->length / unit_width(source); at < count; at++) {
     const unsigned unit = unit_at(source, at);
+    if (unit == '\n' || unit == '\r') rewrite_tabs(&editor, at + 1);
     if (unit == ':') rewrite_value(&editor, at + 1);
     if (unit == '%' && has_at(source, at, "%TAG") && ++directives > MAX_TAG_DIRECTIVES)
       return fail_at(error, SW_LIMIT, NULL, source_position(source, at * unit_width(source)),

@@ -64,15 +64,17 @@ static bool layout_fits(const Parameter *parameter, const sw_layout *given) {
     if (stride != expected->strides[axis] && size > 1 && !parameter->empty) return false;
     row_major *= (uint64_t)size;
   }
-  return !parameter->fixed || parameter->empty ||
+  return !parameter->fixed || !parameter->reached ||
          given->offset == parameter->shown.tensor.layout.offset;
 }
 
 static sw_status explain_layout(const Parameter *parameter, const sw_layout *given, Error *error) {
   Layout expected = parameter->layout, got;
   TRY(layout_import(parameter->subject, given, &got, error));
-  expected.offset = parameter->fixed ? parameter->shown.tensor.layout.offset : got.offset;
-  return layout_expect(parameter->subject, &expected, &got, error);
+  expected.offset = got.offset;
+  TRY(layout_expect(parameter->subject, &expected, &got, error));
+  return layout_refuse_offset(parameter->subject, parameter->shown.tensor.layout.offset, got.offset,
+                              error);
 }
 
 static sw_status check_bounds(const char *subject, const sw_tensor *tensor, int64_t elements_before,

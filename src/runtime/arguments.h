@@ -12,6 +12,7 @@ typedef struct {
   Layout layout;       // counted from the origin
   int element_bytes;
   bool empty;
+  bool reached;         // an input of whose storage the graph has elements, as an empty one may
   bool fixed;           // it may not slide: its offset must be the one shown
   bool written;         // by the program
   bool derived;         // an output that the launch fills in

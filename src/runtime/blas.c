@@ -1,9 +1,8 @@
 // Matrix products through cuBLAS.
 #include "base/integer.h"
+#include "base/lock.h"
 #include "runtime/cuda.h"
 #include "runtime/vendor.h"
-
-#include <pthread.h>
 
 // From cuBLAS's ABI.
 enum { TYPE_F32 = 0, TYPE_F64 = 1, TYPE_F16 = 2, TYPE_BF16 = 14 };
@@ -13,7 +12,7 @@ enum { MATH_NO_REDUCED_PRECISION_REDUCTION = 16, ALGORITHM_DEFAULT = -1 };
 // A handle holds the stream and the workspace of the next call, so it is used under its lock.
 typedef struct {
   pthread_mutex_t lock;
-  const BlasCalls *calls;
+  BlasCalls calls;
   void *handle;
 } Blas;
 
@@ -27,23 +26,39 @@ static void make_locks(void) {
 static sw_status check(const Blas *blas, int status, const char *doing, Error *error) {
   if (!status) return SW_OK;
   return fail(error, SW_ENVIRONMENT, "cuBLAS failed to %s: %s", doing,
-              blas->calls->describe(status));
+              blas->calls.describe(status));
+}
+
+static sw_status create_handle(Blas *blas, Error *error) {
+  const int driver = vendor_cuda()->driver_version();
+  VendorRefusals refusals = {0};
+  const char *path;
+  for (int choice = 0; (path = vendor_path(VENDOR_BLAS, choice)); choice++) {
+    VendorCopy copy;
+    if (vendor_open(VENDOR_BLAS, path, driver, &copy, error) != SW_OK) {
+      vendor_note_refusal(&refusals, error);
+      continue;
+    }
+    void *handle;
+    blas->calls = copy.blas;
+    TRY(check(blas, blas->calls.create(&handle), "start", error));
+    blas->handle = handle;
+    return SW_OK;
+  }
+  return vendor_give_up(VENDOR_BLAS, driver, &refusals, error);
 }
 
 static sw_status start(Blas *blas, Error *error) {
-  TRY(vendor_blas(&blas->calls, error));
-  void *handle = blas->handle;
-  if (!handle) TRY(check(blas, blas->calls->create(&handle), "start", error));
-  blas->handle = handle;
-  return check(blas, blas->calls->set_math_mode(handle, MATH_NO_REDUCED_PRECISION_REDUCTION),
+  if (!blas->handle) TRY(create_handle(blas, error));
+  return check(blas, blas->calls.set_math_mode(blas->handle, MATH_NO_REDUCED_PRECISION_REDUCTION),
                "set its precision", error);
 }
 
 sw_status blas_prepare(int gpu, Error *error) {
   pthread_once(&handles_once, make_locks);
-  pthread_mutex_lock(&handles[gpu].lock);
+  lock_take(&handles[gpu].lock);
   const sw_status status = start(&handles[gpu], error);
-  pthread_mutex_unlock(&handles[gpu].lock);
+  lock_release(&handles[gpu].lock);
   return status;
 }
 
@@ -95,7 +110,7 @@ static sw_status multiply(const Blas *blas, const Product *product,
   const void *one = wide ? (const void *)&doubles[1] : &singles[1];
   const int type = data_type(dtype), compute = wide ? COMPUTE_F64 : COMPUTE_F32;
 
-  const BlasCalls *calls = blas->calls;
+  const BlasCalls *calls = &blas->calls;
   // Setting the stream forgets the workspace, so it goes first.
   TRY(check(blas, calls->set_stream(blas->handle, arguments->stream), "take the stream", error));
   TRY(check(blas, calls->set_workspace(blas->handle, arguments->workspace, BLAS_WORKSPACE_BYTES),
@@ -114,8 +129,8 @@ static sw_status multiply(const Blas *blas, const Product *product,
 
 sw_status blas_multiply(int gpu, const Product *product, const ProductArguments *arguments,
                         Error *error) {
-  pthread_mutex_lock(&handles[gpu].lock);
+  lock_take(&handles[gpu].lock);
   const sw_status status = multiply(&handles[gpu], product, arguments, error);
-  pthread_mutex_unlock(&handles[gpu].lock);
+  lock_release(&handles[gpu].lock);
   return status;
 }

@@ -1,10 +1,11 @@
 #include "runtime/cuda.h"
 
+#include "base/lock.h"
 #include "runtime/nvrtc.h"
 #include "runtime/vendor.h"
 
-#include <pthread.h>
 #include <stdatomic.h>
+#include <unistd.h>
 
 // What a pool keeps across a synchronisation, so that the next launch need not map it again.
 enum { POOL_KEPT_BYTES = 256 << 20 };
@@ -20,6 +21,34 @@ sw_status cuda_check_allocation(int status, size_t bytes, Error *error) {
   return fail(error, SW_ENVIRONMENT, "out of GPU memory: %zu more bytes are needed", bytes);
 }
 
+static sw_status explain_absence(int status, Error *error) {
+  const CudaCalls *cuda = vendor_cuda();
+  const int driver = cuda->driver_version(), runtime = cuda->runtime_version;
+  if (!driver)
+    return fail(error, SW_ENVIRONMENT, "no GPU is usable: NVIDIA's driver is not installed");
+  if (VERSION_MAJOR(driver) < VERSION_MAJOR(runtime))
+    return fail(
+        error, SW_ENVIRONMENT,
+        "no GPU is usable: the driver, libcuda, is for CUDA %d.%d, and Stridewise was built "
+        "with the cudart of CUDA %d.%d. Update the driver, or build Stridewise with a toolkit "
+        "that it supports, 12.8 or later",
+        VERSION_PARTS(driver), VERSION_PARTS(runtime));
+  return fail(error, SW_ENVIRONMENT,
+              "no GPU is usable: %s. The driver is for CUDA %d.%d, and Stridewise was built with "
+              "CUDA %d.%d",
+              status ? cuda->describe(status) : "the driver lists none", VERSION_PARTS(driver),
+              VERSION_PARTS(runtime));
+}
+
+bool cuda_is_installed(void) {
+  const CudaCalls *cuda = vendor_cuda();
+  if (!cuda) return !access("/dev/nvidiactl", F_OK);
+  int count = 0;
+  const int status = cuda->device_count(&count);
+  return status ? status != CUDA_NO_DEVICE && status != CUDA_STUB_DRIVER && cuda->driver_version()
+                : count > 0;
+}
+
 sw_status cuda_expect_gpu(int gpu, Error *error) {
   const CudaCalls *cuda = vendor_cuda();
   if (!cuda)
@@ -27,9 +56,7 @@ sw_status cuda_expect_gpu(int gpu, Error *error) {
                 "the cuda device is off: Stridewise was built without the CUDA toolkit");
   int count = 0;
   const int status = cuda->device_count(&count);
-  if (status || !count)
-    return fail(error, SW_ENVIRONMENT, "no GPU is usable: %s",
-                status ? cuda->describe(status) : "the driver lists none");
+  if (status || !count) return explain_absence(status, error);
   if (gpu < 0 || gpu >= count || gpu >= MAX_GPUS)
     return fail(error, SW_ENVIRONMENT, "there is no cuda:%d: the last GPU is cuda:%d", gpu,
                 count - 1);
@@ -76,7 +103,7 @@ typedef struct {
 static sw_status load(Arena *scratch, const void *context, void **handle, Error *error) {
   const Request *request = context;
   Text image = {.arena = scratch};
-  TRY(nvrtc_compile(request->source, request->architecture, IMAGE_CUBIN, &image, error));
+  TRY(nvrtc_compile(request->source, request->architecture, IMAGE_LOADABLE, &image, error));
   return cuda_check(vendor_cuda()->load(handle, image.bytes), "load the kernels", error);
 }
 
@@ -100,11 +127,11 @@ static sw_status find_pool(int gpu, void **pool, Error *error) {
 
   CudaScope scope;
   TRY(cuda_enter(gpu, true, &scope, error));
-  pthread_mutex_lock(&creating);
+  lock_take(&creating);
   *pool = pools[gpu];
   const int status = *pool ? 0 : vendor_cuda()->create_pool(pool, gpu, POOL_KEPT_BYTES);
   if (!status) pools[gpu] = *pool;
-  pthread_mutex_unlock(&creating);
+  lock_release(&creating);
   return cuda_leave(&scope, cuda_check(status, "make a memory pool", error), error);
 }
 

@@ -1,4 +1,4 @@
-// The cuda device. But for the first two, these need the GPU that they work on to be entered.
+// The cuda device. But for the first three, these need the GPU that they work on to be entered.
 #ifndef RUNTIME_CUDA_H
 #define RUNTIME_CUDA_H
 
@@ -7,6 +7,8 @@
 
 enum { MAX_GPUS = 64, BLAS_WORKSPACE_BYTES = 32 << 20 };
 
+// Whether the machine seems to have a GPU, usable or not.
+bool cuda_is_installed(void);
 // The thread's current GPU, or why there is none.
 sw_status cuda_current(int *gpu, Error *error);
 sw_status cuda_expect_gpu(int gpu, Error *error);

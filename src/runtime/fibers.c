@@ -1,7 +1,8 @@
 // The switch is written by hand because swapcontext makes a system call each time.
 #include "runtime/fibers.h"
 
-#include <pthread.h>
+#include "base/lock.h"
+
 #include <stdlib.h>
 #include <sys/mman.h>
 #include <unistd.h>
@@ -131,10 +132,10 @@ static bool add_fiber(Team *team) {
 }
 
 Team *team_acquire(unsigned threads) {
-  pthread_mutex_lock(&idle_lock);
+  lock_take(&idle_lock);
   Team *team = idle_teams;
   if (team) idle_teams = team->next_idle;
-  pthread_mutex_unlock(&idle_lock);
+  lock_release(&idle_lock);
   if (!team) team = calloc(1, sizeof *team);
   while (team && team->size < threads) {
     if (add_fiber(team)) continue;
@@ -145,10 +146,10 @@ Team *team_acquire(unsigned threads) {
 }
 
 void team_release(Team *team) {
-  pthread_mutex_lock(&idle_lock);
+  lock_take(&idle_lock);
   team->next_idle = idle_teams;
   idle_teams = team;
-  pthread_mutex_unlock(&idle_lock);
+  lock_release(&idle_lock);
 }
 
 SWITCHES void team_run_block(Team *team, const HostGrid *grid, unsigned block) {

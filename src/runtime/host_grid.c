@@ -1,10 +1,10 @@
 #include "runtime/host_grid.h"
 
 #include "base/integer.h"
+#include "base/lock.h"
 #include "runtime/fibers.h"
 #include "runtime/system.h"
 
-#include <pthread.h>
 #include <stdatomic.h>
 
 // A host thread is worth starting for this many GPU threads, and takes that many at a time.
@@ -56,9 +56,9 @@ sw_status host_grid_run(const HostGrid *grid, Error *error) {
   if (grid->poison_shared) {
     // A checked kernel has one copy of its shared memory.
     static pthread_mutex_t one_at_a_time = PTHREAD_MUTEX_INITIALIZER;
-    pthread_mutex_lock(&one_at_a_time);
+    lock_take(&one_at_a_time);
     work(&queue);
-    pthread_mutex_unlock(&one_at_a_time);
+    lock_release(&one_at_a_time);
   } else {
     work_in_parallel(&queue);
   }

@@ -1,8 +1,8 @@
 #include "runtime/modules.h"
 
+#include "base/lock.h"
 #include "runtime/system.h"
 
-#include <pthread.h>
 #include <stdatomic.h>
 #include <stdlib.h>
 
@@ -60,15 +60,15 @@ static sw_status load(void *context) {
 
 sw_status module_acquire(CacheKey key, const ModuleLoader *loader, const void *request,
                          Module **module, Error *error) {
-  pthread_mutex_lock(&modules_lock);
+  lock_take(&modules_lock);
   Module *found = find_or_add(key, loader);
-  pthread_mutex_unlock(&modules_lock);
+  lock_release(&modules_lock);
   if (!found) return fail_allocation(error, sizeof *found);
 
   Load job = {.module = found, .request = request, .error = error};
-  pthread_mutex_lock(&found->loading);
+  lock_take(&found->loading);
   const sw_status status = found->handle ? SW_OK : arena_guard(&job.scratch, load, &job, error);
-  pthread_mutex_unlock(&found->loading);
+  lock_release(&found->loading);
   arena_free(&job.scratch);
   if (status == SW_OK)
     *module = found;
@@ -91,11 +91,13 @@ static Module *take_surplus(void) {
 
 void module_release(Module *module) {
   if (!module) return;
-  pthread_mutex_lock(&modules_lock);
+  lock_take(&modules_lock);
   Module *surplus = --module->users ? NULL : take_surplus();
-  pthread_mutex_unlock(&modules_lock);
+  lock_release(&modules_lock);
   if (!surplus) return;
+  forks_hold(); // the system's loader has state of its own
   if (surplus->handle) surplus->loader->unload(surplus->handle);
+  forks_resume();
   pthread_mutex_destroy(&surplus->loading);
   free(surplus);
 }

@@ -2,14 +2,17 @@
 
 #include "base/vector.h"
 #include "runtime/modules.h"
+#include "runtime/system.h"
 #include "runtime/vendor.h"
 
 #include <string.h>
 
 enum { NVRTC_INVALID_OPTION = 5, NVRTC_COMPILATION_FAILED = 6 };
+enum { OLDEST_NVRTC = VERSION(12, 4) }; // the first with --minimal
 
 typedef struct {
-  const NvrtcCalls *calls;
+  VendorCopy copy;
+  bool unsuited; // the failure is this copy's, and another may do
   void *program;
   const char *options[3];
   int architecture;
@@ -21,7 +24,7 @@ typedef struct {
 static sw_status check(const Job *job, int status, const char *doing) {
   if (!status) return SW_OK;
   return fail(job->error, SW_ENVIRONMENT, "NVRTC failed to %s: %s", doing,
-              job->calls->describe(status));
+              job->copy.nvrtc.describe(status));
 }
 
 static sw_status fetch(const Job *job, int (*measure)(void *, size_t *), int (*get)(void *, char *),
@@ -35,23 +38,54 @@ static sw_status fetch(const Job *job, int (*measure)(void *, size_t *), int (*g
 }
 
 static sw_status compile(void *context) {
-  const Job *job = context;
-  const NvrtcCalls *calls = job->calls;
+  Job *job = context;
+  const NvrtcCalls *calls = &job->copy.nvrtc;
   module_count_compile();
   const int status = calls->compile(job->program, COUNT_OF(job->options), job->options);
   if (status == NVRTC_INVALID_OPTION || status == NVRTC_COMPILATION_FAILED) {
     Text log = {.arena = job->image->arena};
     TRY(fetch(job, calls->log_size, calls->log, &log));
-    return fail(job->error, SW_ENVIRONMENT, "NVRTC could not compile the kernels for sm_%d%s:\n%s",
-                job->architecture,
-                status == NVRTC_INVALID_OPTION ? ", which this version may not know" : "",
-                text_string(&log));
+    job->unsuited = status == NVRTC_INVALID_OPTION;
+    return fail(job->error, SW_ENVIRONMENT,
+                "%s, NVRTC %d.%d, could not compile the kernels for sm_%d:\n%s", job->copy.path,
+                VERSION_PARTS(job->copy.version), job->architecture, text_string(&log));
   }
   TRY(check(job, status, "compile"));
-  if (job->format == IMAGE_CUBIN) return fetch(job, calls->cubin_size, calls->cubin, job->image);
+  if (job->format != IMAGE_PTX) return fetch(job, calls->cubin_size, calls->cubin, job->image);
   TRY(fetch(job, calls->ptx_size, calls->ptx, job->image));
   job->image->length = strlen(job->image->bytes);
   return SW_OK;
+}
+
+static sw_status check_abilities(const Job *job) {
+  const VendorCopy *copy = &job->copy;
+  if (copy->version < OLDEST_NVRTC)
+    return fail(job->error, SW_ENVIRONMENT, "%s is NVRTC %d.%d, and %d.%d or later is needed",
+                copy->path, VERSION_PARTS(copy->version), VERSION_PARTS(OLDEST_NVRTC));
+  int count = 0;
+  TRY(check(job, copy->nvrtc.architecture_count(&count), "count its architectures"));
+  int *known = NEW(job->image->arena, int, count + 1);
+  TRY(check(job, copy->nvrtc.architectures(known), "list its architectures"));
+  for (int at = 0; at < count; at++)
+    if (known[at] == job->architecture) return SW_OK;
+  return fail(job->error, SW_ENVIRONMENT,
+              "%s is NVRTC %d.%d, which lacks sm_%d: it has some from sm_%d to sm_%d", copy->path,
+              VERSION_PARTS(copy->version), job->architecture, known[0],
+              known[count ? count - 1 : 0]);
+}
+
+static sw_status compile_with(Job *job, const char *path, int driver, const char *source) {
+  job->unsuited = true;
+  TRY(vendor_open(VENDOR_NVRTC, path, driver, &job->copy, job->error));
+  TRY(check_abilities(job));
+  job->unsuited = false;
+  const NvrtcCalls *calls = &job->copy.nvrtc;
+  TRY(check(job, calls->create(&job->program, source, "kernels.cu", 0, NULL, NULL), "start"));
+  // A guard of its own, so that the program is destroyed even if memory runs out.
+  const sw_status status = arena_guard(job->image->arena, compile, job, job->error);
+  const int destroyed = calls->destroy(&job->program);
+  TRY(status);
+  return check(job, destroyed, "finish");
 }
 
 sw_status nvrtc_compile(const char *source, int architecture, ImageFormat format, Text *image,
@@ -64,20 +98,22 @@ sw_status nvrtc_compile(const char *source, int architecture, ImageFormat format
              .format = format,
              .image = image,
              .error = error};
+  const int driver = format == IMAGE_LOADABLE ? vendor_cuda()->driver_version() : 0;
+  VendorRefusals refusals = {0};
+  const char *path;
+  for (int choice = 0; (path = vendor_path(VENDOR_NVRTC, choice)); choice++) {
+    // An entry shows that this copy suited such a driver and GPU, so it need not be loaded to ask.
+    Text recipe = {.arena = arena};
+    system_describe_file(&recipe, path);
+    text_printf(&recipe, "driver %d", VERSION_MAJOR(driver));
+    for (int at = 0; at < COUNT_OF(job.options); at++) text_printf(&recipe, " %s", job.options[at]);
+    const CacheKey key = cache_key(text_string(&recipe), source);
+    if (disk_cache_find(key, image)) return SW_OK;
 
-  Text recipe = {.arena = arena};
-  TRY(vendor_describe_nvrtc(&recipe, error));
-  for (int at = 0; at < COUNT_OF(job.options); at++) text_printf(&recipe, " %s", job.options[at]);
-  const CacheKey key = cache_key(text_string(&recipe), source);
-  if (disk_cache_find(key, image)) return SW_OK;
-
-  TRY(vendor_nvrtc(&job.calls, error));
-  TRY(check(&job, job.calls->create(&job.program, source, "kernels.cu", 0, NULL, NULL), "start"));
-  // A guard of its own, so that the program is destroyed even if memory runs out.
-  const sw_status status = arena_guard(arena, compile, &job, error);
-  const int destroyed = job.calls->destroy(&job.program);
-  TRY(status);
-  TRY(check(&job, destroyed, "finish"));
-  disk_cache_store(key, image);
-  return SW_OK;
+    const sw_status status = compile_with(&job, path, driver, source);
+    if (status == SW_OK) disk_cache_store(key, image);
+    if (!job.unsuited) return status;
+    vendor_note_refusal(&refusals, error);
+  }
+  return vendor_give_up(VENDOR_NVRTC, driver, &refusals, error);
 }

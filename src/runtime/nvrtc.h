@@ -4,10 +4,14 @@
 
 #include "base/text.h"
 
-typedef enum { IMAGE_CUBIN, IMAGE_PTX } ImageFormat;
+typedef enum {
+  IMAGE_CUBIN,
+  IMAGE_PTX,
+  IMAGE_LOADABLE // a cubin that this machine's driver takes
+} ImageFormat;
 
 // Fills the empty `image`, whose arena must be under a guard. `architecture` is 90
-// for sm_90. Looks in the disk cache first.
+// for sm_90. It takes the first NVRTC that can do this, and looks in the disk cache first.
 sw_status nvrtc_compile(const char *source, int architecture, ImageFormat format, Text *image,
                         Error *error);
 

@@ -17,7 +17,13 @@ typedef struct {
   const void *on_device; // the address at which kernels see it
 } Residence;
 
-enum { CUDA_OUT_OF_MEMORY = 2, CUDA_CAPTURE_RELAXED = 2 };
+enum { CUDA_OUT_OF_MEMORY = 2, CUDA_STUB_DRIVER = 34, CUDA_NO_DEVICE = 100 };
+enum { CUDA_CAPTURE_RELAXED = 2 };
+
+// A version is a number as CUDA gives it: 12080 for 12.8. VERSION_PARTS goes with "%d.%d".
+#define VERSION(major, minor) (1000 * (major) + 10 * (minor))
+#define VERSION_MAJOR(version) ((version) / 1000)
+#define VERSION_PARTS(version) VERSION_MAJOR(version), (version) % 1000 / 10
 
 typedef struct {
   const char *(*describe)(int status);
@@ -48,6 +54,9 @@ typedef struct {
   int (*unload)(void *library);
   int (*find_kernel)(void **kernel, void *library, const char *name);
   int (*launch)(void *kernel, unsigned blocks, unsigned threads, void **parameters, void *stream);
+
+  int (*driver_version)(void); // 0 if there is no driver
+  int runtime_version;         // of the cudart that we were built with
 } CudaCalls;
 
 typedef struct {
@@ -62,6 +71,9 @@ typedef struct {
   int (*cubin)(void *program, char *cubin);
   int (*ptx_size)(void *program, size_t *size);
   int (*ptx)(void *program, char *ptx);
+  int (*version)(int *major, int *minor);
+  int (*architecture_count)(int *count);
+  int (*architectures)(int *architectures);
 } NvrtcCalls;
 
 typedef struct {
@@ -79,25 +91,50 @@ typedef struct {
                       long long a_stride, const void *b, int b_type, int64_t b_leading,
                       long long b_stride, const void *beta, void *c, int c_type, int64_t c_leading,
                       long long c_stride, int64_t batch, int compute_type, int algorithm);
+  int (*property)(int which, int *value);
 } BlasCalls;
 
 // NULL in a build without the toolkit.
 const CudaCalls *vendor_cuda(void);
 
-// These load the library on first use.
-sw_status vendor_nvrtc(const NvrtcCalls **calls, Error *error);
-sw_status vendor_blas(const BlasCalls **calls, Error *error);
+// A machine may have several copies of NVRTC and of cuBLAS, and not each suits every driver and
+// GPU.
+typedef enum { VENDOR_NVRTC, VENDOR_BLAS } VendorLibrary;
 
-// Appends which NVRTC vendor_nvrtc gives. Loading it costs more than all the rest of a first call
-// from the disk cache, so this does not where it can be helped.
-sw_status vendor_describe_nvrtc(Text *text, Error *error);
+// The path of copy number `choice`, in order of preference, or NULL past the last. Loading NVRTC
+// costs more than all the rest of a first call from the disk cache, so this does not where it can
+// be helped.
+const char *vendor_path(VendorLibrary library, int choice);
+
+// A copy that is loaded.
+typedef struct {
+  const char *path;
+  int version;
+  union {
+    NvrtcCalls nvrtc;
+    BlasCalls blas;
+  };
+} VendorCopy;
+
+// Loads the copy at `path`. It fails if the code that the copy makes or holds is too new for
+// `driver`, which is a version, or 0 where no driver is concerned.
+sw_status vendor_open(VendorLibrary library, const char *path, int driver, VendorCopy *copy,
+                      Error *error);
+
+// Why each copy so far would not do. It starts zeroed.
+typedef struct {
+  char text[1536];
+} VendorRefusals;
+void vendor_note_refusal(VendorRefusals *refusals, const Error *why);
+// The error for when no copy is left. `driver` is as above.
+sw_status vendor_give_up(VendorLibrary library, int driver, const VendorRefusals *refusals,
+                         Error *error);
 
 // For tests, before any other use of the runtime. NULL keeps the real one.
 void vendor_substitute(const CudaCalls *cuda, const NvrtcCalls *compiler,
                        const BlasCalls *products);
 
-// vendor_cudart.c: the linked runtime and its major version, or NULL and 0.
+// vendor_cudart.c: the linked runtime, or NULL.
 extern const CudaCalls *const cudart_calls;
-extern const int cudart_major;
 
 #endif

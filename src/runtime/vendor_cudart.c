@@ -4,7 +4,6 @@
 #ifndef HAVE_CUDA
 
 const CudaCalls *const cudart_calls = NULL;
-const int cudart_major = 0;
 
 #else
 
@@ -18,6 +17,11 @@ static bool driver_is_loaded(void) {
   void *driver = dlopen("libcuda.so.1", RTLD_LAZY | RTLD_NOLOAD);
   if (driver) dlclose(driver);
   return driver != NULL;
+}
+
+static int driver_version(void) {
+  int version = 0;
+  return cudaDriverGetVersion(&version) ? 0 : version;
 }
 
 static int device_count(int *count) { return (int)cudaGetDeviceCount(count); }
@@ -168,9 +172,10 @@ static const CudaCalls calls = {
     .unload = unload,
     .find_kernel = find_kernel,
     .launch = launch,
+    .driver_version = driver_version,
+    .runtime_version = CUDART_VERSION,
 };
 
 const CudaCalls *const cudart_calls = &calls;
-const int cudart_major = CUDART_VERSION / 1000;
 
 #endif

@@ -80,6 +80,20 @@ Test(functions, real_strides_replace_the_declared_ones) {
         "input x", "misaligned");
 }
 
+Test(functions, an_empty_input_that_as_strided_reads_keeps_its_offset) {
+  const sw_graph *graph =
+      graph_from("inputs: [{name: x, dtype: f32, shape: [0], offset: 4, storage: 16}]\nnodes:\n"
+                 "- {name: view, op: as_strided, in: x, shape: [2], strides: [1]}\n"
+                 "- {name: out, op: neg, in: view}\noutputs: [out]\n");
+  const sw_tensor whole = vector_on(CPU, 16, 0), moved = part_of(whole, 8, 0);
+  sw_tensor output = vector_on(CPU, 2, 0);
+  FAILS(sw_launch(plan_for(graph, CPU), &moved, 1, &output, 1, NULL, &last_error),
+        SW_LAYOUT_MISMATCH, "input x is at offset 8, but 4 is expected");
+  SUCCEEDS(
+      sw_function_call(function_for(graph, CPU), &moved, 1, &output, 1, NULL, NULL, &last_error));
+  cr_assert_eq(values_of(&output)[0], -8);
+}
+
 Test(functions, views_slide_with_their_input_but_absolute_offsets_stay) {
   const char *views[] = {"op: slice, dim: 0, start: 2", "op: as_strided, shape: [2], strides: [1], "
                                                         "offset: 2"};

@@ -67,6 +67,19 @@ Test(doubles, run_moves_data_to_the_gpu_and_back) {
   cr_expect_str_eq(text_at(reply->json, "device"), "cuda");
 }
 
+Test(doubles, a_gpu_that_cannot_be_used_is_mentioned) {
+  gpu_double_install();
+  gpu_double.driver = VERSION(12, 8);
+  write_text("g.yaml", "{inputs: [{name: x, dtype: f32, shape: [3]}], outputs: [x]}");
+  const Reply *reply = in_process("run g.yaml");
+  expect_contains(reply->out, "Ran on cpu");
+  expect_contains(reply->err,
+                  "is for CUDA 12.8, and Stridewise was built with the cudart of CUDA 13.0");
+  expect_contains(text_at(in_process("run g.yaml --json")->json, "warning"), "has a GPU");
+  cr_expect_str_empty(in_process("run g.yaml --device cpu")->err);
+  cr_expect_eq(in_process("run g.yaml --device cuda")->status, 3);
+}
+
 Test(doubles, any_allocation_may_fail) {
   write_text("g.yaml", "{inputs: [{name: x, dtype: f32, shape: [3]}], nodes: [{name: y, op: exp, "
                        "in: x}], outputs: [y]}");

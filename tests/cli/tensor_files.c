@@ -74,6 +74,8 @@ Test(tensor_files, every_form_of_npy_gives_the_same_values) {
       {1, "{'descr': '<i2', 'fortran_order': True, 'shape': (2, 3), }\n", columns},
       {1, "{'descr': '>i2', 'fortran_order': False, 'shape': (2, 3), }\n", big_endian},
       {1, "{\"shape\":(2L,3L,),\"fortran_order\":False,\"descr\":\"=i2\"}", rows},
+      {1, "{'descr': 'int16', 'fortran_order': False, 'shape': (2, 3)}", rows},
+      {1, "{'descr': '>h', 'fortran_order': False, 'shape': (2, 3)}", big_endian},
   };
   write_graph("i16", "shape: [2, 3], strides: [-1, 3], offset: 1", 8);
   static const int16_t placed[] = {4, 1, 0, 5, 2, 0, -2, 3};
@@ -129,6 +131,40 @@ Test(tensor_files, outputs_can_be_read_back_even_in_place) {
   expect_report(RUN "--input x=x.npy");
   expect_report(RUN "--inputs out.st");
   expect_output("x", "I16", rows);
+}
+
+Test(tensor_files, a_lone_output_can_be_an_npy_file) {
+  write_text("g.yaml", "inputs: [{name: x, dtype: i16, shape: [2, 3]}]\n"
+                       "nodes: [{name: t, op: transpose, in: x, dims: [0, 1]}]\noutputs: [t]");
+  write_npy(1, plain_header, rows, sizeof rows);
+  expect_report("run g.yaml --device eager --input x=x.npy --outputs y.npy");
+  size_t size = 0;
+  const char *bytes = read_bytes("y.npy", &size);
+  cr_assert_eq(size, 128 + sizeof columns);
+  cr_expect_arr_eq(bytes, "\x93NUMPY\1\0\x76\0", 10);
+  expect_contains(bytes + 10, "{'descr': '<i2', 'fortran_order': False, 'shape': (3, 2), } ");
+  cr_expect(bytes[127] == '\n' && !memcmp(bytes + 128, columns, sizeof columns));
+
+  write_graph("i16", "shape: [2, 3]", 6);
+  expect_failure("run g.yaml --outputs y.npy", 2, "usage", "the graph has 2 outputs");
+  expect_failure("run g.yaml --outputs y.npz", 2, "usage", "only .npy and safetensors");
+}
+
+Test(tensor_files, named_sizes_follow_the_files) {
+  write_text("g.yaml", "dims: {A: 7, B: 7, N: 7}\n"
+                       "inputs: [{name: x, dtype: i16, shape: [N, A*B]},\n"
+                       "         {name: y, dtype: i16, shape: [N, B]}]\noutputs: [x, y]");
+  write_npy(1, plain_header, rows, sizeof rows);
+  const json_t *y = item_at(expect_report(RUN "--input x=x.npy --dim A=1"), "outputs", 1);
+  cr_expect_str_eq(list_at(y, "shape").text, "[2, 3]");
+  expect_output("x", "I16", rows);
+  write_archive("{\"y\":{\"dtype\":\"I16\",\"shape\":[6,1],\"data_offsets\":[0,12]}}", rows,
+                sizeof rows);
+  const json_t *x = item_at(expect_report(RUN "--inputs in.st"), "outputs", 0);
+  cr_expect_str_eq(list_at(x, "shape").text, "[6, 7]");
+
+  expect_failure(RUN "--inputs in.st --input x=x.npy", 1, "bad_data", "N is 2, from axis 0 of `x`");
+  expect_failure(RUN "--inputs in.st --dim N=5", 1, "bad_data", "declares i16 [5, 1]");
 }
 
 Test(tensor_files, a_file_cut_anywhere_is_bad_data) {

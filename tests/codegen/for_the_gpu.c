@@ -13,8 +13,7 @@ static void clean_up(void) { subject_free(&subject); }
 TestSuite(for_the_gpu, .fini = clean_up);
 
 static void need_nvrtc(void) {
-  const NvrtcCalls *calls;
-  if (vendor_nvrtc(&calls, &subject.error) != SW_OK) cr_skip_test("%s", subject.error.message);
+  if (!vendor_path(VENDOR_NVRTC, 0)) cr_skip_test("NVRTC was not found");
 }
 
 // The prelude differs below sm_80 and from sm_89 on.

@@ -51,7 +51,7 @@ Test(overrides, sizes_follow_from_shapes) {
     int64_t sizes[2];
     const sw_layout actual = {.rank = 2, .shape = cases[at].shape};
     const sw_status status =
-        sizes_infer(&graph.arena, &graph.description, &actual, sizes, &graph.error);
+        sizes_infer(&graph.arena, &graph.description, &actual, NULL, sizes, &graph.error);
     if (cases[at].complaint)
       cr_expect(status == SW_LAYOUT_MISMATCH && strstr(graph.error.message, cases[at].complaint),
                 "%s: %s", cases[at].declared, graph.error.message);

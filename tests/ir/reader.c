@@ -55,6 +55,8 @@ Test(reader, spellings) {
       {"[s]\n", "s"},
       {"\n", "\r\n"},
       {"\n", "\r"},
+      {"nodes:", "\t\n \t# a comment\nnodes:"},
+      {"[s]\n", "[s]\n\t"},
       {"1000", "\"1000\""},
       {"1000", "1_000"},
       {"1000", "0x3e8"},
@@ -163,6 +165,17 @@ Test(reader, a_locale_with_a_decimal_comma) {
   (void)setlocale(LC_NUMERIC, "C");
 }
 
+Test(reader, json_among_tabs) {
+  static const char json[] =
+      "\t\r\n\t{\n\t\"dims\":\t{\"N\":1000},\n\t\"inputs\": [\n"
+      "\t\t{\"name\": \"x\", \"dtype\": \"f16\", \"shape\": [\"2*N\", 3]},\n"
+      "\t\t{\"name\": \"y\", \"dtype\": \"f16\", \"shape\": [\"2*N\", 3]}],\n\t\"nodes\": [\n"
+      "\t\t{\"name\": \"m\", \"op\": \"mul\", \"in\": [\"x\", 0.5]},\n"
+      "\t\t{\"name\": \"s\", \"op\": \"sum\", \"in\": \"m\", \"dims\": [1], \"keepdim\": true}\n"
+      "\t],\n\t\"outputs\": [\"s\"]\n\t}\t\n\t\n";
+  expect_clean(json, strlen(json));
+}
+
 Test(reader, errors_name_the_place_and_the_cause) {
   static const struct {
     const char *old, *new;
@@ -200,6 +213,11 @@ Test(reader, errors_name_the_place_and_the_cause) {
       {"name: y", "nmae: y", SW_PARSE, 5, 6, "did you mean `name`"},
       {"name: y", "<<: 3, name: y", SW_PARSE, 5, 10, "merges a mapping"},
       {"mul", "unsqeeze", SW_INVALID_GRAPH, 7, 19, "did you mean `unsqueeze`"},
+      {"mul", "min", SW_INVALID_GRAPH, 7, 19, "`minimum`, of two operands, or `amin`"},
+      {"mul", "concat", SW_INVALID_GRAPH, 7, 19, "did you mean `cat`"},
+      {"mul", "np.broadcast_to", SW_INVALID_GRAPH, 7, 19, "did you mean `expand`"},
+      {"mul", "torch.mul", SW_INVALID_GRAPH, 7, 19, "did you mean `mul`"},
+      {"mul", "sort", SW_INVALID_GRAPH, 7, 19, "`sort`; the graph format does not have it"},
       {"0.5", "0,5", SW_INVALID_GRAPH, 7, 28, "2 operands"},
       {"0.5", "s", SW_INVALID_GRAPH, 7, 32, "earlier node"},
       {"dims: [1]", "dim: 1", SW_INVALID_GRAPH, 8, 31, "did you mean `dims`"},

@@ -7,7 +7,7 @@
 #include <string.h>
 #include <sys/mman.h>
 
-enum { FAILURE = 999, INVALID_VALUE = 7, GPU_BYTES = 1 << 30 };
+enum { FAILURE = 999, INVALID_VALUE = 7, INSUFFICIENT_DRIVER = 35, GPU_BYTES = 1 << 30 };
 
 GpuDouble gpu_double;
 
@@ -124,7 +124,11 @@ static char contexts[2];
 
 static const char *describe(int status) { return (void)status, "a planted failure"; }
 static bool driver_is_loaded(void) { return true; }
-static int device_count(int *count) { return *count = 2, outcome(); }
+static int driver_version(void) { return gpu_double.driver ? gpu_double.driver : VERSION(13, 0); }
+static int device_count(int *count) {
+  if (driver_version() < VERSION(13, 0)) return INSUFFICIENT_DRIVER;
+  return *count = 2, outcome();
+}
 static int architecture(int device, int *number) { return *number = 90 - 10 * device, outcome(); }
 static int get_device(int *device) { return *device = gpu_double.current > 0, outcome(); }
 static int synchronize(void *stream) { return (void)stream, outcome(); }
@@ -214,6 +218,10 @@ static int compile(void *program, int count, const char *const *options) {
   return 0;
 }
 
+static int version(int *major, int *minor) { return *major = 13, *minor = 0, outcome(); }
+static int architecture_count(int *count) { return *count = 2, outcome(); }
+static int architectures(int *known) { return known[0] = 80, known[1] = 90, outcome(); }
+
 static int output_size(void *program, size_t *size) {
   return *size = strlen(program) + 1, outcome();
 }
@@ -227,6 +235,7 @@ static int output(void *program, char *bytes) {
 static int math_mode;
 static void *blas_workspace;
 
+static int property(int which, int *value) { return *value = which ? 0 : 13, outcome(); }
 static int create_handle(void **handle) { return *handle = &math_mode, outcome(); }
 
 static int set_math_mode(void *handle, int mode) {
@@ -312,12 +321,15 @@ void gpu_double_install(void) {
                                  load,
                                  unload,
                                  find_kernel,
-                                 launch};
-  static const NvrtcCalls nvrtc = {describe,    create_program, destroy_program, compile,
-                                   output_size, output,         output_size,     output,
-                                   output_size, output};
+                                 launch,
+                                 driver_version,
+                                 VERSION(13, 0)};
+  static const NvrtcCalls nvrtc = {
+      describe, create_program,     destroy_program, compile,     output_size,
+      output,   output_size,        output,          output_size, output,
+      version,  architecture_count, architectures};
   static const BlasCalls blas = {describe,      create_handle, set_math_mode, set_stream,
-                                 set_workspace, gemm,          gemm_batched};
+                                 set_workspace, gemm,          gemm_batched,  property};
   setenv("STRIDEWISE_CACHE_MIB", "0", 1);
   vendor_substitute(&cuda, &nvrtc, &blas);
 }

@@ -13,6 +13,7 @@ typedef struct {
   int current;                          // the GPU, or -1 for no context
   int capture_mode;
   bool capturing;
+  int driver; // its version; we count as built for 13.0, which is the default
   int *last_pinned;
 } GpuDouble;
 

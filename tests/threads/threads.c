@@ -3,9 +3,12 @@
 #include "runtime/modules.h"
 
 #include <pthread.h>
+#include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/wait.h>
+#include <unistd.h>
 
 #define CPU ((sw_device){SW_DEVICE_CPU, 0})
 #define LIST(...) ((const int64_t[]){__VA_ARGS__})
@@ -100,6 +103,48 @@ static void reverse_on_many_cores(sw_function *reversing) {
   sw_tensor_free(&x);
 }
 
+static atomic_long latest_size;
+static atomic_bool forking;
+
+static bool reverses(int64_t size) {
+  sw_tensor x = {.device = CPU, .layout = {SW_F32, 1, &size, NULL, 0}}, output;
+  if (sw_tensor_allocate(&x, NULL)) return false;
+  float *values = x.storage;
+  values[0] = 1;
+  const bool right =
+      !sw_function_call(function, &x, 1, &output, 1, NULL, NULL, NULL) && values[size - 1] == 1;
+  sw_tensor_free(&x);
+  return right;
+}
+
+static void *keep_compiling(void *context) {
+  while (forking) expect(reverses(++latest_size), "a new size is compiled");
+  return context;
+}
+
+// Each child wants the very plan that another thread was preparing.
+static void fork_while_compiling(void) {
+  pthread_t threads[2];
+  latest_size = 100;
+  forking = true;
+  for (int at = 0; at < 2; at++)
+    expect(!pthread_create(&threads[at], NULL, keep_compiling, NULL), "a thread starts");
+  for (int round = 0; round < 5; round++) {
+    usleep(10000);
+    const int64_t size = latest_size;
+    const pid_t child = fork();
+    if (!child) {
+      alarm(60);
+      _exit(!reverses(size));
+    }
+    int status = -1;
+    expect(waitpid(child, &status, 0) == child && !status, "a child compiles and launches");
+  }
+  forking = false;
+  for (int at = 0; at < 2; at++) pthread_join(threads[at], NULL);
+  puts("A process forks while its threads compile.");
+}
+
 static void start(const char *text) {
   expect(!sw_graph_parse(text, strlen(text), &graph, NULL) &&
              !sw_function_create(graph, NULL, &function, NULL),
@@ -123,6 +168,7 @@ int main(void) {
   run_workers(reverse, "Threads share a plan that needs a workspace.");
   sw_plan_free(reversal);
   reverse_on_many_cores(function);
+  fork_while_compiling();
   finish();
   return 0;
 }

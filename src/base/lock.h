@@ -1,0 +1,17 @@
+// Locks that survive a fork.
+//
+// A child has only the thread that forked, so a lock that another thread held would stay taken for
+// ever, over data that is half changed. Hence a fork waits until no other thread holds one.
+#ifndef BASE_LOCK_H
+#define BASE_LOCK_H
+
+#include <pthread.h>
+
+void lock_take(pthread_mutex_t *lock);
+void lock_release(pthread_mutex_t *lock);
+
+// The same around any other work that a fork must not cut short. These nest.
+void forks_hold(void);
+void forks_resume(void);
+
+#endif
