@@ -28,7 +28,9 @@ static const ExchangeTable *exchange_table(PyObject *binding) {
   return table->major == 1 && table->describe ? table : NULL;
 }
 
-bool borrow_number(PyObject *number, Loan *loan, sw_tensor *tensor) {
+bool borrow_number(PyObject *binding, PyObject *given, Loan *loan, sw_tensor *tensor) {
+  PyObject *number = loan->owner = PyObject_CallFunctionObjArgs(binding, given, NULL);
+  if (!number) return false;
   *tensor = (sw_tensor){&loan->number, sizeof loan->number, {SW_DEVICE_CPU, 0}, {SW_BOOL}};
   if (PyBool_Check(number)) {
     loan->number.flag = number == Py_True;

@@ -36,13 +36,16 @@ extern PyObject *graph_type;
 
 // ---- arrays.c ----
 
-// A binding says how to borrow arrays of one type. It is a tuple with these members.
+// A binding says how to borrow values of one type. For numbers it is the type that they convert to:
+// bool, int or float. For arrays it is a tuple with these members.
 enum {
-  BINDING_KIND,     // the array library's adapter
-  BINDING_EXCHANGE, // the capsule of DLPack's C exchange table, or None
-  BINDING_EXPORT,   // without that table: from an array to its DLPack capsule
-  BINDING_SUSPECTS, // tests that are true of an array that must first pass `kind.admit`
-  BINDING_RECIPES,  // from a plan's address to how its outputs are made
+  BINDING_KIND,      // the array library's adapter
+  BINDING_EXCHANGE,  // the capsule of DLPack's C exchange table, or None
+  BINDING_EXPORT,    // without that table: from an array to its DLPack capsule
+  BINDING_SUSPECTS,  // tests that are true of an array that must first pass `kind.admit`
+  BINDING_STORAGE,   // `kind.storage`
+  BINDING_RESIZABLE, // whether a storage can be freed or shrunk under its arrays
+  BINDING_RECIPES,   // from a plan's address to how its outputs are made
   BINDING_COUNT
 };
 
@@ -52,6 +55,8 @@ enum { MAX_RANK = 16 };
 typedef struct {
   PyObject *owner;
   bool read_only;
+  PyObject *copy; // NULL, or an aligned copy of the storage at `original`
+  void *original;
   int64_t shape[MAX_RANK], strides[MAX_RANK];
   union {
     double real;
@@ -60,10 +65,23 @@ typedef struct {
   } number;
 } Loan;
 
-// These return false with an exception set. The caller releases `loan->owner` either way.
-bool borrow_number(PyObject *number, Loan *loan, sw_tensor *tensor);
+// These return false with an exception set. The caller releases the loan's objects either way.
+bool borrow_number(PyObject *binding, PyObject *given, Loan *loan, sw_tensor *tensor);
 bool borrow_array(PyObject *binding, PyObject *array, Loan *loan, sw_tensor *tensor);
 bool current_stream(PyObject *binding, sw_device device, void **stream);
+
+// ---- storage.c ----
+
+// DLPack tells nothing of the storage around an array, so its library is asked. This refuses an
+// array whose memory is gone. With `widen`, the tensor then describes the whole storage.
+bool hold_to_storage(PyObject *binding, PyObject *array, int place, bool widen, sw_tensor *tensor);
+
+// Kernels need each element aligned to its size, and the host's libraries do not: weights mapped
+// from a file may start at any byte. Such an input is replaced by a copy for the call.
+bool align_by_copy(Loan *loan, sw_tensor *tensor);
+// These two take the plan's inputs. A copy would miss a write to an input that overlaps it.
+bool check_copies_apart(const sw_plan *plan, const Loan *loans, const sw_tensor *tensors);
+void write_copies_back(const sw_plan *plan, const Loan *loans, const sw_tensor *tensors);
 
 // ---- function.c ----
 

@@ -6,14 +6,15 @@ typedef struct {
   PyObject ob_base;
   sw_function *function;
   PyObject *graph;    // which the function borrows
-  PyObject *bindings; // by type; None for a type of number
-  PyObject *anchored; // the places of the inputs whose whole storage as_strided may reach
+  PyObject *bindings; // by type
+  PyObject *anchored; // for each input, whether as_strided may reach its whole storage
   int input_count, output_count;
 } FunctionObject;
 
 // A recipe is a tuple with these members.
 enum {
   RECIPE_ALLOCATORS, // for each output and then the workspace: what makes its array, or None
+  RECIPE_START,      // takes the inputs just before the launch; or None
   RECIPE_FINISH,     // from the inputs and those arrays to the results; None if they are the same
   RECIPE_COUNT
 };
@@ -33,7 +34,7 @@ typedef struct {
 static PyObject *remember(PyObject *cache, PyObject *key, PyObject *made, Py_ssize_t size) {
   if (!made) return NULL;
   PyObject *kept = PyDict_GetItem(cache, key); // another thread may have been first
-  if (made != Py_None && (!PyTuple_Check(made) || PyTuple_Size(made) != size))
+  if (!PyType_Check(made) && (!PyTuple_Check(made) || PyTuple_Size(made) != size))
     kept = PyErr_Format(PyExc_TypeError, "expected a tuple of %zd, got %R", size, made);
   else if (!kept && PyDict_SetItem(cache, key, made) == 0)
     kept = made;
@@ -103,47 +104,28 @@ static bool borrow_input(Call *call, int place) {
   PyObject *argument = PyTuple_GetItem(call->arguments, place);
   PyObject *binding = binding_for(call->self, (PyObject *)Py_TYPE(argument));
   Loan *loan = &call->loans[place];
+  sw_tensor *tensor = &call->tensors[place];
   if (!binding) return false;
-  if (binding == Py_None) return borrow_number(argument, loan, &call->tensors[place]);
+  if (PyType_Check(binding)) return borrow_number(binding, argument, loan, tensor);
   if (!call->binding) call->binding = binding;
   if (PyTuple_GetItem(binding, BINDING_KIND) != PyTuple_GetItem(call->binding, BINDING_KIND))
     return PyErr_Format(PyExc_TypeError, "input %d is a %R, of another library than those before",
                         place, Py_TYPE(argument));
   PyObject *array = admit(binding, argument, place);
-  const bool borrowed = array && borrow_array(binding, array, loan, &call->tensors[place]);
+  const bool anchored = PyTuple_GetItem(call->self->anchored, place) == Py_True;
+  const bool borrowed = array && borrow_array(binding, array, loan, tensor) &&
+                        hold_to_storage(binding, array, place, anchored, tensor) &&
+                        align_by_copy(loan, tensor);
   loan->read_only |= array != argument; // a write to a stand-in would be lost
   Py_XDECREF(array);
   return borrowed;
-}
-
-// DLPack tells nothing of the storage around a tensor, so the array's library is asked.
-static bool widen_to_storage(Call *call, int place) {
-  sw_tensor *tensor = &call->tensors[place];
-  if (!tensor->storage || tensor->storage == &call->loans[place].number) return true;
-  PyObject *extent = PyObject_CallMethod(PyTuple_GetItem(call->binding, BINDING_KIND), "storage",
-                                         "(O)", PyTuple_GetItem(call->arguments, place));
-  if (!extent) return false;
-  unsigned long long start = 0, bytes = 0;
-  const bool read = extent == Py_None || PyArg_ParseTuple(extent, "KK", &start, &bytes);
-  Py_DECREF(extent);
-  const uintptr_t lowest = (uintptr_t)tensor->storage;
-  if (lowest < start || lowest + tensor->storage_bytes > start + bytes) return read;
-  const size_t size = sw_dtype_size(tensor->layout.dtype), before = (lowest - start) / size;
-  tensor->storage = (char *)tensor->storage - before * size;
-  tensor->storage_bytes = start + bytes - (uintptr_t)tensor->storage;
-  tensor->layout.offset += (int64_t)before;
-  return read;
 }
 
 static bool borrow_inputs(Call *call) {
   FunctionObject *self = call->self;
   for (int place = 0; place < self->input_count; place++)
     if (!borrow_input(call, place)) return false;
-  if (!call->binding && !(call->binding = binding_for(self, Py_None))) return false;
-  for (Py_ssize_t at = 0; at < PyTuple_Size(self->anchored); at++)
-    if (!widen_to_storage(call, (int)PyLong_AsLong(PyTuple_GetItem(self->anchored, at))))
-      return false;
-  return true;
+  return call->binding || (call->binding = binding_for(self, Py_None));
 }
 
 // ---- The call ----
@@ -169,7 +151,7 @@ static const sw_plan *find_plan(const Call *call) {
                   input->name);
     return NULL;
   }
-  return plan;
+  return check_copies_apart(plan, call->loans, call->tensors) ? plan : NULL;
 }
 
 // Gives a tuple with the new array of each output that has storage of its own, and else None.
@@ -210,8 +192,25 @@ static bool launch(const Call *call, const sw_plan *plan) {
   PyThreadState *thread = PyEval_SaveThread();
   const sw_status status = sw_function_call(self->function, call->tensors, self->input_count,
                                             outputs, self->output_count, &options, NULL, &error);
+  write_copies_back(plan, call->loans, call->tensors);
   PyEval_RestoreThread(thread);
   return status == SW_OK || raise_error(status, error);
+}
+
+static bool drop_result(PyObject *result) {
+  Py_XDECREF(result);
+  return result != NULL;
+}
+
+// A GPU can use pinned host memory, but the array's library would hand it out again as soon as the
+// caller drops it, with our kernels still queued.
+static bool wait_if_on_host_memory(const Call *call, const sw_plan *plan) {
+  const sw_device device = sw_plan_device(plan);
+  for (int place = 0; device.kind == SW_DEVICE_CUDA && place < call->self->input_count; place++)
+    if (call->tensors[place].device.kind == SW_DEVICE_CPU && !sw_plan_input(plan, place)->scalar)
+      return drop_result(PyObject_CallMethod(PyTuple_GetItem(call->binding, BINDING_KIND), "wait",
+                                             "i", device.index));
+  return true;
 }
 
 static PyObject *run(Call *call) {
@@ -219,7 +218,11 @@ static PyObject *run(Call *call) {
   PyObject *recipe = plan ? recipe_for(call, plan) : NULL;
   if (!recipe) return NULL;
   PyObject *arrays = allocate(call, plan, PyTuple_GetItem(recipe, RECIPE_ALLOCATORS));
-  if (arrays && !launch(call, plan)) Py_CLEAR(arrays);
+  PyObject *start = PyTuple_GetItem(recipe, RECIPE_START);
+  if (arrays && start != Py_None &&
+      !drop_result(PyObject_CallFunctionObjArgs(start, call->arguments, NULL)))
+    Py_CLEAR(arrays);
+  if (arrays && !(launch(call, plan) && wait_if_on_host_memory(call, plan))) Py_CLEAR(arrays);
   PyObject *finish = PyTuple_GetItem(recipe, RECIPE_FINISH);
   if (!arrays || finish == Py_None) return arrays;
   PyObject *results = PyObject_CallFunctionObjArgs(finish, call->arguments, arrays, NULL);
@@ -247,11 +250,14 @@ static PyObject *function_call(PyObject *object, PyObject *arguments, PyObject *
     call.tensors = (sw_tensor *)(call.loans + count);
   }
   for (Loan *loan = call.loans; loan < call.loans + count; loan++) {
-    loan->owner = NULL;
+    loan->owner = loan->copy = NULL;
     loan->read_only = false;
   }
   PyObject *results = run(&call);
-  for (Loan *loan = call.loans; loan < call.loans + count; loan++) Py_XDECREF(loan->owner);
+  for (Loan *loan = call.loans; loan < call.loans + count; loan++) {
+    Py_XDECREF(loan->owner);
+    Py_XDECREF(loan->copy);
+  }
   if (count > ON_STACK) PyMem_Free(call.loans);
   return results;
 }
@@ -259,7 +265,7 @@ static PyObject *function_call(PyObject *object, PyObject *arguments, PyObject *
 static PyObject *check_indices(PyObject *object, PyObject *Py_UNUSED(nothing)) {
   PyObject *bindings = ((FunctionObject *)object)->bindings, *binding, *key;
   for (Py_ssize_t outer = 0; bindings && PyDict_Next(bindings, &outer, NULL, &binding);) {
-    if (binding == Py_None) continue;
+    if (PyType_Check(binding)) continue;
     PyObject *recipes = PyTuple_GetItem(binding, BINDING_RECIPES);
     for (Py_ssize_t inner = 0; PyDict_Next(recipes, &inner, &key, NULL);) {
       sw_error *error;

@@ -4,12 +4,14 @@ from __future__ import annotations
 
 import functools
 import math
+import numbers
 import operator
 import sys
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
+from . import _core
 from ._errors import Error
 
 HOST = -1  # in place of a GPU's number
@@ -47,8 +49,12 @@ class Kind(ABC):
     exchange: object = None
     """DLPack's C exchange table, which is faster than `export` and `stream`."""
     export: Callable[[Any], object]
-    suspects: tuple[Callable[[Any], bool], ...] = ()
-    """Tests, each true of an array that DLPack would not describe faithfully."""
+    resizable = False
+    """Whether a storage can be freed or shrunk while its arrays live on. Each call then checks it."""
+
+    def suspects(self, array_type: type | None) -> tuple[Callable[[Any], bool], ...]:
+        """Tests, each true of an array that DLPack may not describe faithfully."""
+        return ()
 
     def admit(self, array: Any, place: int) -> Any:
         """What stands in for a suspect array."""
@@ -57,12 +63,16 @@ class Kind(ABC):
     def stream(self, gpu: int) -> int:
         return 0
 
+    def wait(self, gpu: int) -> None:
+        """For the work that is queued on the current stream."""
+        _core.synchronize(gpu, self.stream(gpu))
+
     def storage(self, array: Any) -> tuple[int, int] | None:
         """The address and the bytes of the allocation that holds the array, if known."""
         return None
 
     def changed(self, array: Any) -> None:  # noqa: B027 (most libraries need not know)
-        """Is told that a graph wrote to the array."""
+        """Is told that a graph is about to write to the array."""
 
     def can_allocate(self, layout: Layout, storage: int) -> bool:
         """Whether an array from `allocator` would span this storage."""
@@ -90,6 +100,14 @@ class NumPy(Kind):
         versioned = numpy.lib.NumpyVersion(numpy.__version__) >= "2.1.0"
         self.export = operator.methodcaller("__dlpack__", **({"max_version": (1, 0)} if versioned else {}))
 
+    def suspects(self, array_type: type | None) -> tuple[Callable[[Any], bool], ...]:
+        masked = array_type and issubclass(array_type, self.numpy.ma.MaskedArray)
+        return (lambda array: bool(self.numpy.ma.is_masked(array)),) if masked else ()
+
+    def admit(self, array: Any, place: int) -> Any:
+        message = f"input {place} has masked elements, and a graph knows no masks: pass `filled(value)` or `data`"
+        raise Error(message, "invalid_argument")
+
     def storage(self, array: Any) -> tuple[int, int] | None:
         while isinstance(array.base, self.numpy.ndarray):
             array = array.base
@@ -110,6 +128,7 @@ class NumPy(Kind):
 
 class Torch(Kind):
     name = "PyTorch"
+    resizable = True
 
     def __init__(self) -> None:
         import torch
@@ -117,10 +136,22 @@ class Torch(Kind):
         self.torch = torch
         self.exchange = getattr(torch.Tensor, "__dlpack_c_exchange_api__", None)
         self.export = torch.utils.dlpack.to_dlpack
-        self.suspects = (operator.attrgetter("requires_grad"), torch.Tensor.is_neg)
+        self.forward_ad = torch.autograd.forward_ad
+
+    def suspects(self, array_type: type | None) -> tuple[Callable[[Any], bool], ...]:
+        return (self.is_suspect,)
+
+    def is_suspect(self, array: Any) -> bool:
+        return self.wants_gradient(array) or array.is_neg() or self.forward_ad._current_level >= 0
+
+    def wants_gradient(self, array: Any) -> bool:
+        return array.requires_grad and self.torch.is_grad_enabled()
 
     def admit(self, array: Any, place: int) -> Any:
-        if array.requires_grad and self.torch.is_grad_enabled():
+        if self.forward_ad.unpack_dual(array).tangent is not None:
+            message = f"input {place} has a forward-mode tangent, and a graph carries none: pass its primal"
+            raise Error(message, "invalid_argument")
+        if self.wants_gradient(array):
             message = f"input {place} requires grad, and a graph records none: detach it, or use torch.compile"
             raise Error(message, "invalid_argument")
         return array.resolve_neg()
@@ -128,9 +159,18 @@ class Torch(Kind):
     def stream(self, gpu: int) -> int:
         return self.torch.cuda.current_stream(gpu).cuda_stream
 
+    def wait(self, gpu: int) -> None:
+        with self.torch.cuda.device(gpu):
+            # Nothing runs during a capture, and a CUDA graph's owner keeps its memory.
+            if not self.torch.cuda.is_current_stream_capturing():
+                super().wait(gpu)
+
     def storage(self, array: Any) -> tuple[int, int] | None:
         storage = array.untyped_storage()
-        return storage.data_ptr(), storage.nbytes()
+        try:
+            return storage.data_ptr(), storage.nbytes()
+        except RuntimeError:  # a subclass that wraps other tensors has a storage in name only
+            return 0, 0
 
     def changed(self, array: Any) -> None:
         self.torch.autograd.graph.increment_version(array)
@@ -240,6 +280,13 @@ def _instance(kind: Callable[[], Kind]) -> Kind:
 
 
 _LIBRARIES = (("numpy", "ndarray", NumPy), ("torch", "Tensor", Torch), ("cupy", "ndarray", CuPy), ("jax", "Array", Jax))
+
+
+def number_type(given: type) -> type | None:
+    """Which of Python's numbers this type stands for, if any."""
+    if given is bool or ("numpy" in sys.modules and issubclass(given, sys.modules["numpy"].bool_)):
+        return bool
+    return int if issubclass(given, numbers.Integral) else float if issubclass(given, numbers.Real) else None
 
 
 def kind_of(array_type: type | None) -> Kind:

@@ -29,7 +29,7 @@ class Function:
         dims: tuple[tuple[str, int], ...],
         device: tuple[int, int],
         share_sizes: bool,
-        anchored: tuple[int, ...],
+        anchored: tuple[bool, ...],
         /,
     ) -> None: ...
     def __call__(self, *inputs: Any) -> tuple[Any, ...]: ...

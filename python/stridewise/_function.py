@@ -2,19 +2,19 @@
 
 from __future__ import annotations
 
-import numbers
 import re
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 from . import _core
-from ._arrays import HOST, Kind, Layout, kind_of
+from ._arrays import HOST, Kind, Layout, kind_of, number_type
 from ._errors import Error
 
 INPUTS, OUTPUTS, NODES = range(3)
 
 # name, layout, elements in its storage, view of input, view of output, written
 _Argument = tuple[str, Any, int, int, int, int]
+_Start = Callable[[Sequence[Any]], None]
 _Finish = Callable[[Sequence[Any], Sequence[Any]], tuple[Any, ...]]
 
 
@@ -42,7 +42,7 @@ class Function(_core.Function):
         self.input_names = tuple(name for name, *_ in inputs)
         self.output_names = tuple(name for name, *_ in outputs)
         restrided = {base for _, op, _, base, _ in graph.values(NODES) if op == "as_strided"}
-        anchored = tuple(place for place, name in enumerate(self.input_names) if name in restrided)
+        anchored = tuple(name in restrided for name in self.input_names)
         where = _device(device or (None if inputs else "cpu"))
         super().__init__(graph, len(inputs), len(outputs), tuple(dims.items()), where, share_sizes, anchored)
 
@@ -56,16 +56,16 @@ class Function(_core.Function):
         """The outputs' layouts. A subclass may change what reaches no memory, such as a unit axis's stride."""
         return planned
 
-    def _bind(self, array_type: type | None) -> tuple[Any, ...] | None:
+    def _bind(self, array_type: type | None) -> tuple[Any, ...] | type:
         """The type is None for a call without arrays."""
-        if array_type and issubclass(array_type, numbers.Real):
-            return None
+        if array_type and (number := number_type(array_type)):
+            return number
         kind = self._kind(array_type)
-        return kind, kind.exchange, kind.export, kind.suspects, {}
+        return kind, kind.exchange, kind.export, kind.suspects(array_type), kind.storage, kind.resizable, {}
 
     def _recipe(
         self, kind: Kind, gpu: int, inputs: Sequence[_Argument], outputs: Sequence[_Argument], workspace: int
-    ) -> tuple[tuple[Callable[[], Any] | None, ...], _Finish | None]:
+    ) -> tuple[tuple[Callable[[], Any] | None, ...], _Start | None, _Finish | None]:
         written = [place for place, argument in enumerate(inputs) if argument[5]]
         if written and not kind.mutable:
             name = inputs[written[0]][0]
@@ -77,8 +77,8 @@ class Function(_core.Function):
         for place, (layout, (_, _, storage, of_input, of_output, _)) in enumerate(zip(layouts, outputs, strict=True)):
             if of_input >= 0:
                 allocators.append(None)
-                start = Layout(*inputs[of_input][1]).offset
-                views.append((place, True, of_input, layout._replace(offset=layout.offset - start)))
+                origin = Layout(*inputs[of_input][1]).offset
+                views.append((place, True, of_input, layout._replace(offset=layout.offset - origin)))
             elif of_output >= 0:
                 allocators.append(None)
                 views.append((place, False, of_output, layout))
@@ -89,18 +89,19 @@ class Function(_core.Function):
                 views.append((place, False, place, layout))
         allocators.append(kind.allocator(Layout.flat("u8", workspace), gpu) if workspace and kind.mutable else None)
 
+        def start(arguments: Sequence[Any]) -> None:
+            """Before the launch, since one that fails may have written too."""
+            for place in written:
+                kind.changed(arguments[place])
+
         waits = kind.waits and gpu != HOST
-        if not (views or written or waits):
-            return tuple(allocators), None
 
         def finish(arguments: Sequence[Any], allocated: Sequence[Any]) -> tuple[Any, ...]:
             if waits:
-                _core.synchronize(gpu, kind.stream(gpu))
-            for place in written:
-                kind.changed(arguments[place])
+                kind.wait(gpu)
             results = list(allocated)
             for place, from_input, base, layout in views:
                 results[place] = kind.view((arguments if from_input else allocated)[base], layout)
             return tuple(results)
 
-        return tuple(allocators), finish
+        return tuple(allocators), start if written else None, finish if views or waits else None

@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import itertools
 import math
-import numbers
 import os
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
 from . import _core
+from ._arrays import number_type
 from ._function import INPUTS, NODES, OUTPUTS, Function
 
 
@@ -38,11 +38,12 @@ def _spell(item: Any) -> str:
     """As a graph file would have it."""
     if isinstance(item, Value):
         return item.name
-    if isinstance(item, bool):
+    number = number_type(type(item))
+    if number is bool:
         return "true" if item else "false"
-    if isinstance(item, numbers.Integral):
+    if number is int:
         return str(int(item))
-    if isinstance(item, numbers.Real):
+    if number is float:
         real = float(item)
         return repr(real) if math.isfinite(real) else repr(real).replace("inf", ".inf").replace("nan", ".nan")
     if isinstance(item, list | tuple | range):

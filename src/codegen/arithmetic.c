@@ -111,14 +111,13 @@ const char *spell_cast(Arena *arena, sw_dtype to, sw_dtype from, const char *ope
   if (is_narrow_real(from))
     return spell_cast(arena, to, SW_F32,
                       arena_printf(arena, "f32_from_%s(%s)", type_name(from), operand));
-  if (is_narrow_real(to) || (to == SW_U8 && from == SW_F32))
+  if (is_narrow_real(to) || ((to == SW_U8 || to == SW_I64) && from == SW_F32))
     return arena_printf(arena, "%s_from_f32(%s)", type_name(to),
                         spell_cast(arena, SW_F32, from, operand));
   if (to == SW_BOOL) return spell_truth(arena, operand);
   if (dtype_is_real(from) && !dtype_is_real(to))
-    return arena_printf(arena, "(%s)saturate_%s(%s, %s, %s)", type_name(to),
-                        from == SW_F32 && to != SW_I64 ? "f32" : "f64", operand,
-                        spell_integer(arena, dtype_lowest(to)),
+    return arena_printf(arena, "(%s)saturate_%s(%s, %s, %s)", type_name(to), type_name(from),
+                        operand, spell_integer(arena, dtype_lowest(to)),
                         spell_integer(arena, dtype_highest(to)));
   return arena_printf(arena, "(%s)%s", type_name(to), operand);
 }

@@ -108,6 +108,12 @@ SW_DEVICE u8 u8_from_f32(f32 x) {
 #endif
 }
 
+// Most GPUs are slow at f64, so this does not go through it.
+SW_DEVICE i64 i64_from_f32(f32 x) {
+  const i64 high = 0x7fffffffffffffffll;
+  return x != x ? 0 : x <= -(f32)high ? -high - 1 : x >= (f32)high ? high : (i64)x;
+}
+
 SW_DEVICE i64 saturate_f64(f64 x, i64 low, i64 high) {
   return x != x ? 0 : x <= (f64)low ? low : x >= (f64)high ? high : (i64)x;
 }

@@ -15,6 +15,7 @@ import torch
 from blocks import pixel_shuffle_add, time_innermost
 from conftest import GRAPHS, command, needs_gpu
 from stridewise import Error, Graph
+from torch.autograd import forward_ad
 
 SHUFFLE = GRAPHS / "pixel_shuffle_add.yaml"
 
@@ -127,6 +128,51 @@ def test_bad_arguments_are_refused():
         assert function(torch.nn.Parameter(torch.ones(2)))[0].tolist() == [2, 2]
 
 
+def test_memory_that_is_not_there_is_refused(device):
+    from torch.distributed._functional_collectives import AsyncCollectiveTensor
+
+    function, whole = doubler(), torch.ones(1 << 20, device=device)
+    view = whole[1 << 19 :]
+    function(view)
+    assert code_of(function, AsyncCollectiveTensor(whole)[1 << 19 :], match="only wraps") == "invalid_pointer"
+    whole.untyped_storage().resize_(3 << 20)
+    assert code_of(function, view, match="needs 4194304 bytes of a storage that has 3145728") == "out_of_bounds"
+    whole.untyped_storage().resize_(0)
+    assert code_of(function, view, match="freed") == "invalid_pointer"
+
+
+def test_nothing_is_dropped_silently():
+    function, values = doubler("eager"), np.ones(2, np.float32)
+    assert code_of(function, np.ma.array(values, mask=[0, 1]), match="masked") == "invalid_argument"
+    assert function(np.ma.array(values, mask=False))[0].tolist() == [2, 2]
+    with forward_ad.dual_level():
+        dual = forward_ad.make_dual(torch.ones(2), torch.ones(2))
+        assert code_of(function, dual, match="tangent") == "invalid_argument"
+        assert function(torch.ones(2))[0].tolist() == [2, 2]
+
+
+@pytest.mark.parametrize("convert", [np.asarray, torch.from_numpy], ids=["numpy", "torch"])
+def test_elements_that_are_not_aligned(convert):
+    memory = bytearray(b"ab" + np.arange(6, dtype="f4").tobytes() + b"yz")
+    array = convert(np.frombuffer(memory, "f4", 6, offset=2))
+    assert doubler()(array[::2])[0].tolist() == [0, 4, 8]
+    [result] = incrementer()(array[1:5])
+    assert result.tolist() == [2, 3, 4, 5] and memory == b"ab" + np.array([0, 2, 3, 4, 5, 5], "f4").tobytes() + b"yz"
+
+    graph = Graph()
+    graph.output(graph.node("copy_", graph.input("to", "f32", [3]), graph.input("source", "f32", [3])))
+    assert code_of(graph.compile(), array[:3], array[2:5], match="not aligned") == "overlap"
+
+
+def test_a_call_that_fails_after_a_write_raises_the_version():
+    graph = Graph()
+    x, at = graph.input("x", "f32", [2]), graph.input("at", "i64", [2])
+    graph.output(graph.node("copy_", x, graph.node("index_select", x, at, dim=0)))
+    x = torch.ones(2)
+    assert code_of(graph.compile(), x, torch.tensor([0, 9])) == "index_out_of_range"
+    assert x.tolist() == [1, 0] and x._version == 1
+
+
 def test_strange_layouts_are_read_where_they_lie():
     function, values = doubler(), np.arange(8, dtype=np.float32)
     for array in (values[::-2], values[1:], np.broadcast_to(values[3], (5,)), values[:0]):
@@ -167,8 +213,18 @@ def test_scalars_are_passed_by_value(device):
     x, scale = graph.input("x", "f32", [2]), graph.input("scale", "f32", scalar=True)
     graph.output(graph.node("mul", x, scale))
     function, ones = graph.compile(), torch.ones(2, device=device)
-    for number in (0.5, 3, True, np.float32(1.5), np.int8(-2), torch.tensor(4.0)):
+    for number in (0.5, 3, True, np.float32(1.5), np.int8(-2), np.True_, torch.tensor(4.0)):
         assert function(ones, number)[0].tolist() == [float(number)] * 2
+
+
+def test_numpys_bool_is_a_bool():
+    graph = Graph()
+    flag = graph.input("flag", "bool", scalar=np.True_)
+    graph.output(
+        graph.node("logical_and", graph.node("where", flag, graph.input("x", "bool", [1]), np.False_), np.True_)
+    )
+    function = graph.compile(device="eager")
+    assert [function(each, np.ones(1, bool))[0].item() for each in (np.True_, np.False_)] == [True, False]
 
 
 def test_many_inputs_and_none():
@@ -268,3 +324,18 @@ def test_host_memory_never_reaches_a_gpu():
     assert code_of(stridewise.load(SHUFFLE), x, conv, bias.cpu(), match="bias") == "wrong_device"
     assert code_of(doubler("cpu"), torch.ones(4, device="cuda")) == "wrong_device"
     assert code_of(doubler("cuda:0"), np.ones(4, np.float32)) == "wrong_device"
+
+
+@needs_gpu
+def test_pinned_memory_may_be_dropped_after_the_call():
+    function = doubler("cuda")
+    function(torch.ones(1024).pin_memory())
+    x = torch.ones(1024).pin_memory()
+    torch.cuda._sleep(200_000_000)
+    [result] = function(x)
+    x.fill_(7)
+    assert result.tolist() == [2] * 1024
+    with torch.cuda.graph(captured := torch.cuda.CUDAGraph()):
+        [result] = function(x)
+    captured.replay()
+    assert result.tolist() == [14] * 1024

@@ -3,6 +3,9 @@
 AOTAutograd gives a forward and a backward graph of ATen ops. In each, `rewrite` restores in-place updates, `support`
 decides which nodes Stridewise takes, and `partition` replaces each run of those by a `region`. When its tensors
 arrive, a region is turned into a Stridewise graph by `translate`, with `rules` and `decompositions`.
+
+The rest keeps to what eager does: `layouts` to its strides, `conversions` to its rounding, `effects` to its order, and
+`assumptions` to its results where a trace does not fit a later call.
 """
 
 from __future__ import annotations
@@ -18,7 +21,12 @@ from torch import fx
 from torch._dynamo.backends.common import aot_autograd
 from torch._functorch.aot_autograd import make_boxed_func
 from torch._functorch.partitioners import min_cut_rematerialization_partition
+from torch._guards import TracingContext, detect_fake_mode, tracing
 
+from . import compatibility  # noqa: F401 (it checks the version of PyTorch)
+from .assumptions import checked, overlaps_to_check
+from .effects import stand_in_for_streams
+from .layouts import EagerLayouts, keep_layouts
 from .partition import partition
 from .report import FallbackWarning, GraphReport, LeftNode, RegionReport, Report, publish, record
 from .rewrite import rewrite
@@ -45,12 +53,19 @@ def compile_graph(
 
     number = next(_numbers)
     compiler = functools.partial(_compile, Path(folder) if folder else None)
-    return aot_autograd(
+    trace = aot_autograd(
         fw_compiler=functools.partial(compiler, f"forward{number}"),
         bw_compiler=functools.partial(compiler, f"backward{number}"),
         partition_fn=min_cut_rematerialization_partition,
         keep_inference_input_mutations=True,
-    )(module, examples)
+    )
+    keep_layouts(module)
+    context = TracingContext.try_get() or TracingContext(detect_fake_mode(examples) or EagerLayouts())
+    # Dynamo makes this mode for the backend alone. Others already refer to it, so it is changed and not replaced.
+    context.fake_mode.__class__ = EagerLayouts
+    with tracing(context):
+        compiled = trace(module, examples)
+    return checked(compiled, module.forward, overlaps_to_check(examples, context.fw_metadata.input_info))
 
 
 def _compile(folder: Path | None, name: str, module: fx.GraphModule, examples: Sequence[Any]) -> Callable[..., Any]:
@@ -58,6 +73,8 @@ def _compile(folder: Path | None, name: str, module: fx.GraphModule, examples: S
     graph = fx.Graph()
     graph.output(graph.graph_copy(module.graph, {}))
     rewrite(graph)
+    if name.startswith("forward"):  # autograd looks after the streams of a backward pass
+        stand_in_for_streams(graph)
     report = GraphReport(name)
     compiled = fx.GraphModule(module, partition(graph, report, folder))
     publish(report)

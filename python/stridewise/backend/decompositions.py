@@ -10,7 +10,8 @@ import torch
 from torch import Tensor
 from torch._decomp import decomposition_table
 
-from .rules import Unsupported, overloads
+from .builder import Unsupported
+from .nodes import overloads
 
 # Named one by one, since some of PyTorch's would turn a scan or a product into far more work than its own kernel.
 _FROM_PYTORCH = """
@@ -49,10 +50,16 @@ def _decomposes(names: str) -> Callable[[Decomposition], Decomposition]:
 def _variance_and_mean(
     x: Tensor, dim: Sequence[int] | None = None, *, correction: float | None = None, keepdim: bool = False
 ) -> tuple[Tensor, Tensor]:
-    """Two passes, which do not cancel as a mean of squares does. The compiler reads the row once."""
+    """Two passes, which do not cancel as a mean of squares does. The compiler reads the row once.
+
+    The mean counts from the row's first element, so its error follows the spread of the values and not their size.
+    """
     axes = list(dim or range(x.dim()))
     x = x if x.dtype is torch.float64 else x.float()
-    mean = x.mean(axes, keepdim=True)
+    first = x
+    for axis in axes if x.dim() and x.numel() else ():
+        first = first.narrow(axis, 0, 1)
+    mean = first + (x - first).mean(axes, keepdim=True) if x.numel() else x.mean(axes, keepdim=True)
     centred = x - mean
     count = math.prod(x.shape[axis] for axis in axes) if x.dim() else 1
     variance = (centred * centred).sum(axes, keepdim) / max(0, count - (1 if correction is None else correction))
@@ -60,8 +67,9 @@ def _variance_and_mean(
 
 
 @_decomposes("var.correction")
-def _variance(*args: Any, **kwargs: Any) -> Tensor:
-    return _variance_and_mean(*args, **kwargs)[0]
+def _variance(x: Tensor, *args: Any, **kwargs: Any) -> Tensor:
+    # On the host eager accumulates in f64, where the squares of an f32 cannot overflow.
+    return _variance_and_mean(x.double() if x.is_cpu else x, *args, **kwargs)[0]
 
 
 @_decomposes("std.correction")

@@ -13,6 +13,21 @@ aten = torch.ops.aten
 SYMBOLIC = (torch.SymInt, torch.SymFloat, torch.SymBool)
 
 
+def overloads(names: str) -> list[Any]:
+    """The ops in "add.Tensor relu prims::sum". A bare name is all its overloads that write nothing."""
+    found = []
+    for word in names.split():
+        namespace, _, rest = word.rpartition("::")
+        name, _, overload = rest.partition(".")
+        packet = getattr(getattr(torch.ops, namespace or "aten"), name)
+        if overload:
+            found.append(getattr(packet, overload))
+            continue
+        every = [getattr(packet, each) for each in packet.overloads()]
+        found += [op for op in every if torch._C._dispatch_has_kernel(op.name()) and not op._schema.is_mutable]
+    return found
+
+
 def example(node: Node) -> Any:
     """The fake tensor, symbol or tuple that tracing found for the node."""
     return node.meta.get("val")
@@ -55,6 +70,11 @@ def aliases_of(node: Node) -> list[Node]:
     for alias in found:
         found += [user for user in alias.users if is_view(user) and operand(user) is alias]
     return found
+
+
+def readers_of(node: Node) -> list[Node]:
+    """What reads or writes the node's elements, through any view."""
+    return [user for alias in aliases_of(node) for user in alias.users if not is_view(user)]
 
 
 def may_write(node: Node) -> bool:

@@ -1,8 +1,8 @@
 """Replaces the nodes that Stridewise takes by calls of regions.
 
-PyTorch's nodes keep their order. Stridewise's wait, in connected groups, until a PyTorch node needs one of them, so
-each group grows as large as it can and no cycle can form. A view of a finished value belongs to no group: it is
-repeated in every region that reads it, and made in PyTorch only if PyTorch reads it.
+PyTorch's nodes keep their order. Stridewise's wait, in connected groups, until a PyTorch node needs one of them or
+has a side effect, so each group grows as large as it can and no cycle can form. A view of a finished value belongs to
+no group: it is repeated in every region that reads it, and made in PyTorch only if PyTorch reads it.
 """
 
 from __future__ import annotations
@@ -16,6 +16,7 @@ import torch
 from torch.fx import Graph, Node
 
 from .._errors import Error
+from .effects import has_side_effect
 from .nodes import example, forgiving, is_item, is_view, may_write, operand, tensors_of
 from .region import Region
 from .report import GraphReport, LeftNode, RegionReport
@@ -77,8 +78,9 @@ class _Partition:
 
     def leave(self, node: Node) -> None:
         self.seen.add(node)
-        # Edges do not show what must come before or after a write.
-        if node.op == "output" or may_write(node) or (self.write_waits and node.op == "call_function"):
+        # Edges do not show what must come before or after a write, or any other side effect.
+        orders = may_write(node) or has_side_effect(node)
+        if node.op == "output" or orders or (self.write_waits and node.op == "call_function"):
             self.launch(self.groups)
         elif any(used in self.groups for used in node.all_input_nodes):
             # A group that can grow no further goes too: waiting would only keep its inputs alive.

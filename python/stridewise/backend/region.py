@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import hashlib
-import threading
 import warnings
 from collections.abc import Callable, Sequence
 from pathlib import Path
@@ -15,9 +14,10 @@ from torch import fx
 from .._arrays import Kind, Layout, Torch
 from .._errors import Error
 from .._function import Function
+from .builder import Unsupported
 from .nodes import SYMBOLIC, base_of, example, forgiving
 from .report import FallbackWarning, RegionReport
-from .rules import INDEXING, Unsupported, takes_by_value
+from .rules import INDEXING, takes_by_value
 from .translate import Description, Translation
 
 # The compiler gave up and launched nothing. Any other error is about the arguments or the machine.
@@ -27,12 +27,8 @@ _DECLINED = ("unproved", "refuted", "limit", "overflow")
 class _Traced(Torch):
     """AOTAutograd looks after gradients."""
 
-    def __init__(self) -> None:
-        super().__init__()
-        self.suspects = (torch.Tensor.is_neg,)
-
-    def admit(self, array: Any, place: int) -> Any:
-        return array.resolve_neg()
+    def wants_gradient(self, array: Any) -> bool:
+        return False
 
 
 _TRACED = _Traced()
@@ -69,7 +65,6 @@ class Region:
             elif not all(isinstance(size, int) for size in example(node).shape):
                 self.resized.append(place)
         self.functions: dict[tuple[Any, ...], Callable[..., Any]] = {}
-        self.lock = threading.Lock()
 
     def entry(self) -> Callable[..., Any]:
         """What the outer graph calls."""
@@ -92,13 +87,12 @@ class Region:
         return call
 
     def specialize(self, key: tuple[Any, ...], arguments: Sequence[Any]) -> Callable[..., Any]:
-        with self.lock:
-            if key not in self.functions:
-                try:
-                    self.functions[key] = self.translate(arguments)
-                except Unsupported as refusal:
-                    self.functions[key] = self.fall_back(str(refusal))
-            return self.functions[key]
+        # Two threads may both translate. That is harmless, and a lock would stay taken in a forked child.
+        try:
+            function = self.translate(arguments)
+        except Unsupported as refusal:
+            function = self.fall_back(str(refusal))
+        return self.functions.setdefault(key, function)
 
     def translate(self, arguments: Sequence[Any]) -> Callable[..., Any]:
         outputs = self.graph.output_node().args[0]

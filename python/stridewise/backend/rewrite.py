@@ -8,7 +8,8 @@ from typing import Any
 import torch
 from torch.fx import Graph, Node
 
-from .nodes import SYMBOLIC, aliases_of, aten, example, is_item, is_view, operand, tensors_of
+from .effects import hoist_writes
+from .nodes import SYMBOLIC, aten, example, is_item, is_view, operand, readers_of, tensors_of
 
 # The view that each of these writes through.
 _SCATTERS = {
@@ -42,6 +43,7 @@ def rewrite(graph: Graph) -> None:
             _start_by_value(node)
     for node in graph.find_nodes(op="call_function", target=aten.copy_.default):
         _update_in_place(node)
+    hoist_writes(graph)
     for node in graph.find_nodes(op="call_function", target=aten.copy_.default):
         node.replace_all_uses_with(operand(node))  # the same tensor, which a region then need not return
 
@@ -84,10 +86,10 @@ def _update_in_place(write: Node) -> None:
     if destination.op != "placeholder" or version is not destination or not updates:
         return
     # A version that leaves the graph, or outlives the write, must not become the input itself.
-    if any(reader > write for update in updates for reader in _readers(update)):
+    if any(reader > write for update in updates for reader in readers_of(update)):
         return
     for update in reversed(updates):
-        if any(reader > update for reader in _readers(destination) if reader is not write):
+        if any(reader > update for reader in readers_of(destination) if reader is not write):
             return
         if update.target in _SCATTERS:
             _scatter_in_place(update, destination)
@@ -99,10 +101,6 @@ def _update_in_place(write: Node) -> None:
             in_place.meta["val"] = example(destination)
             _replace(update, destination)
     _replace(write, destination)
-
-
-def _readers(node: Node) -> list[Node]:
-    return [user for alias in aliases_of(node) for user in alias.users if not is_view(user)]
 
 
 def _is_small(tensor: torch.Tensor) -> bool:

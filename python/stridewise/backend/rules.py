@@ -14,76 +14,13 @@ import torch
 from torch import Tensor
 from torch.fx import Node
 
-from .._arrays import DTYPE_NAMES
-from .._graph import Graph, Value
-from .nodes import aten
-
-DTYPES = {getattr(torch, name): ours for ours, name in DTYPE_NAMES.items()}
+from .._graph import Value
+from .builder import DTYPES, Builder, is_real, is_tensor
+from .conversions import keeps_precision
+from .nodes import aten, overloads
 
 Rule = Callable[..., Any]
 RULES: dict[Any, Rule] = {}
-
-
-class Unsupported(Exception):
-    """Its text is the reason that a report gives."""
-
-
-class Builder:
-    """A graph whose nodes are named after the ATen node that they come from."""
-
-    def __init__(self) -> None:
-        self.graph = Graph()
-        self.prefix = ""
-        self.names = {"true", "false", "null", "None"}
-        self.host_scalars: dict[str, Value] = {}  # a host tensor of rank 0 in a GPU's region, as a number
-
-    def unique(self, stem: str) -> str:
-        name, number = stem, 1
-        while name in self.names:
-            number += 1
-            name = f"{stem}_{number}"
-        self.names.add(name)
-        return name
-
-    def node(self, op: str, *operands: Any, **keys: Any) -> Value:
-        stem = self.prefix if self.prefix.startswith(op) and self.prefix not in self.names else f"{self.prefix}_{op}"
-        return self.graph.node(op, *operands, name=self.unique(stem), **keys)
-
-    def cast(self, value: Any, dtype: torch.dtype) -> Value:
-        if dtype not in DTYPES:
-            raise Unsupported(f"Stridewise has no {dtype}")
-        if _is_tensor(value) and value.dtype == DTYPES[dtype]:
-            return value
-        return self.node("cast", value, dtype=DTYPES[dtype])
-
-    def promote(self, operands: Sequence[Any], dtype: torch.dtype) -> list[Any]:
-        """Numbers stay numbers."""
-        return [self.cast(operand, dtype) if _is_tensor(operand) else operand for operand in operands]
-
-    def reshape(self, value: Value, shape: Sequence[int]) -> Value:
-        return value if value.shape == tuple(shape) else self.node("reshape", value, shape=shape)
-
-    def expand(self, value: Value, shape: Sequence[int]) -> Value:
-        return value if value.shape == tuple(shape) else self.node("expand", value, shape=shape)
-
-
-def _is_tensor(operand: Any) -> bool:
-    return isinstance(operand, Value) and not operand.scalar
-
-
-def overloads(names: str) -> list[Any]:
-    """The ops in "add.Tensor relu prims::sum". A bare name is all its overloads that write nothing."""
-    found = []
-    for word in names.split():
-        namespace, _, rest = word.rpartition("::")
-        name, _, overload = rest.partition(".")
-        packet = getattr(getattr(torch.ops, namespace or "aten"), name)
-        if overload:
-            found.append(getattr(packet, overload))
-            continue
-        every = [getattr(packet, each) for each in packet.overloads()]
-        found += [op for op in every if torch._C._dispatch_has_kernel(op.name()) and not op._schema.is_mutable]
-    return found
 
 
 def rule(names: str) -> Callable[[Rule], Rule]:
@@ -176,13 +113,13 @@ def _copy(build: Builder, out: Tensor, old: Value, source: Value, non_blocking: 
 
 @rule("copy_.default")
 def _write(build: Builder, out: Tensor, destination: Value, source: Value, non_blocking: bool = False) -> Value:
-    build.node("copy_", destination, source)
+    build.node("copy_", destination, build.cast(source, out.dtype))
     return destination
 
 
 def _scatter(view: Rule, build: Builder, out: Tensor, x: Value, source: Value, *args: Any, **kwargs: Any) -> Value:
     result = build.node("clone", x)
-    build.node("copy_", view(build, out, result, *args, **kwargs), source)
+    build.node("copy_", view(build, out, result, *args, **kwargs), build.cast(source, out.dtype))
     return result
 
 
@@ -222,11 +159,14 @@ def _pointwise(op: str, build: Builder, out: Tensor, *operands: Any, **keys: Any
 
 
 def _predicate(op: str, build: Builder, out: Tensor, *operands: Any) -> Value:
+    if any(map(is_real, operands)) and not any(is_real(each) for each in operands if is_tensor(each)):
+        # A real number beside integers has the default dtype, where in a graph it is f32.
+        return build.node(op, *build.promote(operands, torch.get_default_dtype()))
     return build.node(op, *operands)
 
 
 for _name in """neg abs sign reciprocal sqrt rsqrt exp expm1 log log1p sin cos tanh sigmoid erf relu silu gelu floor
-        ceil round.default trunc bitwise_not floor_divide remainder fmod pow minimum maximum bitwise_and bitwise_or
+        ceil round.default trunc bitwise_not remainder fmod pow minimum maximum bitwise_and bitwise_or
         bitwise_xor bitwise_left_shift bitwise_right_shift""".split():
     rule(_name)(functools.partial(_pointwise, _name.partition(".")[0]))
 rule("sgn")(functools.partial(_pointwise, "sign"))
@@ -236,13 +176,42 @@ for _name in "eq ne lt le gt ge isnan logical_not logical_and logical_or".split(
     rule(_name)(functools.partial(_predicate, _name))
 
 
+def _computing(dtype: torch.dtype) -> torch.dtype:
+    return torch.float32 if dtype in (torch.float16, torch.bfloat16) else dtype
+
+
+def _on_host(build: Builder, operand: Any) -> Any:
+    """The operand as a number, if it is one or a GPU's kernel would be given it as one. Else None."""
+    return build.host_scalars.get(operand.name) if is_tensor(operand) else operand
+
+
+def _operands(op: str, build: Builder, out: Tensor, a: Any, b: Any) -> list[Any]:
+    """In the result's dtype, or both in f32 if eager keeps the precision of one."""
+    if not out.is_floating_point():
+        return build.promote((a, b), out.dtype)
+    operands, widened = [], False
+    for place, operand in enumerate((a, b)):
+        number = _on_host(build, operand)
+        if (number is not None or not operand.shape) and keeps_precision(op, place, build.device, number is not None):
+            operands.append(operand if number is None else number)
+            widened = True
+        elif is_tensor(operand) or _computing(out.dtype) is not out.dtype:
+            operands.append(build.cast(operand, out.dtype))
+        else:
+            operands.append(operand)
+    wide = _computing(out.dtype) if widened else out.dtype
+    # Two numbers would make an f32 between them, whatever the result's dtype is.
+    return (
+        build.promote(operands, wide) if any(map(is_tensor, operands)) else [build.cast(operands[0], wide), operands[1]]
+    )
+
+
 def _arithmetic(op: str, build: Builder, out: Tensor, a: Any, b: Any, alpha: Any = 1) -> Value:
-    # On a GPU, a host tensor of rank 0 keeps its precision as a number does.
-    a, b = (build.host_scalars.get(each.name, each) if isinstance(each, Value) else each for each in (a, b))
-    a, b = build.promote((a, b), out.dtype)
+    a, b = _operands(op, build, out, a, b)
     if alpha == 1:
         return build.node(op, a, b)
-    wide = torch.float32 if out.dtype in (torch.float16, torch.bfloat16) else out.dtype
+    wide = _computing(out.dtype)
+    alpha = build.cast(alpha, out.dtype if build.device.type == "cpu" else wide)
     scaled = build.node("mul", build.cast(b, wide), build.cast(alpha, wide))
     return build.node(op, build.cast(a, wide), scaled)
 
@@ -256,15 +225,36 @@ def _reverse_subtract(build: Builder, out: Tensor, a: Any, b: Any, alpha: Any = 
     return _arithmetic("sub", build, out, b, a, alpha)
 
 
+@rule("floor_divide")
+def _floor_divide(build: Builder, out: Tensor, a: Any, b: Any) -> Value:
+    a, b = _operands("floor_divide", build, out, a, b)
+    if not (is_tensor(b) and b.dtype in ("f16", "bf16")):
+        return build.node("floor_divide", a, b)
+    # Eager rounds each of its steps to the narrow type, and a graph's floor_divide rounds once.
+    node = build.node
+    rest = node("fmod", a, b)
+    crosses_zero = node("logical_and", rest, node("ne", node("lt", b, 0), node("lt", rest, 0)))
+    near = node("sub", node("div", node("sub", a, rest), b), build.cast(crosses_zero, out.dtype))
+    floor = node("floor", near)
+    nearest = node("where", node("gt", node("sub", near, floor), 0.5), node("add", floor, 1), floor)
+    return node("where", node("eq", b, 0), node("div", a, b), nearest)
+
+
 @rule("div prims::div")
 def _divide(build: Builder, out: Tensor, a: Any, b: Any, rounding_mode: str | None = None) -> Value:
     if rounding_mode == "floor":
-        return _pointwise("floor_divide", build, out, a, b)
-    if out.is_floating_point():
-        quotient = _arithmetic("div", build, out, a, b)
-        return build.node("trunc", quotient) if rounding_mode else quotient
-    a, b = build.promote((a, b), out.dtype)
-    return build.node("floor_divide", build.node("sub", a, build.node("fmod", a, b)), b)
+        return _floor_divide(build, out, a, b)
+    a, b = _operands("trunc_divide" if rounding_mode else "div", build, out, a, b)
+    if not out.is_floating_point():
+        return build.node("floor_divide", build.node("sub", a, build.node("fmod", a, b)), b)
+    if build.device.type == "cuda" and not is_tensor(b):
+        # There eager multiplies by the reciprocal of a number.
+        wide = _computing(out.dtype)
+        inverse = build.node("reciprocal", build.cast(b, wide if rounding_mode else torch.float64))
+        quotient = build.node("mul", a, build.cast(inverse, wide))
+    else:
+        quotient = build.node("div", a, b)
+    return build.node("trunc", quotient) if rounding_mode else quotient
 
 
 @rule("where.self")

@@ -7,8 +7,9 @@ from typing import Any, NamedTuple
 import torch
 from torch.fx import Graph, Node
 
+from .builder import DTYPES, Unsupported
 from .nodes import SYMBOLIC, aliases_of, aten, example, is_item, is_op, is_view, operand, tensors_of
-from .rules import DTYPES, Unsupported, takes_by_value
+from .rules import takes_by_value
 from .translate import Description, Translation, can_translate
 
 

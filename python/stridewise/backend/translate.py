@@ -13,16 +13,19 @@ from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor
-from torch._subclasses.fake_tensor import FakeTensor, FakeTensorMode
+from torch._subclasses.fake_tensor import FakeTensor
 from torch.fx import Node, map_arg
 from torch.fx.node import map_aggregate
 from torch.utils._python_dispatch import TorchDispatchMode, _disable_current_modes
 
 from .._errors import Error
 from .._graph import Value
+from .builder import DTYPES, Builder, Unsupported
+from .conversions import holds
 from .decompositions import DECOMPOSITIONS
+from .layouts import EagerLayouts
 from .nodes import aten, is_item, is_view, may_write
-from .rules import DTYPES, RULES, Builder, Unsupported
+from .rules import RULES
 
 
 class Description(NamedTuple):
@@ -52,12 +55,24 @@ def _listed(results: Any) -> list[Any]:
     return list(results) if isinstance(results, tuple | list) else [results]
 
 
+def _check_numbers(op: Any, args: Any, kwargs: Any, result: Any) -> None:
+    """Eager raises for some numbers that the result's dtype cannot hold, by op and by device. So it gets them all."""
+    if not isinstance(result, Tensor):
+        return
+    for place, argument in enumerate(op._schema.arguments):
+        number = args[place] if place < len(args) else kwargs.get(argument.name)
+        # The operand of an arithmetic op is only ever rounded or wrapped.
+        checked = "number" in str(argument.type) and argument.name not in ("self", "other")
+        if checked and isinstance(number, int | float) and not holds(result.dtype, number):
+            raise Unsupported(f"{result.dtype} cannot hold {number}, which PyTorch may refuse")
+
+
 class Translation(Builder):
     """A context manager, in which a failure of any kind becomes `Unsupported`."""
 
     def __init__(self, device: torch.device, indexes: bool = False) -> None:
-        super().__init__()
-        self.device, self.indexes = device, indexes
+        super().__init__(device)
+        self.indexes = indexes
         self.results: dict[Node, Any] = {}
         self.values: dict[int, tuple[Tensor, Value]] = {}  # by the fake tensor's id, which holding it keeps unique
         self.input_names: set[str] = set()
@@ -67,7 +82,7 @@ class Translation(Builder):
         self.contexts.enter_context(_disable_current_modes())
         self.contexts.enter_context(torch._C._DisableAutocast())
         self.contexts.enter_context(torch.no_grad())
-        self.contexts.enter_context(FakeTensorMode(allow_fallback_kernels=False))
+        self.contexts.enter_context(EagerLayouts(allow_fallback_kernels=False))
         return self
 
     def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
@@ -109,6 +124,7 @@ class Translation(Builder):
         else:
             op = aten.reshape.default if node.target in (aten.view.default, aten._unsafe_view.default) else node.target
             result = self.apply(op, args, kwargs)
+            _check_numbers(op, args, kwargs, result)
         self.results[node] = result
         if is_view(node) or may_write(node) or not isinstance(result, Tensor):
             return
