@@ -101,8 +101,9 @@ class NumPy(Kind):
         self.export = operator.methodcaller("__dlpack__", **({"max_version": (1, 0)} if versioned else {}))
 
     def suspects(self, array_type: type | None) -> tuple[Callable[[Any], bool], ...]:
-        masked = array_type and issubclass(array_type, self.numpy.ma.MaskedArray)
-        return (lambda array: bool(self.numpy.ma.is_masked(array)),) if masked else ()
+        # Importing numpy.ma here would take a lock, which another thread's fork would leave taken in the child.
+        masked = getattr(sys.modules.get("numpy.ma"), "MaskedArray", ())
+        return (self.numpy.ma.is_masked,) if array_type and issubclass(array_type, masked) else ()
 
     def admit(self, array: Any, place: int) -> Any:
         message = f"input {place} has masked elements, and a graph knows no masks: pass `filled(value)` or `data`"
@@ -129,6 +130,7 @@ class NumPy(Kind):
 class Torch(Kind):
     name = "PyTorch"
     resizable = True
+    minds_gradients = True
 
     def __init__(self) -> None:
         import torch
@@ -142,16 +144,13 @@ class Torch(Kind):
         return (self.is_suspect,)
 
     def is_suspect(self, array: Any) -> bool:
-        return self.wants_gradient(array) or array.is_neg() or self.forward_ad._current_level >= 0
-
-    def wants_gradient(self, array: Any) -> bool:
-        return array.requires_grad and self.torch.is_grad_enabled()
+        return (self.minds_gradients and array.requires_grad) or array.is_neg() or self.forward_ad._current_level >= 0
 
     def admit(self, array: Any, place: int) -> Any:
         if self.forward_ad.unpack_dual(array).tangent is not None:
             message = f"input {place} has a forward-mode tangent, and a graph carries none: pass its primal"
             raise Error(message, "invalid_argument")
-        if self.wants_gradient(array):
+        if self.minds_gradients and array.requires_grad and self.torch.is_grad_enabled():
             message = f"input {place} requires grad, and a graph records none: detach it, or use torch.compile"
             raise Error(message, "invalid_argument")
         return array.resolve_neg()

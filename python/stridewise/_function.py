@@ -32,7 +32,7 @@ def _device(name: str | None) -> tuple[int, int]:
 class Function(_core.Function):
     """A compiled graph: call it with an array or a number for each input, and get a tuple of arrays.
 
-    The arrays are borrowed, not copied, and the kernels run on their library's current stream. Any thread may call it.
+    The arrays are borrowed, and the kernels run on their library's current stream. Any thread may call it.
     """
 
     __module__ = "stridewise"

@@ -235,7 +235,7 @@ static int pointwise_radius(Bounding *b, int value) {
 }
 
 // Each addition of a chain errs by half an ulp of the terms' total size.
-static double chain_ulps(int64_t terms) { return ULPS + (double)minimum(terms, LONGEST_CHAIN) / 2; }
+static double chain_ulps(int64_t additions) { return ULPS + (double)additions / 2; }
 
 static int reduction_radius(Bounding *b, int value) {
   const int operand = b->node->operands[0];
@@ -247,7 +247,7 @@ static int reduction_radius(Bounding *b, int value) {
   const int64_t terms =
       layout_count(&b->graph.nodes.items[operand].layout) / layout_count(&reduction.layout);
   const int size = append(b, reduction, (int[]){operand_size(b, 0, true)}, 1);
-  return add_own_error(b, radius, chain_ulps(terms), size, value);
+  return add_own_error(b, radius, chain_ulps(minimum(terms, LONGEST_CHAIN)), size, value);
 }
 
 static int product_size(Bounding *b, bool padded) {
@@ -260,6 +260,7 @@ static int product_radius(Bounding *b, int value) {
   const bool carried = base_track(b, operands[0])->inexact || base_track(b, operands[1])->inexact;
   const int radius = carried ? binary(b, FUNCTION_SUB, size, product_size(b, false)) : -1;
   if (!is_inexact(b->node)) return radius;
+  // cuBLAS may add all the terms in one chain.
   const int64_t terms = b->graph.nodes.items[operands[0]].layout.shape[2];
   return add_own_error(b, radius, chain_ulps(terms), size, value);
 }

@@ -6,7 +6,7 @@
 
 // From cuBLAS's ABI.
 enum { TYPE_F32 = 0, TYPE_F64 = 1, TYPE_F16 = 2, TYPE_BF16 = 14 };
-enum { COMPUTE_F32 = 68, COMPUTE_F64 = 70 }; // neither allows TF32
+enum { COMPUTE_F32 = 68, COMPUTE_F32_PEDANTIC = 69, COMPUTE_F64 = 70 };
 enum { MATH_NO_REDUCED_PRECISION_REDUCTION = 16, ALGORITHM_DEFAULT = -1 };
 
 // A handle holds the stream and the workspace of the next call, so it is used under its lock.
@@ -108,7 +108,10 @@ static sw_status multiply(const Blas *blas, const Product *product,
   const bool wide = dtype == SW_F64;
   const void *zero = wide ? (const void *)&doubles[0] : &singles[0];
   const void *one = wide ? (const void *)&doubles[1] : &singles[1];
-  const int type = data_type(dtype), compute = wide ? COMPUTE_F64 : COMPUTE_F32;
+  // Only the pedantic type keeps f32 from TF32 under NVIDIA_TF32_OVERRIDE=1. It is no slower, but
+  // it would keep the narrow types from the tensor cores too.
+  const int compute = wide ? COMPUTE_F64 : dtype == SW_F32 ? COMPUTE_F32_PEDANTIC : COMPUTE_F32;
+  const int type = data_type(dtype);
 
   const BlasCalls *calls = &blas->calls;
   // Setting the stream forgets the workspace, so it goes first.

@@ -14,7 +14,7 @@ needs_gpu = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GP
 
 
 def pytest_addoption(parser):
-    parser.addoption("--all-samples", action="store_true", help="every OpInfo sample, and not only a slice")
+    parser.addoption("--all-samples", action="store_true", help="every op and OpInfo sample, and not only a slice")
 
 
 @pytest.fixture(params=["cpu", pytest.param("cuda", marks=needs_gpu)])

@@ -208,6 +208,14 @@ def test_sizes_from_the_data_stay_with_pytorch(device, report):
     assert "depends on the data" in left(report)["add"].reason and len(regions(report)) == 1
 
 
+def test_ops_with_subgraphs_stay_with_pytorch(device, report):
+    def function(x):
+        return torch.cond(x.sum() > 0, lambda y: y.roll(1) * 2, lambda y: y - 1, (x + 1,)) * 3
+
+    check(function, lambda: [torch.rand(4, device=device)])
+    assert len(regions(report)) == 2
+
+
 def test_autocast_inference_mode_and_checkpoints(device):
     model = torch.nn.Sequential(torch.nn.Linear(8, 8), torch.nn.LayerNorm(8), torch.nn.GELU()).to(device)
     x = torch.randn(4, 8, device=device)

@@ -292,6 +292,23 @@ def test_python_runs_while_a_kernel_compiles(tmp_path):
         (tmp_path / "go").touch()
 
 
+def test_a_fork_while_another_thread_makes_the_first_call():
+    program = """if True:
+        import numpy, os, signal, stridewise, threading, time
+        graph = stridewise.Graph()
+        graph.output(graph.node("neg", graph.input("x", "f64", [1])))
+        function = graph.compile()
+        threading.Thread(target=function, args=[numpy.ones(1)]).start()
+        for _ in range(5):
+            if not os.fork():
+                signal.alarm(30)
+                os._exit(int(function(numpy.ones(1))[0][0] != -1))
+            time.sleep(0.003)
+        assert [os.wait()[1] for _ in range(5)] == [0] * 5
+    """
+    subprocess.run([sys.executable, "-c", program], env=os.environ | {"STRIDEWISE_CACHE_MIB": "0"}, check=True)
+
+
 def test_the_command_is_in_the_package():
     assert len(command("check", SHUFFLE)["kernels"]) == 1
 
@@ -339,3 +356,15 @@ def test_pinned_memory_may_be_dropped_after_the_call():
         [result] = function(x)
     captured.replay()
     assert result.tolist() == [14] * 1024
+
+
+@needs_gpu
+def test_a_product_of_f32_never_takes_tf32():
+    program = """if True:
+        import stridewise, torch
+        graph = stridewise.Graph()
+        graph.output(graph.node("matmul", *(graph.input(name, "f32", [1024, 1024]) for name in "ab")))
+        a = torch.rand(1024, 1024, device="cuda")
+        assert torch.equal(graph.compile()(a, torch.eye(1024, device="cuda"))[0], a)
+    """
+    subprocess.run([sys.executable, "-c", program], env=os.environ | {"NVIDIA_TF32_OVERRIDE": "1"}, check=True)

@@ -119,6 +119,8 @@ def strides(tensors):
     return [[stride for size, stride in zip(each.shape, each.stride(), strict=True) if size > 1] for each in tensors]
 
 
+# A compiled backward pass first copies the gradients that it is given into a layout that was guessed when tracing.
+@torch._functorch.config.patch(guess_tangent_strides_as_outputs=True)
 def test_strides_of_results_and_gradients(name, shape, device):
     layouts = ["channels_last", "transposed", "gaps", "rows"]
     pairs = [(layout, layout) for layout in layouts[:3]] + [("rows", "channels_last"), ("transposed", "rows")]
@@ -130,7 +132,6 @@ def test_strides_of_results_and_gradients(name, shape, device):
     sides = []
     for each in (compiled(function), function):
         results = each(*tensors)
-        # A compiled backward pass lays out the gradients that it is given as their results are.
         roots = [result for result in results if result.requires_grad]
         seeds = [torch.ones_like(root) for root in roots]
         gradients = torch.autograd.grad(roots, tensors, seeds, allow_unused=True) if roots else ()

@@ -270,7 +270,7 @@ static int gemm_batched(void *handle, int transpose_a, int transpose_b, int64_t 
                         int64_t c_leading, long long c_stride, int64_t batch, int compute_type,
                         int algorithm) {
   MAY_FAIL;
-  cr_assert(*(int *)handle == 16 && blas_workspace && compute_type == 68 && algorithm == -1);
+  cr_assert(*(int *)handle == 16 && blas_workspace && compute_type == 69 && algorithm == -1);
   cr_assert(!a_type && !b_type && !c_type);
   cr_assert(*(const float *)alpha == 1 && *(const float *)beta == 0);
   if (a_leading < (transpose_a ? k : m) || b_leading < (transpose_b ? n : k) || c_leading < m)

@@ -22,11 +22,12 @@ from torch._dynamo.backends.common import aot_autograd
 from torch._functorch.aot_autograd import make_boxed_func
 from torch._functorch.partitioners import min_cut_rematerialization_partition
 from torch._guards import TracingContext, detect_fake_mode, tracing
+from torch._subclasses.fake_tensor import FakeTensorMode
 
 from . import compatibility  # noqa: F401 (it checks the version of PyTorch)
 from .assumptions import checked, overlaps_to_check
 from .effects import stand_in_for_streams
-from .layouts import EagerLayouts, keep_layouts
+from .layouts import keep_layouts, with_eager_layouts
 from .partition import partition
 from .report import FallbackWarning, GraphReport, LeftNode, RegionReport, Report, publish, record
 from .rewrite import rewrite
@@ -60,12 +61,12 @@ def compile_graph(
         keep_inference_input_mutations=True,
     )
     keep_layouts(module)
-    context = TracingContext.try_get() or TracingContext(detect_fake_mode(examples) or EagerLayouts())
-    # Dynamo makes this mode for the backend alone. Others already refer to it, so it is changed and not replaced.
-    context.fake_mode.__class__ = EagerLayouts
+    context = TracingContext.try_get() or TracingContext(detect_fake_mode(examples) or FakeTensorMode())
+    with_eager_layouts(context.fake_mode)  # which Dynamo has made for the backend alone
     with tracing(context):
         compiled = trace(module, examples)
-    return checked(compiled, module.forward, overlaps_to_check(examples, context.fw_metadata.input_info))
+    overlaps = overlaps_to_check(module.graph, examples, context.fw_metadata.input_info)
+    return checked(compiled, module.forward, overlaps)
 
 
 def _compile(folder: Path | None, name: str, module: fx.GraphModule, examples: Sequence[Any]) -> Callable[..., Any]:

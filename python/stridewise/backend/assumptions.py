@@ -13,6 +13,7 @@ from typing import Any
 import torch
 from torch import Tensor
 from torch.autograd import forward_ad
+from torch.fx import Graph
 
 from .report import FallbackWarning
 
@@ -34,33 +35,33 @@ def _storage_start(tensor: Tensor) -> int:
 class Overlaps:
     """Tells whether the written inputs overlap others just as they did in the examples."""
 
-    def __init__(self, examples: Sequence[Any], written: Collection[int], merged: bool, resized: bool) -> None:
-        """If tracing `merged` some inputs into views of one, it fixed their offsets too."""
+    def __init__(
+        self, examples: Sequence[Any], written: Collection[int], resized: Collection[int], merged: bool
+    ) -> None:
+        """The sizes of the `resized` inputs change. If tracing `merged` some into one, it fixed offsets too."""
         self.places = [place for place, example in enumerate(examples) if _is_plain(example)]
         self.written, self.merged = [place in written for place in self.places], merged
+        self.resized = [at for at, place in enumerate(self.places) if place in resized]
         tensors = [examples[place] for place in self.places]
-        self.lengths = None if resized else list(map(_bytes_spanned, tensors))
-        self.traced: set[Any] | None = self.describe(tensors, list(map(Tensor.data_ptr, tensors)))
+        self.lengths = list(map(_bytes_spanned, tensors))
+        self.traced: set[Any] | None = self.describe(tensors, list(map(Tensor.data_ptr, tensors)), self.lengths)
         # Tracing sees no overlap between two storages, as `from_numpy` can make.
         if any(_storage_start(tensors[one]) != _storage_start(tensors[other]) for one, other, *_ in self.traced):
             self.traced = None
-        self.accepted: list[int] | None = None  # the addresses of the latest call that passed
+        self.apart: tuple[list[int], list[int]] | None = None  # the starts and lengths of the latest call without any
 
     def are_as_traced(self, arguments: Sequence[Any]) -> bool:
         tensors = [arguments[place] for place in self.places]
-        if not _is_plain(tensors[0]):
-            return True  # DistributedDataParallel makes a first call with fake tensors
-        starts = list(map(Tensor.data_ptr, tensors))
-        if starts == self.accepted:
-            return True
-        found = self.describe(tensors, starts)
-        if self.lengths and found == self.traced and not self.merged:
-            self.accepted = starts
+        starts, lengths = list(map(Tensor.data_ptr, tensors)), self.lengths.copy()
+        for at in self.resized:
+            lengths[at] = _bytes_spanned(tensors[at])
+        found = set() if (starts, lengths) == self.apart else self.describe(tensors, starts, lengths)
+        if not found:
+            self.apart = starts, lengths
         return found == self.traced
 
-    def describe(self, tensors: list[Tensor], starts: list[int]) -> set[Any]:
+    def describe(self, tensors: list[Tensor], starts: list[int], lengths: list[int]) -> set[Any]:
         """Each pair whose ranges of bytes meet, one of them written, with how they lie."""
-        lengths = self.lengths or list(map(_bytes_spanned, tensors))
         found, reach = set(), 0
         open_here: list[int] = []
         for one in sorted(range(len(starts)), key=starts.__getitem__):
@@ -95,11 +96,12 @@ def checked(compiled: Callable[..., Any], eager: Callable[..., Any], overlaps: O
     return call
 
 
-def overlaps_to_check(examples: Sequence[Any], inputs: Sequence[Any]) -> Overlaps | None:
+def overlaps_to_check(graph: Graph, examples: Sequence[Any], inputs: Sequence[Any]) -> Overlaps | None:
     """`inputs` is what AOTAutograd found out about each of its own, which are fewer if it merged some."""
     written: Collection[int] = {place for place, each in enumerate(inputs) if each.mutates_data}
     if not written or not any(map(_is_plain, examples)):
         return None
     merged = len(inputs) != len(examples)
-    resized = any(isinstance(example, torch.SymInt) for example in examples)
-    return Overlaps(examples, range(len(examples)) if merged else written, merged, resized)
+    traced = [node.meta.get("example_value") for node in graph.find_nodes(op="placeholder")]
+    resized = {place for place, each in enumerate(traced) if getattr(each, "_has_symbolic_sizes_strides", False)}
+    return Overlaps(examples, range(len(examples)) if merged else written, resized, merged)

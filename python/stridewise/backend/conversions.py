@@ -28,7 +28,7 @@ def keeps_precision(op: str, place: int, device: torch.device, on_host: bool) ->
     divides = place == 1 and op in ("div", "trunc_divide", "floor_divide")
     if device.type == "cpu":
         return divides or (place == 1 and op == "mul")
-    return on_host and (divides or op in ("add", "sub", "mul", "div"))
+    return on_host and (divides or op in ("add", "sub", "mul"))
 
 
 def _convert(values: list[float], source: torch.dtype, target: torch.dtype, device: torch.device) -> list[float]:

@@ -46,22 +46,32 @@ def _decomposes(names: str) -> Callable[[Decomposition], Decomposition]:
 # ---- Reductions ----
 
 
+_SHORT_ROW = 1 << 14  # elements that a block keeps at hand
+
+
+def _centre(x: Tensor, axes: list[int], count: int) -> Tensor:
+    """The mean, exact for a constant row. A plain one may overflow, and its rounding would pass for a spread."""
+    if not x.numel() or not x.dim():
+        return x.mean(axes, keepdim=True)
+    if count <= _SHORT_ROW and min(axis % x.dim() for axis in axes) == x.dim() - len(axes):
+        return x.mean(axes, keepdim=True).clamp(x.amin(axes, keepdim=True), x.amax(axes, keepdim=True))
+    # Here each further reduction might read memory again, so it is cheaper to count from the row's first element.
+    first = x
+    for axis in axes:
+        first = first.narrow(axis, 0, 1)
+    return first + (x - first).mean(axes, keepdim=True)
+
+
 @_decomposes("var_mean.correction")
 def _variance_and_mean(
     x: Tensor, dim: Sequence[int] | None = None, *, correction: float | None = None, keepdim: bool = False
 ) -> tuple[Tensor, Tensor]:
-    """Two passes, which do not cancel as a mean of squares does. The compiler reads the row once.
-
-    The mean counts from the row's first element, so its error follows the spread of the values and not their size.
-    """
+    """Two passes, which do not cancel as a mean of squares does. The compiler reads the row once."""
     axes = list(dim or range(x.dim()))
     x = x if x.dtype is torch.float64 else x.float()
-    first = x
-    for axis in axes if x.dim() and x.numel() else ():
-        first = first.narrow(axis, 0, 1)
-    mean = first + (x - first).mean(axes, keepdim=True) if x.numel() else x.mean(axes, keepdim=True)
-    centred = x - mean
     count = math.prod(x.shape[axis] for axis in axes) if x.dim() else 1
+    mean = _centre(x, axes, count)
+    centred = x - mean
     variance = (centred * centred).sum(axes, keepdim) / max(0, count - (1 if correction is None else correction))
     return variance, mean.reshape(variance.shape)
 

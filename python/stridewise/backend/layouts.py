@@ -2,11 +2,12 @@
 
 PyTorch works out most fake results by running a decomposition, whose strides need not be those of the op's real
 kernel. Tracing decides from them whether `contiguous` and `reshape` copy, and a region stores its results in them, so
-both use the mode here. tests/python/test_strides.py holds it against the real kernels.
+both get the corrections here. tests/python/test_strides.py holds them against the real kernels.
 """
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -15,30 +16,40 @@ from torch import Tensor
 from torch._prims_common import compute_elementwise_output_strides, is_contiguous_or_false, suggest_memory_format
 from torch._subclasses.fake_tensor import FakeTensor, FakeTensorMode
 from torch.fx import GraphModule
+from torch.fx.experimental.symbolic_shapes import has_free_unbacked_symbols
 
 from .nodes import overloads
 
 # From the fake result and the op's arguments to the result in its real layout. Of several results, it is the first.
 Correction = Callable[..., Tensor]
-_CORRECTIONS: dict[tuple[Any, str], Correction] = {}
+_CORRECTIONS: dict[Any, dict[str, Correction]] = {}  # by op, then by type of device
 
 
-class EagerLayouts(FakeTensorMode):
-    def dispatch(self, op: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
-        results = super().dispatch(op, types, args, kwargs or {})
-        first, *rest = results if isinstance(results, tuple) and results else (results,)
-        correct = _CORRECTIONS.get((op, first.device.type)) if isinstance(first, Tensor) else None
-        if not correct:
-            return results
-        with self:
-            first = correct(first, *args)
-            # Statistics and the gradients of parameters are row-major.
-            return (first, *map(_row_major, rest)) if isinstance(results, tuple) else first
+def with_eager_layouts(mode: FakeTensorMode) -> FakeTensorMode:
+    """Changes the mode itself. A subclass would not do, since ops with subgraphs find their rules by its exact type."""
+    mode.dispatch = functools.partial(_dispatch, mode)
+    return mode
+
+
+def _dispatch(mode: FakeTensorMode, op: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
+    results = type(mode).dispatch(mode, op, types, args, kwargs or {})
+    if op not in _CORRECTIONS:
+        return results
+    first, *rest = results if isinstance(results, tuple) else (results,)
+    correct = _CORRECTIONS[op].get(first.device.type) if isinstance(first, Tensor) else None
+    # Sizes that depend on the data stay with PyTorch, and cannot be compared.
+    if not correct or first.layout is not torch.strided or has_free_unbacked_symbols(first):
+        return results
+    with mode:
+        first = correct(first, *args)
+        # Statistics and the gradients of parameters are row-major.
+        return (first, *map(_row_major, rest)) if isinstance(results, tuple) else first
 
 
 def _corrects(names: str, devices: str = "cpu cuda") -> Callable[[Correction], Correction]:
     def register(function: Correction) -> Correction:
-        _CORRECTIONS.update({(op, device): function for op in overloads(names) for device in devices.split()})
+        for op in overloads(names):
+            _CORRECTIONS.setdefault(op, {}).update(dict.fromkeys(devices.split(), function))
         return function
 
     return register
@@ -51,6 +62,7 @@ def _in_format(result: Tensor, memory_format: torch.memory_format) -> Tensor:
 @_corrects("""
     pow.Scalar glu_backward mse_loss_backward nll_loss2d_forward _log_softmax_backward_data native_layer_norm_backward
 """)
+@_corrects("pixel_unshuffle _fused_rms_norm_backward", "cuda")
 def _row_major(result: Any, *_: Any) -> Any:
     return None if result is None else _in_format(result, torch.contiguous_format)
 
@@ -98,6 +110,12 @@ _corrects(_BATCH_NORMS, "cpu")(lambda result, x, *_: _in_format(result, _norm_fo
 _corrects("native_batch_norm_backward", "cpu")(lambda result, grad, x, *_: _in_format(result, _norm_format(grad, x)))
 
 
+@_corrects("native_batch_norm_backward", "cuda")
+def _batch_norm_backward(result: Tensor, grad: Tensor, x: Tensor, *rest: Any) -> Tensor:
+    training = rest[5]
+    return _in_format(result, suggest_memory_format(x)) if training and _channels_last(x) else _row_major(result)
+
+
 @_corrects("index.Tensor _unsafe_index")
 def _index(result: Tensor, x: Tensor, indices: Sequence[Tensor | None]) -> Tensor:
     """A pointwise op on the indices, and on x with stride 0 where they select."""
@@ -108,9 +126,11 @@ def _index(result: Tensor, x: Tensor, indices: Sequence[Tensor | None]) -> Tenso
     first = axes[0] if axes[-1] - axes[0] + 1 == len(axes) else 0
     end = first + result.dim() - len(kept)
     selected = result.new_empty_strided(result.shape, [*kept[:first], *[0] * (end - first), *kept[first:]])
+    spread = [index.expand(result.shape[first:end]) for index in given.values()]
+    if x.is_cuda and any(index.stride() != spread[0].stride() for index in spread):
+        spread = [index.contiguous() for index in spread]
     shape = [*[1] * first, *result.shape[first:end], *[1] * (result.dim() - end)]
-    spread = [index.expand(result.shape[first:end]).reshape(shape) for index in given.values()]
-    return _pointwise(result, selected, *spread)
+    return _pointwise(result, selected, *(index.reshape(shape) for index in spread))
 
 
 # ---- Calls that tracing replaces before a fake tensor is asked ----
@@ -126,9 +146,11 @@ def _update(method: str, target: Tensor, /, *args: Any, **kwargs: Any) -> Tensor
 def _interpolate(
     input: Tensor, size: Any = None, scale_factor: Any = None, mode: str = "nearest", *args: Any, **kwargs: Any
 ) -> Tensor:
-    """It is traced as indexing, which along one axis leaves the layout to the operand."""
+    """It is traced as indexing, whose layout is put right only for images."""
     result = torch.nn.functional.interpolate(input, size, scale_factor, mode, *args, **kwargs)
-    return result.contiguous() if input.dim() == 3 and mode.startswith("nearest") else result
+    if input.dim() == 4 or not mode.startswith("nearest"):
+        return result
+    return result.contiguous(memory_format=suggest_memory_format(input))
 
 
 def keep_layouts(module: GraphModule) -> None:

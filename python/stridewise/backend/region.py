@@ -27,8 +27,7 @@ _DECLINED = ("unproved", "refuted", "limit", "overflow")
 class _Traced(Torch):
     """AOTAutograd looks after gradients."""
 
-    def wants_gradient(self, array: Any) -> bool:
-        return False
+    minds_gradients = False
 
 
 _TRACED = _Traced()

@@ -228,9 +228,9 @@ def _reverse_subtract(build: Builder, out: Tensor, a: Any, b: Any, alpha: Any = 
 @rule("floor_divide")
 def _floor_divide(build: Builder, out: Tensor, a: Any, b: Any) -> Value:
     a, b = _operands("floor_divide", build, out, a, b)
-    if not (is_tensor(b) and b.dtype in ("f16", "bf16")):
+    if not (build.device.type == "cpu" and is_tensor(b) and b.dtype in ("f16", "bf16")):
         return build.node("floor_divide", a, b)
-    # Eager rounds each of its steps to the narrow type, and a graph's floor_divide rounds once.
+    # There eager rounds each of its steps to the narrow type, and a graph's floor_divide rounds once.
     node = build.node
     rest = node("fmod", a, b)
     crosses_zero = node("logical_and", rest, node("ne", node("lt", b, 0), node("lt", rest, 0)))

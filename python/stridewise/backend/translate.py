@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor
-from torch._subclasses.fake_tensor import FakeTensor
+from torch._subclasses.fake_tensor import FakeTensor, FakeTensorMode
 from torch.fx import Node, map_arg
 from torch.fx.node import map_aggregate
 from torch.utils._python_dispatch import TorchDispatchMode, _disable_current_modes
@@ -23,7 +23,7 @@ from .._graph import Value
 from .builder import DTYPES, Builder, Unsupported
 from .conversions import holds
 from .decompositions import DECOMPOSITIONS
-from .layouts import EagerLayouts
+from .layouts import with_eager_layouts
 from .nodes import aten, is_item, is_view, may_write
 from .rules import RULES
 
@@ -82,7 +82,7 @@ class Translation(Builder):
         self.contexts.enter_context(_disable_current_modes())
         self.contexts.enter_context(torch._C._DisableAutocast())
         self.contexts.enter_context(torch.no_grad())
-        self.contexts.enter_context(EagerLayouts(allow_fallback_kernels=False))
+        self.contexts.enter_context(with_eager_layouts(FakeTensorMode(allow_fallback_kernels=False)))
         return self
 
     def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
