@@ -430,7 +430,8 @@ Traced trace(Lowering *lowering, Domain *domain, bool may_cut) {
     for (int digit = 0; digit < domain->digit_count; digit++) {
       const int64_t size = domain->sizes[digit];
       PUSH(lowering->arena, nest->atoms,
-           (Atom){.kind = ATOM_DIGIT, .size = size, .facts = {size - 1, bit(digit)}});
+           (Atom){
+               .kind = ATOM_DIGIT, .size = size, .facts = {.top = size - 1, .digits = bit(digit)}});
     }
     Tracer tracer = {.lowering = lowering,
                      .arena = lowering->arena,

@@ -30,7 +30,7 @@ static void start_box(const int64_t *sizes, int count) {
     PUSH(&arena, nest.atoms,
          (Atom){.kind = ATOM_DIGIT,
                 .size = sizes[digit],
-                .facts = {sizes[digit] - 1, bit(digit), false}});
+                .facts = {sizes[digit] - 1, bit(digit), false, 0}});
 }
 
 static Form random_form(void) {
