@@ -1,6 +1,7 @@
 """Numbers, tensors of rank 0 and conversions under the backend. Eager on the same device decides."""
 
 import math
+import re
 
 import pytest
 import torch
@@ -39,6 +40,15 @@ WITH_A_NUMBER = {
     "leaky_relu": F.leaky_relu,
     "nan_to_num": lambda x, n: (x / x).nan_to_num(n),
     "pow": lambda x, n: x.abs() ** (n % 7),
+    "sign_of_a_power": lambda x, n: x.sign() ** n,
+    "threshold_backward": lambda x, n: torch.ops.aten.threshold_backward(x, x, n),
+    "hardtanh_backward": lambda x, n: torch.ops.aten.hardtanh_backward(x, x, -abs(n), abs(n)),
+    "leaky_relu_backward": lambda x, n: torch.ops.aten.leaky_relu_backward(x, x, n, False),
+    "elu": lambda x, n: F.elu(x, n),
+    "softplus": lambda x, n: F.softplus(x, threshold=n),
+    "scatter": lambda x, n: x.scatter(0, x.new_zeros(1, dtype=torch.int64), n),
+    "arange": lambda x, n: torch.arange(n, n + 4, 0.5, dtype=x.dtype, device=x.device),
+    "addcdiv": lambda x, n: x.addcdiv(x, x.sign(), value=n),
     "power_of": lambda x, n: abs(n) ** x.clamp(-1, 1),
     "alpha": lambda x, n: x.add(x, alpha=n),
     "addcmul": lambda x, n: x.addcmul(x, x.sign(), value=n),
@@ -93,9 +103,25 @@ def test_a_lone_value_beside_a_tensor(name, dtype, device, report):
 
 
 @pytest.mark.parametrize("dtype", REALS[:2], ids=str)
-def test_a_number_as_an_argument(dtype, device):
+def test_a_number_as_an_argument(dtype, device, report):
     cases = {f"{name} {n}": lambda x, op=op, n=n: op(x, n) for name, op in WITH_A_NUMBER.items() for n in LONE}
     assert not differences(cases, [sample(dtype, device)], ulps=1)
+    assert not [left for left in report.graphs[0].left if not re.search("cannot hold|outside the range", left.reason)]
+
+
+@pytest.mark.parametrize("dtype", [*REALS[:2], torch.uint8], ids=str)
+def test_a_tensor_of_rank_0_as_an_argument(dtype, device):
+    ops = {name: WITH_A_NUMBER[name] for name in ("rsub", "clamp", "masked_fill", "where", "sign_of_a_power", "lerp")}
+    ops["addcmul"] = lambda x, n: x.addcmul(x.sign(), n)
+    ops["addcdiv"] = lambda x, n: x.addcdiv(x, n)
+    ops["fill"] = lambda x, n: x.clone().fill_(n)
+    lone = [torch.tensor(n, device=device) for n in LONE]
+    cases = {
+        f"{name} {n}": lambda x, *lone, op=op, at=at: op(x, lone[at])
+        for name, op in ops.items()
+        for at, n in enumerate(LONE)
+    }
+    assert not differences(cases, [sample(dtype, device), *lone], ulps=1)
 
 
 @pytest.mark.parametrize("dtype", [torch.bool, torch.uint8, torch.int32], ids=str)

@@ -48,7 +48,7 @@ class Overlaps:
         # Tracing sees no overlap between two storages, as `from_numpy` can make.
         if any(_storage_start(tensors[one]) != _storage_start(tensors[other]) for one, other, *_ in self.traced):
             self.traced = None
-        self.apart: tuple[list[int], list[int]] | None = None  # the starts and lengths of the latest call without any
+        self.apart: tuple[list[int], list[int]] | None = None  # starts and lengths last seen to have no overlap
 
     def are_as_traced(self, arguments: Sequence[Any]) -> bool:
         tensors = [arguments[place] for place in self.places]

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import math
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
@@ -9,6 +10,7 @@ from typing import Any, NamedTuple
 import torch
 from torch import Tensor
 from torch._decomp import decomposition_table
+from torch._prims_common import ELEMENTWISE_TYPE_PROMOTION_KIND, elementwise_dtypes
 
 from .builder import Unsupported
 from .nodes import overloads
@@ -19,10 +21,10 @@ _FROM_PYTORCH = """
     _fused_rms_norm _fused_rms_norm_backward _native_batch_norm_legit_functional
     _native_batch_norm_legit.no_stats native_batch_norm_backward
     _log_softmax _log_softmax_backward_data _softmax_backward_data _safe_softmax logsumexp linalg_vector_norm
-    gelu_backward silu_backward sigmoid_backward tanh_backward threshold threshold_backward native_dropout_backward
-    leaky_relu leaky_relu_backward hardtanh hardtanh_backward hardsigmoid hardsigmoid_backward hardswish
+    gelu_backward silu_backward sigmoid_backward tanh_backward native_dropout_backward
+    leaky_relu leaky_relu_backward hardtanh hardsigmoid hardsigmoid_backward hardswish
     hardswish_backward elu elu_backward softplus softplus_backward mish mish_backward glu glu_backward
-    addcmul addcdiv lerp logical_xor isinf isposinf isneginf nan_to_num
+    logical_xor isinf isposinf isneginf nan_to_num
     mse_loss mse_loss_backward nll_loss_forward nll_loss_backward nll_loss2d_forward nll_loss2d_backward
     slice_backward select_backward diagonal_backward
     upsample_nearest1d upsample_nearest2d upsample_nearest3d upsample_nearest2d_backward
@@ -41,6 +43,43 @@ def _decomposes(names: str) -> Callable[[Decomposition], Decomposition]:
         return function
 
     return register
+
+
+# ---- Pointwise ops whose kernels round their operands otherwise than PyTorch's decompositions do ----
+
+
+def _promoted(decompose: Decomposition, *operands: Any, **keys: Any) -> Tensor:
+    """A tensor of rank 0 is rounded to the others' dtype, unless a GPU is given it from the host."""
+    tensors = [each for each in operands if isinstance(each, Tensor)]
+    dtype = elementwise_dtypes(*tensors, type_promotion_kind=ELEMENTWISE_TYPE_PROMOTION_KIND.DEFAULT)[1]
+    on_gpu = any(each.is_cuda for each in tensors)
+    rounded = [each.to(dtype) if isinstance(each, Tensor) and each.is_cuda == on_gpu else each for each in operands]
+    return decompose(*rounded, **keys)
+
+
+for _op in overloads("addcmul addcdiv lerp"):
+    DECOMPOSITIONS[_op] = functools.partial(_promoted, decomposition_table[_op])
+
+
+def _widened(x: Tensor) -> Tensor:
+    """So that a number that it is compared with is not rounded to f16 or bf16."""
+    return x.float() if x.dtype in (torch.float16, torch.bfloat16) else x
+
+
+@_decomposes("threshold")
+def _threshold(x: Tensor, threshold: float, value: float) -> Tensor:
+    return x.masked_fill((_widened(x) if x.is_cpu else x) <= threshold, value)
+
+
+@_decomposes("threshold_backward")
+def _threshold_backward(gradient: Tensor, x: Tensor, threshold: float) -> Tensor:
+    return torch.where((_widened(x) if x.is_cpu else x) <= threshold, 0, gradient)
+
+
+@_decomposes("hardtanh_backward")
+def _hardtanh_backward(gradient: Tensor, x: Tensor, low: float, high: float) -> Tensor:
+    x = _widened(x)
+    return torch.where((x <= low) | (x >= high), 0, gradient)
 
 
 # ---- Reductions ----

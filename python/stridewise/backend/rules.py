@@ -199,11 +199,9 @@ def _operands(op: str, build: Builder, out: Tensor, a: Any, b: Any) -> list[Any]
             operands.append(build.cast(operand, out.dtype))
         else:
             operands.append(operand)
-    wide = _computing(out.dtype) if widened else out.dtype
-    # Two numbers would make an f32 between them, whatever the result's dtype is.
-    return (
-        build.promote(operands, wide) if any(map(is_tensor, operands)) else [build.cast(operands[0], wide), operands[1]]
-    )
+    if not any(map(is_tensor, operands)):  # two numbers would make an f32, whatever the result's dtype is
+        operands[0] = build.cast(operands[0], _computing(out.dtype))
+    return build.promote(operands, _computing(out.dtype) if widened else out.dtype)
 
 
 def _arithmetic(op: str, build: Builder, out: Tensor, a: Any, b: Any, alpha: Any = 1) -> Value:
