@@ -65,21 +65,15 @@ static const struct {
     [FUNCTION_WHERE] = {.real = "$0 ? $1 : $2"},
 };
 
-// Any byte but 0 is true. A move keeps the byte, and whatever computes with it sees 0 or 1.
-static const char *spell_truth(Arena *arena, const char *operand) {
-  return arena_printf(arena, "(u8)(%s != 0)", operand);
-}
-
 const char *spell_function(Arena *arena, Function function, sw_dtype computing,
                            const char *const *operands) {
   if (function == FUNCTION_COPY) return operands[0];
-  const bool on_truths = computing == SW_BOOL && function != FUNCTION_WHERE;
   if (computing == SW_BOOL && function == FUNCTION_BITWISE_NOT) function = FUNCTION_LOGICAL_NOT;
   const bool real = dtype_is_real(computing), wide = dtype_size(computing) == 8;
   const char *spelling = spellings[function].real;
   if (!real && spellings[function].integer) spelling = spellings[function].integer;
   Text text = {.arena = arena};
-  text_printf(&text, on_truths ? "(%s)(0 != (" : "(%s)(", type_name(computing));
+  text_printf(&text, computing == SW_BOOL ? "(%s)(0 != (" : "(%s)(", type_name(computing));
   for (const char *mark; (mark = strchr(spelling, '$')); spelling = mark + 2) {
     text_add_bytes(&text, spelling, (size_t)(mark - spelling));
     switch (mark[1]) {
@@ -87,13 +81,10 @@ const char *spell_function(Arena *arena, Function function, sw_dtype computing,
     case 'U': text_add(&text, wide ? "u64" : "u32"); break;
     case 'B': text_printf(&text, "%d", 8 * dtype_size(computing)); break;
     case 'f': text_add(&text, wide ? "" : "f"); break;
-    default: {
-      const char *operand = operands[mark[1] - '0'];
-      text_add(&text, on_truths ? spell_truth(arena, operand) : operand);
-    }
+    default: text_add(&text, operands[mark[1] - '0']);
     }
   }
-  text_printf(&text, on_truths ? "%s))" : "%s)", spelling);
+  text_printf(&text, computing == SW_BOOL ? "%s))" : "%s)", spelling);
   return text.bytes;
 }
 
@@ -107,14 +98,13 @@ static const char *spell_integer(Arena *arena, int64_t number) {
 
 const char *spell_cast(Arena *arena, sw_dtype to, sw_dtype from, const char *operand) {
   if (to == from) return operand;
-  if (from == SW_BOOL) return spell_cast(arena, to, SW_U8, spell_truth(arena, operand));
   if (is_narrow_real(from))
     return spell_cast(arena, to, SW_F32,
                       arena_printf(arena, "f32_from_%s(%s)", type_name(from), operand));
   if (is_narrow_real(to) || ((to == SW_U8 || to == SW_I64) && from == SW_F32))
     return arena_printf(arena, "%s_from_f32(%s)", type_name(to),
                         spell_cast(arena, SW_F32, from, operand));
-  if (to == SW_BOOL) return spell_truth(arena, operand);
+  if (to == SW_BOOL) return arena_printf(arena, "(u8)(%s != 0)", operand);
   if (dtype_is_real(from) && !dtype_is_real(to))
     return arena_printf(arena, "(%s)saturate_%s(%s, %s, %s)", type_name(to), type_name(from),
                         operand, spell_integer(arena, dtype_lowest(to)),

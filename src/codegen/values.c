@@ -11,6 +11,8 @@ static sw_dtype value_dtype(const Printer *printer, const Value *value) {
   return node_of(printer, value)->dtype;
 }
 
+static const char *print_moved(Printer *printer, int index, sw_dtype dtype);
+
 static const char *print_slot(Printer *printer, const Access *access) {
   const Window *window = &printer->nest->windows.items[access->window];
   const int bits = printer->nest->index_bits;
@@ -36,7 +38,7 @@ void print_store(Printer *printer, const Store *store) {
   const Window *window = &printer->nest->windows.items[store->access.window];
   const sw_dtype dtype = window_dtype(printer, window);
   const char *value = store->partial ? print_accumulator(printer, store->value)
-                                     : print_value(printer, store->value, dtype);
+                                     : print_moved(printer, store->value, dtype);
   const char *name = window_name(printer, store->access.window),
              *slot = print_slot(printer, &store->access);
   if (window_is_packed(window))
@@ -75,6 +77,12 @@ const char *print_term(Printer *printer, const Value *value) {
 
 static const char *print_pointwise(Printer *printer, const Value *value) {
   const Node *node = node_of(printer, value);
+  if (node->function == FUNCTION_WHERE && node->computing == SW_BOOL) {
+    const char *condition = print_value(printer, value->operands[0].value, SW_BOOL);
+    const char *chosen = print_moved(printer, value->operands[1].value, SW_BOOL);
+    const char *other = print_moved(printer, value->operands[2].value, SW_BOOL);
+    return arena_printf(printer->arena, "%s ? %s : %s", condition, chosen, other);
+  }
   const char *operands[3] = {0};
   for (int at = 0; at < value->operand_count; at++) {
     const bool condition = node->function == FUNCTION_WHERE && at == 0;
@@ -91,7 +99,7 @@ static const char *print_choice(Printer *printer, const Value *value) {
   const char *along = print_form(printer, &value->coordinates[node->axis], bits, true);
   Text text = {.arena = printer->arena};
   for (int at = 0; at < value->operand_count; at++) {
-    const char *operand = print_value(printer, value->operands[at].value, node->dtype);
+    const char *operand = print_moved(printer, value->operands[at].value, node->dtype);
     if (at == value->operand_count - 1)
       text_add(&text, operand);
     else
@@ -105,7 +113,7 @@ static const char *print_choice(Printer *printer, const Value *value) {
 static const char *print_gather(Printer *printer, const Value *value) {
   const Node *node = node_of(printer, value);
   const char *index = print_value(printer, value->operands[1].value, SW_I64);
-  const char *element = print_value(printer, value->operands[0].value, node->dtype);
+  const char *element = print_moved(printer, value->operands[0].value, node->dtype);
   const char *size = print_number(
       printer, &printer->graph->nodes.items[node->operands[0]].layout.shape[node->axis], 64);
   if (printer->at_real_points)
@@ -151,18 +159,48 @@ static bool only_moves(const Printer *printer, const Value *value) {
          node->dtype == value_dtype(printer, &printer->nest->values.items[value->operands->value]);
 }
 
-const char *print_value(Printer *printer, int index, sw_dtype dtype) {
+static int source_of(const Printer *printer, int index) {
+  const Value *values = printer->nest->values.items;
+  while (only_moves(printer, &values[index])) index = values[index].operands->value;
+  return index;
+}
+
+// The name of a value that is not a constant, which is declared on first use.
+static const char *print_variable(Printer *printer, int index) {
   const Value *value = &printer->nest->values.items[index];
-  const Node *node = node_of(printer, value);
-  if (only_moves(printer, value)) return print_value(printer, value->operands->value, dtype);
-  if (value->kind == VALUE_COMPUTE && node->kind == NODE_CONSTANT)
-    return spell_number(printer->arena, dtype, number_cast(dtype, node->dtype, node->constant));
   if (!printer->values[index]) {
     const char *expression = value_expression(printer, index);
     printer->values[index] =
-        arena_printf(printer->arena, "v%d_%s", index, node_name(printer, node));
+        arena_printf(printer->arena, "v%d_%s", index, node_name(printer, node_of(printer, value)));
     line(printer, "const %s %s = %s;", type_name(value_dtype(printer, value)),
          printer->values[index], expression);
   }
-  return spell_cast(printer->arena, dtype, value_dtype(printer, value), printer->values[index]);
+  return printer->values[index];
+}
+
+// In memory any byte but 0 is true, and moves keep that byte.
+static bool is_raw_bool(const Printer *printer, const Value *value) {
+  if (value_dtype(printer, value) != SW_BOOL) return false;
+  const Node *node = node_of(printer, value);
+  return value->kind == VALUE_LOAD || node->kind == NODE_CAT || node->kind == NODE_GATHER ||
+         (node->kind == NODE_POINTWISE && node->function == FUNCTION_WHERE);
+}
+
+// For a reader that passes the bits on without looking at them.
+static const char *print_moved(Printer *printer, int index, sw_dtype dtype) {
+  const int source = source_of(printer, index);
+  if (dtype == SW_BOOL && is_raw_bool(printer, &printer->nest->values.items[source]))
+    return print_variable(printer, source);
+  return print_value(printer, source, dtype);
+}
+
+const char *print_value(Printer *printer, int index, sw_dtype dtype) {
+  const int source = source_of(printer, index);
+  const Value *value = &printer->nest->values.items[source];
+  const Node *node = node_of(printer, value);
+  if (value->kind == VALUE_COMPUTE && node->kind == NODE_CONSTANT)
+    return spell_number(printer->arena, dtype, number_cast(dtype, node->dtype, node->constant));
+  const char *text = print_variable(printer, source);
+  if (is_raw_bool(printer, value)) text = spell_cast(printer->arena, SW_BOOL, SW_U8, text);
+  return spell_cast(printer->arena, dtype, value_dtype(printer, value), text);
 }

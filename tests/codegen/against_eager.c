@@ -118,3 +118,22 @@ Test(against_eager, blocks_in_groups_with_tails) {
   EACH_NEST (nest, &subject.compilation.program)
     cr_expect_gt(nest->block_order.count, nest->loops.count, "no loop has two block parts");
 }
+
+// The harness fills a true element with any byte but 0.
+Test(against_eager, any_byte_but_zero_is_true) {
+  subject_parse(
+      &subject,
+      "inputs: [{name: a, dtype: bool, shape: [300]}, {name: b, dtype: bool, shape: [300]},\n"
+      "         {name: at, dtype: i32, shape: [300], range: [0, 300]}]\n"
+      "nodes:\n"
+      "- {name: joined, op: stack, in: [a, b], dim: 1}\n"
+      "- {name: chosen, op: where, in: [b, a, b]}\n"
+      "- {name: picked, op: index_select, in: [a, at], dim: 0}\n"
+      "- {name: count, op: sum, in: joined}\n"
+      "- {name: same, op: eq, in: [chosen, picked]}\n"
+      "- {name: before, op: lt, in: [a, b]}\n"
+      "- {name: real, op: cast, in: picked, dtype: f16}\n"
+      "- {name: more, op: add, in: [chosen, 1]}\n"
+      "outputs: [count, same, before, real, more]");
+  cr_assert_eq(subject_expect_as_eager(&subject), SW_OK);
+}

@@ -104,6 +104,8 @@ def test_samples(op, dtype, device, report, request):
     samples = [
         each for each in op.sample_inputs(device, dtype, requires_grad=gradients) if is_traceable(op, each, gradients)
     ]
+    # On a machine with a GPU some samples for the host name it, and then all host work is left to PyTorch.
+    samples = [each for each in samples if device == "cuda" or "cuda" not in str(each.kwargs.get("device"))]
     if not everything:
         samples = random.Random(0).sample(samples, min(4, len(samples)))
     # Eager rounds to bf16 inside some of these ops, where a decomposition does not.
