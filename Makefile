@@ -32,10 +32,11 @@ LINK := $(CC) $(SANITIZER_FLAGS) $(CFLAGS) $(LDFLAGS)
 # ---- Sources, found by their place ----
 
 objects = $(patsubst %.c,$(BUILD)/objects/%.o,$(1))
-LIBRARY_SOURCES := $(filter-out src/cli/%,$(wildcard src/*/*.c))
-CLI_SOURCES := $(wildcard src/cli/*.c)
+PRODUCT_SOURCES := $(wildcard src/*/*.c src/*/*/*.c)
+LIBRARY_SOURCES := $(filter-out src/cli/%,$(PRODUCT_SOURCES))
+CLI_SOURCES := $(filter src/cli/%,$(PRODUCT_SOURCES))
 SUPPORT_SOURCES := $(wildcard tests/support/*.c)
-SOURCES := $(wildcard src/*/*.c tests/*/*.c bench/*.c examples/*.c)
+SOURCES := $(PRODUCT_SOURCES) $(wildcard tests/*/*.c bench/*.c examples/*.c)
 
 # Each folder of tests is one program, whose main is Criterion's unless it has its own.
 SUITES ?= $(filter-out support fuzz gpu,$(notdir $(patsubst %/,%,$(sort $(dir \
@@ -116,7 +117,7 @@ lint: $(EMBEDDED) ## formatting, clang-tidy, include rules, scripts; FILES='...'
 	@scripts/lint.sh $(FILES) -- $(SOURCE_FLAGS) $(TEST_FLAGS)
 
 format: ## rewrites the C files in the project's format
-	clang-format -i $(SOURCES) $(wildcard include/*.h src/*/*.h tests/*/*.h bench/*.h)
+	clang-format -i $(SOURCES) $(wildcard include/*.h src/*/*.h src/*/*/*.h tests/*/*.h bench/*.h)
 
 clean:
 	rm -rf $(BUILD)

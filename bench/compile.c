@@ -3,8 +3,8 @@
 // bench/scaling.py times it.
 #include "api/graph.h"
 #include "api/pipeline.h"
-#include "ir/resolve.h"
-#include "runtime/nvrtc.h"
+#include "ir/ops/resolve.h"
+#include "runtime/cuda/nvrtc.h"
 
 #include <stdio.h>
 

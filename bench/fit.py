@@ -1,7 +1,7 @@
 """Fit the cost model's weights to times from bench/measure_schedules.py. Needs PyTorch.
 
 Prints how near the model's choice comes to the best measured schedule. With --write, it also puts
-the weights into src/lower/cost.c.
+the weights into src/lower/schedule/cost.c.
 """
 
 from __future__ import annotations
@@ -18,7 +18,7 @@ import torch
 from command import ROOT
 from torch import Tensor
 
-SOURCE = ROOT / "src" / "lower" / "cost.c"
+SOURCE = ROOT / "src" / "lower" / "schedule" / "cost.c"
 ROW = re.compile(r"X\((\w+), (\w+), ([0-9.e+-]+)\)")
 INTERFERENCE = re.compile(r"(interference = )([0-9.e-]+)")
 

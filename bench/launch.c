@@ -1,7 +1,7 @@
 // What a call costs on the host: a warm launch, a first call, and a new size. It needs a GPU.
 // Run it from the repository's root.
+#include "runtime/cuda/vendor.h"
 #include "runtime/modules.h"
-#include "runtime/vendor.h"
 #include "stridewise_unstable.h"
 
 #include <stdio.h>

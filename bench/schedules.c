@@ -4,8 +4,8 @@
 // more disturbed weights: those that a new fit might choose. bench/measure_schedules.py times them.
 #include "api/graph.h"
 #include "api/pipeline.h"
-#include "ir/resolve.h"
-#include "kernel/nest.h"
+#include "inspect/describe.h"
+#include "ir/ops/resolve.h"
 
 #include <jansson.h>
 #include <math.h>

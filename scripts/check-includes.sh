@@ -37,4 +37,4 @@ awk -F '|' '
     failed = 1
   }
   END { exit failed }
-' "$page" src/*/*.[ch]
+' "$page" src/*/*.[ch] src/*/*/*.[ch]

@@ -8,7 +8,7 @@ build=$1
 "${MAKE:-make}" --no-print-directory check BUILD="$build" CC=gcc \
   CFLAGS='-O1 -g --coverage -fprofile-update=prefer-atomic'
 
-gcov --no-output "$build"/objects/src/*/*.o 2>/dev/null | awk -F "[:%' ]+" '
+gcov --no-output "$build"/objects/src/*/*.o "$build"/objects/src/*/*/*.o 2>/dev/null | awk -F "[:%' ]+" '
   /^File/ { file = $2 }
   /^Lines executed/ && file ~ /^src\// {
     split(file, parts, "/")

@@ -12,7 +12,7 @@ done
 shift
 
 if [ ${#files[@]} = 0 ]; then
-  files=(include/*.h src/*/*.[ch] tests/*/*.[ch] bench/*.[ch] examples/*.c)
+  files=(include/*.h src/*/*.[ch] src/*/*/*.[ch] tests/*/*.[ch] bench/*.[ch] examples/*.c)
   scripts/check-includes.sh
   shellcheck scripts/*.sh .ci/run
 fi

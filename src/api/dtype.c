@@ -1,4 +1,4 @@
-#include "ir/dtype.h"
+#include "ir/graph/dtype.h"
 
 const char *sw_dtype_name(sw_dtype dtype) {
   return (unsigned)dtype < DTYPE_COUNT ? dtype_name(dtype) : NULL;

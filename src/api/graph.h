@@ -2,7 +2,7 @@
 #ifndef API_GRAPH_H
 #define API_GRAPH_H
 
-#include "ir/description.h"
+#include "ir/read/description.h"
 
 const Description *graph_description(const sw_graph *graph);
 

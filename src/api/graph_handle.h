@@ -3,7 +3,7 @@
 #define API_GRAPH_HANDLE_H
 
 #include "api/graph.h"
-#include "ir/resolve.h"
+#include "ir/ops/resolve.h"
 
 #include <pthread.h>
 

@@ -2,7 +2,7 @@
 #include "api/error.h"
 #include "api/graph_handle.h"
 #include "base/lock.h"
-#include "ir/write.h"
+#include "ir/read/write.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -24,7 +24,7 @@ sw_device plan_choose_device(sw_device wanted, const sw_tensor *examples, int co
 sw_status plan_expect_count(const char *role, int expected, const sw_tensor *tensors, int count,
                             Error *error);
 
-// sw_prepare. Of `lowering`, which may be NULL, only the effort and the rank count.
+// sw_prepare. Of `lowering`, which may be NULL, only the effort and the choice count.
 sw_status plan_prepare(const PlanRequest *request, const LowerOptions *lowering, sw_plan **plan,
                        Error *error);
 

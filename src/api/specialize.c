@@ -1,7 +1,7 @@
 #include "api/specialize.h"
 
 #include "base/integer.h"
-#include "ir/resolve.h"
+#include "ir/ops/resolve.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -70,6 +70,7 @@ static void describe(Specializer *work, Parameter *parameter, const Node *node) 
   const Layout *layout = &node->layout;
   const Node *base = &work->graph->nodes.items[node->base];
   parameter->layout = *layout;
+  parameter->node = (int)(node - work->graph->nodes.items);
   parameter->alignment = parameter->element_bytes = dtype_size(node->dtype);
   parameter->empty = !layout_count(layout);
   parameter->end = node->scalar ? 0 : base->storage * parameter->element_bytes;
@@ -93,7 +94,6 @@ static sw_status describe_inputs(Specializer *work) {
     Parameter *parameter = &work->parameters[input];
     describe(work, parameter, node);
     parameter->owner = input;
-    parameter->shown.written = parameter->written = node->written;
     parameter->shown.scalar = node->scalar;
     parameter->fixed = !work->request->inputs && !node->scalar;
     if (work->request->inputs &&
@@ -103,9 +103,12 @@ static sw_status describe_inputs(Specializer *work) {
       return work->error->status;
     }
   }
-  EACH (node, work->graph->nodes)
-    if (node->base < work->input_count && layout_count(&node->layout))
-      work->parameters[node->base].reached = true;
+  EACH (node, work->graph->nodes) {
+    if (node->base >= work->input_count || !layout_count(&node->layout)) continue;
+    Parameter *parameter = &work->parameters[node->base];
+    parameter->reached = true;
+    parameter->written = parameter->shown.written |= node->kind == NODE_WRITE;
+  }
   return SW_OK;
 }
 
@@ -128,16 +131,17 @@ static void describe_outputs(Specializer *work, int *argument_of) {
 
 // ---- Fitting the inputs' storage to the examples ----
 
+static void take_layouts(Parameter *parameters, int count, const Node *nodes) {
+  for (int index = 0; index < count; index++)
+    parameters[index].layout = nodes[parameters[index].node].layout;
+}
+
 // Moves each input's origin by `shifts[input]` elements.
 static void move_origins(Specializer *work, const int64_t *shifts) {
+  Node *nodes = work->graph->nodes.items;
   EACH (node, work->graph->nodes)
-    if (node->base < work->input_count)
-      node->layout.offset = maximum(node->layout.offset - shifts[node->base], 0);
-  for (int index = 0; index < work->input_count + work->graph->outputs.count; index++) {
-    Parameter *parameter = &work->parameters[index];
-    const int input = index < work->input_count ? index : parameter->shown.view_of_input;
-    if (input >= 0) parameter->layout.offset -= shifts[input];
-  }
+    if (node->base < work->input_count) node->layout.offset -= shifts[node->base];
+  take_layouts(work->parameters, work->input_count + work->graph->outputs.count, nodes);
 }
 
 // Cuts each storage down to what the graph can reach. Neither the example's offset nor the length
@@ -224,10 +228,10 @@ static void merge_inputs(Specializer *work) {
       PUSH(work->scratch, graph->inputs, input);
       continue;
     }
+    work->parameters[input].merged = work->parameters[owner].merged = true;
     nodes[input].kind = NODE_AS_STRIDED;
     nodes[input].operand_count = 1;
     nodes[input].operands = COPY(work->scratch, int, &owner, 1);
-    nodes[owner].written = true;
     nodes[owner].storage =
         (int64_t)(wholes[owner].end - wholes[owner].first) / parameter->element_bytes;
   }
@@ -241,9 +245,8 @@ static sw_status find_phase(const Specializer *work, int index, const sw_tensor 
                             int *phase) {
   const Parameter *parameter = &work->parameters[index];
   if (parameter->owner != index || parameter->first == parameter->end) return SW_OK;
-  const int bytes = (int)(argument_origin(parameter, example) % VECTOR_BYTES);
-  *phase = bytes / parameter->element_bytes;
-  if (bytes % parameter->element_bytes == 0) return SW_OK;
+  *phase = (int)(argument_origin(parameter, example) % VECTOR_BYTES);
+  if (*phase % parameter->element_bytes == 0) return SW_OK;
   return fail_at(work->error, SW_INVALID_POINTER, parameter->shown.name, (Position){0, 0},
                  "%s is misaligned: expected a multiple of %d, its element's size, got %p",
                  parameter->subject, parameter->element_bytes, example->storage);
@@ -285,10 +288,16 @@ sw_status specialize(Arena *arena, Arena *scratch, const PlanRequest *request,
 }
 
 void specialize_to_program(Specialization *result, const Program *program) {
+  Signature *signature = &result->signature;
+  take_layouts(signature->parameters, signature->count, result->graph.nodes.items);
   EACH (buffer, program->buffers) {
     if (buffer->kind != BUFFER_INPUT && buffer->kind != BUFFER_OUTPUT) continue;
-    Parameter *parameter = &result->signature.parameters[result->argument_of[buffer->node]];
-    parameter->alignment = (int)maximum(parameter->alignment, buffer->alignment);
-    parameter->phase = buffer->phase * parameter->element_bytes;
+    Parameter *parameter = &signature->parameters[result->argument_of[buffer->node]];
+    parameter->alignment = buffer->alignment;
+    parameter->phase_bytes = buffer->phase_bytes;
+    // Inputs that were merged each answer for their own part of the buffer.
+    if (parameter->merged) continue;
+    parameter->written = buffer->written;
+    parameter->end = buffer->extent * parameter->element_bytes;
   }
 }

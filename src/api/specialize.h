@@ -2,7 +2,7 @@
 #ifndef API_SPECIALIZE_H
 #define API_SPECIALIZE_H
 
-#include "ir/description.h"
+#include "ir/read/description.h"
 #include "runtime/arguments.h"
 
 typedef struct {
@@ -23,7 +23,8 @@ typedef struct {
 sw_status specialize(Arena *arena, Arena *scratch, const PlanRequest *request,
                      Specialization *result, Error *error);
 
-// Adds what the program assumes.
+// Makes the signature ask of each argument what the program was proved under: its layout from the
+// origin, its extent, its alignment and whether it is written.
 void specialize_to_program(Specialization *result, const Program *program);
 
 // How many bytes a tensor's first element lies past a multiple of VECTOR_BYTES.

@@ -2,7 +2,7 @@
 #ifndef CLI_ARGUMENTS_H
 #define CLI_ARGUMENTS_H
 
-#include "failure.h"
+#include "cli/failure.h"
 
 typedef struct {
   const char *name;  // with its dashes; NULL ends a list

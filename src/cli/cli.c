@@ -1,7 +1,7 @@
 // Finds the command, runs it, and prints its report or its failure.
-#include "cli.h"
+#include "cli/cli.h"
 
-#include "invocation.h"
+#include "cli/invocation.h"
 
 #include <errno.h>
 #include <stdlib.h>

@@ -5,11 +5,11 @@
 #ifndef CLI_INVOCATION_H
 #define CLI_INVOCATION_H
 
-#include "arguments.h"
-#include "files.h"
-#include "progress.h"
-#include "report.h"
-#include "terminal.h"
+#include "cli/arguments.h"
+#include "cli/files/files.h"
+#include "cli/report/progress.h"
+#include "cli/report/report.h"
+#include "cli/report/terminal.h"
 
 typedef struct Held Held;
 

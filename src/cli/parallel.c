@@ -1,4 +1,4 @@
-#include "parallel.h"
+#include "cli/parallel.h"
 
 #include <sched.h>
 

@@ -2,7 +2,7 @@
 #ifndef CLI_PARALLEL_H
 #define CLI_PARALLEL_H
 
-#include "progress.h"
+#include "cli/report/progress.h"
 
 // Calls `work` on ranges that together are [0, total). Each starts at a multiple of `grain`, so
 // what a range computes need not depend on the number of threads. `progress` may be NULL.

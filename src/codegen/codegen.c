@@ -11,15 +11,15 @@
 enum { UNIT_BYTES = 128 << 10 };
 
 static const Node *reduction_of(const Printer *printer, int value) {
-  return &printer->graph->nodes.items[printer->nest->values.items[value].node];
+  return &printer->graph->nodes.items[printer->nest->body.values.items[value].node];
 }
 
 static Function joining_function(const Node *node) {
   return node->kind == NODE_MATMUL ? FUNCTION_ADD : node->function;
 }
 
-static Mask result_lanes(const Nest *nest) {
-  return nest_parts(nest, PART_LANE) & ~nest_reducing_parts(nest);
+static Mask result_parts(const Nest *nest) {
+  return nest_parts(nest, PART_UNROLLED) & ~nest_reducing_parts(nest);
 }
 
 static void declare_accumulator(Printer *printer, int value) {
@@ -31,7 +31,7 @@ static void declare_accumulator(Printer *printer, int value) {
   else if (function != FUNCTION_ADD)
     identity.integer =
         (function == FUNCTION_MINIMUM ? dtype_highest : dtype_lowest)(node->computing);
-  const int64_t count = nest_settings(printer->nest, result_lanes(printer->nest));
+  const int64_t count = nest_settings(printer->nest, result_parts(printer->nest));
   const char *name = accumulator_name(printer, value);
   line(printer, "%s %s[%" PRId64 "];", type_name(node->computing), name, count);
   open_unrolled(printer, "at", count);
@@ -53,7 +53,7 @@ static void print_combine(Printer *printer, const Statement *statement) {
   const Node *node = reduction_of(printer, statement->target);
   const char *type = type_name(node->computing);
   const char *total = arena_printf(arena, "%s[at]", accumulator_name(printer, statement->target));
-  const int64_t count = nest_settings(nest, result_lanes(nest));
+  const int64_t count = nest_settings(nest, result_parts(nest));
   const int span = statement->spacing * statement->count,
             step = (int)maximum(statement->spacing, WARP);
   if (statement->spacing < WARP) {
@@ -86,17 +86,17 @@ static void print_combine(Printer *printer, const Statement *statement) {
 }
 
 static void print_pass(Printer *printer, const Statement *statement) {
-  int blocks = open_lanes(printer, statement->lanes);
+  int blocks = open_unrolled_parts(printer, statement->unrolled);
   if (statement->guards.count) {
     open_block(printer, "if (%s)", print_guards(printer, &statement->guards));
     blocks++;
   }
   EACH (target, statement->targets) {
     if (statement->kind == STATEMENT_STORE) {
-      print_store(printer, &printer->nest->stores.items[*target]);
+      print_store(printer, &printer->nest->body.stores.items[*target]);
       continue;
     }
-    const char *term = print_term(printer, &printer->nest->values.items[*target]);
+    const char *term = print_term(printer, &printer->nest->body.values.items[*target]);
     open_block(printer, "%s", "");
     print_join(printer, reduction_of(printer, *target), print_accumulator(printer, *target), term);
     close_blocks(printer, 1);
@@ -135,7 +135,7 @@ static void print_statement(Printer *printer, const Statement *statement) {
 static void print_nest(Printer *printer, const Nest *nest) {
   printer->nest = nest;
   printer->atoms = NEW(printer->arena, const char *, nest->atoms.count);
-  printer->values = NEW(printer->arena, const char *, nest->values.count);
+  printer->values = NEW(printer->arena, const char *, nest->body.values.count);
   const int bits = nest->flat ? nest->index_bits : 32;
   if (nest->flat) {
     line(printer, "const i%d thread = (u%d)block * %d + threadIdx.x;", bits, bits, nest->threads);
@@ -149,8 +149,8 @@ static void print_nest(Printer *printer, const Nest *nest) {
   print_decode(printer, &nest->thread_order, nest->threads * (nest->flat ? nest->blocks : 1), bits,
                nest->flat);
   for (int window = 0; window < nest->windows.count; window++) declare_window(printer, window);
-  for (int value = 0; value < nest->values.count; value++)
-    if (nest->values.items[value].kind == VALUE_REDUCE) declare_accumulator(printer, value);
+  for (int value = 0; value < nest->body.values.count; value++)
+    if (nest->body.values.items[value].kind == VALUE_REDUCE) declare_accumulator(printer, value);
   EACH (statement, nest->statements) print_statement(printer, statement);
 }
 
@@ -176,7 +176,7 @@ static void print_body(Printer *printer) {
 
 static bool kernel_writes(const Kernel *kernel, int buffer) {
   EACH (nest, kernel->nests)
-    EACH (store, (*nest)->stores)
+    EACH (store, (*nest)->body.stores)
       if (store->buffer == buffer) return true;
   return false;
 }

@@ -124,12 +124,13 @@ static void add_addend(Printer *printer, Text *sum, const int64_t *number, const
 const char *print_form(Printer *printer, const Form *form, int bits, bool varying) {
   const Nest *nest = printer->nest;
   Text sum = {.arena = printer->arena};
-  for (int lanes = 0; lanes < 2; lanes++)
+  for (int unrolled = 0; unrolled < 2; unrolled++)
     for (int at = form->count - 1; at >= 0; at--) {
       const Term *term = &form->terms[at];
-      const bool lane = nest->atoms.items[term->atom].kind == ATOM_PART &&
-                        nest->parts.items[term->atom - nest->first_part].role == PART_LANE;
-      if (lane == lanes)
+      const bool is_unrolled =
+          nest->atoms.items[term->atom].kind == ATOM_PART &&
+          nest->parts.items[term->atom - nest->first_part].role == PART_UNROLLED;
+      if (is_unrolled == unrolled)
         add_addend(printer, &sum, &term->coefficient, print_atom(printer, term->atom), bits,
                    varying);
     }

@@ -41,16 +41,16 @@ void open_unrolled(Printer *printer, const char *counter, int64_t count) {
 
 void forget_scope(Printer *printer) {
   memset((void *)printer->atoms, 0, (size_t)printer->nest->atoms.count * sizeof(char *));
-  memset((void *)printer->values, 0, (size_t)printer->nest->values.count * sizeof(char *));
+  memset((void *)printer->values, 0, (size_t)printer->nest->body.values.count * sizeof(char *));
 }
 
-int open_lanes(Printer *printer, Mask lanes) {
+int open_unrolled_parts(Printer *printer, Mask unrolled) {
   forget_scope(printer);
-  if (!lanes) open_block(printer, "%s", "");
+  if (!unrolled) open_block(printer, "%s", "");
   for (int part = printer->nest->parts.count - 1; part >= 0; part--)
-    if (has(lanes, part))
+    if (has(unrolled, part))
       open_unrolled(printer, printer->nest->parts.items[part].name, part_size(printer->nest, part));
-  return lanes ? __builtin_popcountll(lanes) : 1;
+  return unrolled ? __builtin_popcountll(unrolled) : 1;
 }
 
 const char *type_name(sw_dtype dtype) { return dtype_name(dtype == SW_BOOL ? SW_U8 : dtype); }

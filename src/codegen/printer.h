@@ -5,7 +5,7 @@
 
 #include "base/table.h"
 #include "base/text.h"
-#include "kernel/nest.h"
+#include "inspect/describe.h"
 
 typedef struct {
   Arena *arena;
@@ -30,7 +30,7 @@ void open_block(Printer *printer, const char *format, ...) PRINTF_LIKE(2, 3);
 void close_blocks(Printer *printer, int count);
 void open_unrolled(Printer *printer, const char *counter, int64_t count);
 // Opens a loop for each part, and a fresh scope inside. Returns how many blocks that is.
-int open_lanes(Printer *printer, Mask lanes);
+int open_unrolled_parts(Printer *printer, Mask unrolled);
 void forget_scope(Printer *printer);
 const char *type_name(sw_dtype dtype);
 const char *node_name(const Printer *printer, const Node *node);

@@ -24,9 +24,9 @@ static const char *print_slot(Printer *printer, const Access *access) {
 }
 
 static const char *print_load(Printer *printer, const Value *value) {
-  const Window *window = &printer->nest->windows.items[value->access.window];
-  const char *name = window_name(printer, value->access.window),
-             *slot = print_slot(printer, &value->access);
+  const Window *window = &printer->nest->windows.items[load_access(printer->nest, value)->window];
+  const char *name = window_name(printer, load_access(printer->nest, value)->window),
+             *slot = print_slot(printer, load_access(printer->nest, value));
   const sw_dtype dtype = window_dtype(printer, window);
   if (!window_is_packed(window)) return arena_printf(printer->arena, "%s[%s]", name, slot);
   return spell_from_bits(
@@ -35,12 +35,12 @@ static const char *print_load(Printer *printer, const Value *value) {
 }
 
 void print_store(Printer *printer, const Store *store) {
-  const Window *window = &printer->nest->windows.items[store->access.window];
+  const Window *window = &printer->nest->windows.items[store_access(printer->nest, store)->window];
   const sw_dtype dtype = window_dtype(printer, window);
   const char *value = store->partial ? print_accumulator(printer, store->value)
                                      : print_moved(printer, store->value, dtype);
-  const char *name = window_name(printer, store->access.window),
-             *slot = print_slot(printer, &store->access);
+  const char *name = window_name(printer, store_access(printer->nest, store)->window),
+             *slot = print_slot(printer, store_access(printer->nest, store));
   if (window_is_packed(window))
     line(printer, "put%d(%s, %s, %s);", 8 * dtype_size(dtype), name, slot,
          spell_bits(printer->arena, dtype, value));
@@ -49,15 +49,16 @@ void print_store(Printer *printer, const Store *store) {
 }
 
 const char *accumulator_name(const Printer *printer, int value) {
-  return arena_printf(printer->arena, "total%d_%s", value,
-                      node_name(printer, node_of(printer, &printer->nest->values.items[value])));
+  return arena_printf(
+      printer->arena, "total%d_%s", value,
+      node_name(printer, node_of(printer, &printer->nest->body.values.items[value])));
 }
 
 const char *print_accumulator(Printer *printer, int value) {
   const Nest *nest = printer->nest;
   Text slot = {.arena = printer->arena};
   int64_t pitch = 1;
-  EACH_BIT (part, nest_parts(nest, PART_LANE) & ~nest_reducing_parts(nest)) {
+  EACH_BIT (part, nest_parts(nest, PART_UNROLLED) & ~nest_reducing_parts(nest)) {
     if (pitch > 1) text_printf(&slot, " + %" PRId64 " * ", pitch);
     text_add(&slot, nest->parts.items[part].name);
     pitch *= part_size(nest, part);
@@ -132,7 +133,7 @@ static const char *print_iota(Printer *printer, const Value *value) {
 }
 
 static const char *value_expression(Printer *printer, int index) {
-  const Value *value = &printer->nest->values.items[index];
+  const Value *value = &printer->nest->body.values.items[index];
   const Node *node = node_of(printer, value);
   if (value->kind == VALUE_LOAD) return print_load(printer, value);
   if (value->kind == VALUE_SCALAR)
@@ -156,18 +157,19 @@ static bool only_moves(const Printer *printer, const Value *value) {
   const Node *node = node_of(printer, value);
   if (node->kind != NODE_POINTWISE) return node->kind == NODE_REMAP || node->kind == NODE_CAT;
   return node->function == FUNCTION_COPY &&
-         node->dtype == value_dtype(printer, &printer->nest->values.items[value->operands->value]);
+         node->dtype ==
+             value_dtype(printer, &printer->nest->body.values.items[value->operands->value]);
 }
 
 static int source_of(const Printer *printer, int index) {
-  const Value *values = printer->nest->values.items;
+  const Value *values = printer->nest->body.values.items;
   while (only_moves(printer, &values[index])) index = values[index].operands->value;
   return index;
 }
 
 // The name of a value that is not a constant, which is declared on first use.
 static const char *print_variable(Printer *printer, int index) {
-  const Value *value = &printer->nest->values.items[index];
+  const Value *value = &printer->nest->body.values.items[index];
   if (!printer->values[index]) {
     const char *expression = value_expression(printer, index);
     printer->values[index] =
@@ -189,14 +191,14 @@ static bool is_raw_bool(const Printer *printer, const Value *value) {
 // For a reader that passes the bits on without looking at them.
 static const char *print_moved(Printer *printer, int index, sw_dtype dtype) {
   const int source = source_of(printer, index);
-  if (dtype == SW_BOOL && is_raw_bool(printer, &printer->nest->values.items[source]))
+  if (dtype == SW_BOOL && is_raw_bool(printer, &printer->nest->body.values.items[source]))
     return print_variable(printer, source);
   return print_value(printer, source, dtype);
 }
 
 const char *print_value(Printer *printer, int index, sw_dtype dtype) {
   const int source = source_of(printer, index);
-  const Value *value = &printer->nest->values.items[source];
+  const Value *value = &printer->nest->body.values.items[source];
   const Node *node = node_of(printer, value);
   if (value->kind == VALUE_COMPUTE && node->kind == NODE_CONSTANT)
     return spell_number(printer->arena, dtype, number_cast(dtype, node->dtype, node->constant));

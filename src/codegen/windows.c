@@ -93,7 +93,7 @@ static void print_register_move(const Mover *mover) {
   const Window *window = mover->window;
   Mask rows = 0;
   EACH (part, window->rows) rows |= bit(*part);
-  int blocks = open_lanes(printer, rows);
+  int blocks = open_unrolled_parts(printer, rows);
   if (window->guards.count) {
     open_block(printer, "if (%s)", print_guards(printer, &window->guards));
     blocks++;
@@ -139,7 +139,9 @@ static void print_shared_fill(const Mover *mover, const char *tile, const char *
   const Window *window = mover->window;
   Text wanted = {.arena = printer->arena};
   text_add(&wanted, "wanted");
-  open_shared_items(mover, window_vectors(window));
+  open_shared_items(
+      mover,
+      (int)ceiling_divide(window->run + (window->skewed ? window->width - 1 : 0), window->width));
   if (window->skewed) {
     line(printer, "const int column = %d * item - ((int)row & %d);", window->width,
          window->width - 1);
@@ -205,11 +207,12 @@ void print_move(Printer *printer, int index) {
                  .bytes = dtype_size(buffer->dtype)};
   if (window->clipped && !window->writes) {
     const bool wide = window->address_bits == 64 || buffer->extent > INT32_MAX - VECTOR_BYTES;
-    mover.ragged = buffer->phase || buffer->extent % window->width || printer->share_sizes;
+    mover.ragged = buffer_phase(buffer) || buffer->extent % window->width || printer->share_sizes;
     const char *extent = print_number(printer, &buffer->extent, wide ? 64 : 32);
-    mover.first = arena_printf(printer->arena, "%d", buffer->phase);
-    mover.end =
-        buffer->phase ? arena_printf(printer->arena, "%d + %s", buffer->phase, extent) : extent;
+    mover.first = arena_printf(printer->arena, "%d", buffer_phase(buffer));
+    mover.end = buffer_phase(buffer)
+                    ? arena_printf(printer->arena, "%d + %s", buffer_phase(buffer), extent)
+                    : extent;
   }
   // The formula holds sizes, which a shared kernel's text must not.
   if (!printer->share_sizes && !printer->nameless)

@@ -2,8 +2,8 @@
 #ifndef EAGER_ARITHMETIC_H
 #define EAGER_ARITHMETIC_H
 
-#include "ir/number.h"
-#include "ir/pointwise.h"
+#include "ir/graph/number.h"
+#include "ir/graph/pointwise.h"
 
 // The operands and the result are of the type `computing`; a test gives 0 or 1. A function of one
 // operand ignores `b`. `where` only picks, and is left to the caller.

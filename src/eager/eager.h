@@ -1,9 +1,9 @@
 // The reference interpreter. It runs one primitive at a time on strided host buffers, and shares
-// no index code with the compiler. ir/number.h has its conversions.
+// no index code with the compiler. ir/graph/number.h has its conversions.
 #ifndef EAGER_EAGER_H
 #define EAGER_EAGER_H
 
-#include "ir/graph.h"
+#include "ir/graph/graph.h"
 
 typedef struct {
   // For each input, the start of its storage; for a scalar, its value in the input's dtype.

@@ -2,7 +2,7 @@
 #ifndef EAGER_EVALUATE_H
 #define EAGER_EVALUATE_H
 
-#include "ir/graph.h"
+#include "ir/graph/graph.h"
 
 typedef struct {
   const Graph *graph;

@@ -2,7 +2,7 @@
 #ifndef EAGER_WALK_H
 #define EAGER_WALK_H
 
-#include "ir/layout.h"
+#include "ir/graph/layout.h"
 
 enum { WALK_TENSORS = 4 };
 

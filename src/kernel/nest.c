@@ -16,6 +16,10 @@ Mask nest_reducing_parts(const Nest *nest) {
   return parts;
 }
 
+Mask nest_result_parts(const Nest *nest) {
+  return nest_parts(nest, PART_UNROLLED) & ~nest_reducing_parts(nest);
+}
+
 int64_t nest_settings(const Nest *nest, Mask parts) {
   bool overflow = false;
   int64_t count = 1;
@@ -23,6 +27,8 @@ int64_t nest_settings(const Nest *nest, Mask parts) {
   return overflow ? INT64_MAX : count;
 }
 
-int window_vectors(const Window *window) {
-  return (int)ceiling_divide(window->run + (window->skewed ? window->width - 1 : 0), window->width);
+Mask window_rows(const Window *window) {
+  Mask rows = 0;
+  EACH (part, window->rows) rows |= bit(*part);
+  return rows;
 }

@@ -1,72 +1,38 @@
-// The kernel IR. A nest has two halves.
-//
-// The body says what happens at one point of a box of digits: values, and stores of them. Each
-// value states which element of which node it is; that is the certificate which the verifier
-// checks. The schedule spreads the points over blocks, threads and unrolled lanes, and moves all
-// data through windows: arrays in registers or shared memory that mirror rows of a buffer.
+// A Nest is a body under a schedule. It says which thread takes which point, and how the data gets
+// there, but not yet with which instructions.
 #ifndef KERNEL_NEST_H
 #define KERNEL_NEST_H
 
-#include "kernel/describe.h"
+#include "kernel/schedule.h"
+#include "kernel/target.h"
 
-enum {
-  MAX_DIGITS = 32,
-  MAX_PARTS = 64,
-  WARP = 32,
-  MAX_THREADS = 1024,
-  MAX_SHARED_BYTES = 48 << 10,
-  MAX_KERNEL_BUFFERS = 200
-};
+enum { MAX_PARTS = 64, COST_FEATURES = 36 };
 
-// A set of digits, loops or parts.
-typedef uint64_t Mask;
-static inline Mask bit(int index) { return (Mask)1 << index; }
-static inline bool has(Mask mask, int index) { return mask >> index & 1; }
-static inline int next_bit(Mask mask, int from) {
-  return from < 64 && mask >> from ? from + __builtin_ctzll(mask >> from) : -1;
-}
-#define EACH_BIT(index, mask)                                                                      \
-  for (int index = next_bit((mask), 0); (index) >= 0; (index) = next_bit((mask), (index) + 1))
+// ---- Who takes which point ----
 
-// ---- Indices ----
-
+// A counter in [0, size), written in mixed radix twice: as the body's digits, and as parts. A loop
+// of 1000 may be `256 * block + 4 * thread + unrolled`, which counts to 1023. What lies past the
+// size is its tail.
 typedef struct {
-  int atom;
-  int64_t coefficient;
-} Term;
-
-// constant + sum(coefficient * atom), with atoms ascending. A form is never changed in place.
-typedef struct {
-  const Term *terms;
-  int count;
-  int64_t constant;
-} Form;
-
-// Every atom is non-negative, and refers only to earlier ones.
-typedef enum {
-  ATOM_DIGIT,     // in [0, size); read off its loop, which is held at its last value past a tail
-  ATOM_QUOTIENT,  // operand / size, the operand being non-negative
-  ATOM_REMAINDER, // what the quotient `source` leaves
-  ATOM_CLAMP,     // operand, held inside [0, size)
-  ATOM_REFLECT,   // operand, mirrored once into [0, size)
-  ATOM_DATA,      // the value `source` if it is in [0, size), else 0
-  ATOM_PART,      // in [0, size): see Part
-  ATOM_THREAD     // the thread's number in its block or, if the nest is flat, in the nest
-} AtomKind;
-
-typedef struct {
-  AtomKind kind;
-  int source;
   int64_t size;
-  Form operand;
-  // Lowering's own notes. The verifier works these out again.
-  struct {
-    int64_t top;
-    Mask digits;
-    bool reads_data;
-    double expansion; // see form_expansion
-  } facts;
-} Atom;
+  Form digits, parts;
+  bool reduces;
+  const char *name; // after the user's axes
+} Loop;
+typedef VECTOR(Loop) Loops;
+
+typedef enum {
+  PART_BLOCK,    // decoded from the block's number
+  PART_THREAD,   // decoded from ATOM_THREAD
+  PART_UNROLLED, // a loop that the compiler writes out
+  PART_SERIAL    // a real loop, between STATEMENT_BEGIN and STATEMENT_END
+} PartRole;
+
+typedef struct {
+  PartRole role;
+  int loop;
+  const char *name; // for people only
+} Part;
 
 typedef struct {
   Form form;
@@ -74,80 +40,17 @@ typedef struct {
 } Guard;
 typedef VECTOR(Guard) Guards;
 
-// ---- The body ----
+// ---- How the data moves ----
 
-// An element in a window: `column` of the row that the current parts select.
-typedef struct {
-  int window;
-  Form column;
-} Access;
-
-typedef struct {
-  int value;
-  const Form *coordinates; // in the shape of the node's operand, which may be a view
-} Operand;
-
-typedef enum {
-  VALUE_LOAD,
-  VALUE_SCALAR,  // an input passed by value
-  VALUE_COMPUTE, // the node's op on the operands; for a reduction or product, of a single term
-  VALUE_REDUCE   // a reduction or product, with one term at each point of the reducing loops
-} ValueKind;
-
-typedef struct {
-  ValueKind kind;
-  int node;     // the base that this is an element of; for a load after a write, that write
-  Form element; // its place in the base's storage
-
-  int buffer; // of a load or a scalar
-  Access access;
-
-  const Form *coordinates;
-  Operand *operands;
-  int operand_count;
-  int first;             // a cat has only the operands that it can reach, from this one on,
-  const int64_t *starts; // and chooses between them where each starts
-} Value;
-
-typedef struct {
-  int node; // a base or a write
-  int buffer;
-  const Form *coordinates;
-  Form element;
-  int value;
-  // The block's share of a reduction, unrounded. Shares are numbered by the block parts of the
-  // reducing loops, and each has a whole copy of the node's storage.
-  bool partial;
-  Access access;
-} Store;
-
-// ---- The schedule ----
-
-// A counter in [0, size), written in mixed radix twice: as the body's digits, and as parts. The
-// parts may count past the size; that is a tail.
-typedef struct {
-  int64_t size;
-  Form digits, parts;
-  bool reduces;
-} Loop;
-
-typedef enum {
-  PART_BLOCK,  // decoded from the block's number
-  PART_THREAD, // decoded from ATOM_THREAD
-  PART_LANE,   // an unrolled loop
-  PART_SERIAL  // a real loop, between STATEMENT_BEGIN and STATEMENT_END
-} PartRole;
-
-typedef struct {
-  PartRole role;
-  int loop;
-  const char *name;
-} Part;
-
-// For each setting of `rows` under which `guards` hold, columns [0, run) from `address` in the
-// buffer correspond to those from `slot` in the window. They move in aligned vectors of `width`
-// elements. A thread moves its own registers; the whole block moves a shared window, and binds
-// `rows` anew.
+// The body never touches a buffer itself. It reads and writes windows: small arrays, in a thread's
+// registers or in the block's shared memory, that mirror some rows of a buffer. A row is `run`
+// neighbouring elements, and there is one for each setting of the parts in `rows`:
+//
+//   window[slot + column] mirrors buffer[address + column], for each column in [0, run)
+//
+// `address` and `slot` depend on the row. Rows at which a guard fails are left out. A thread moves
+// its own registers. A shared window, or tile, is moved by the whole block, whose threads deal the
+// rows out afresh; that is how a tile is read along one axis and used along another.
 typedef struct {
   int buffer;
   bool shared, writes;
@@ -156,26 +59,35 @@ typedef struct {
   Form address; // from the kernel's pointer, so with the buffer's phase
   int address_bits;
   Form slot;
-  int slots, run, width;
+  int slots, run;
+  int width;         // rows move in aligned vectors of this many elements
   int shared_offset; // in bytes
-  // Rows start anywhere. Vectors then start at the aligned address before a row: a load takes the
-  // neighbours along, and a store moves the row's ends element by element.
+  // Rows start anywhere in a vector. A load then takes the neighbours along, and a store moves the
+  // row's two ends element by element.
   bool skewed;
   // A load leaves out elements outside the buffer; a store, columns from `limit` on.
   bool clipped;
   Form limit;
 } Window;
 
+// Where a load or a store of the body finds its element: in `column` of the current row.
+typedef struct {
+  int window;
+  Form column;
+} Access;
+
+// ---- In which order ----
+
 typedef enum {
   STATEMENT_MOVE,    // fills the window `target` or, if it writes, drains it
   STATEMENT_BARRIER, // waits for this thread's fills, then for the block
   STATEMENT_BEGIN,   // opens a loop over every serial part
   STATEMENT_END,
-  // These two run for each setting of `lanes` under which `guards` hold.
+  // These two are passes. They run for each setting of `unrolled` under which `guards` hold.
   STATEMENT_ACCUMULATE, // adds a term to each reduction in `targets`
   STATEMENT_STORE,      // puts each store in `targets` into its window
-  // Joins the reduction `target` over each group of `count` threads that lie `spacing` apart, by
-  // shuffles and, across warps, through shared memory at Nest.scratch_offset between barriers.
+  // Joins the reduction `target` over each group of `count` threads that lie `spacing` apart.
+  // Across warps, it may use the shared memory from Nest.scratch_offset on.
   STATEMENT_COMBINE
 } StatementKind;
 
@@ -183,47 +95,63 @@ typedef struct {
   StatementKind kind;
   int target;
   IntVector targets;
-  Mask lanes;
+  Mask unrolled;
   Guards guards;
   int spacing, count;
 } Statement;
 
-enum { COST_FEATURES = 36 };
+// The cost model's view: totals over the launch.
+typedef struct {
+  double sectors_needed, sectors_touched; // 32-byte sectors of global memory
+  double bank_conflict_ways;              // 1 is none, 0 is no shared access
+  double instructions_per_element;
+  double microseconds; // predicted, for the target
+} KernelCost;
 
-struct Nest {
-  int digit_count; // the first atoms
-  Mask reducing;   // digits
-  VECTOR(Atom) atoms;
-  VECTOR(Value) values;
-  VECTOR(Store) stores;
+typedef struct {
+  Body body;
+  Schedule schedule;
 
-  VECTOR(Loop) loops;
+  Atoms atoms;    // the body's, then the parts, then any that the windows need
+  int first_part; // part k is the atom first_part + k
+  Loops loops;
   VECTOR(Part) parts;
-  int first_part;                      // part k is the atom first_part + k
   IntVector block_order, thread_order; // parts, fastest first; numbers past the last wrap around
   bool flat;
   int threads;
   int64_t blocks;
   int index_bits; // of every index but a window's address
+
   VECTOR(Window) windows;
+  Access *load_accesses, *store_accesses; // for each of the body's values, and of its stores
   VECTOR(Statement) statements;
   int shared_bytes, scratch_offset;
 
   KernelCost cost;
   double features[COST_FEATURES]; // what the cost was predicted from
-};
+} Nest;
 
 static inline int64_t part_size(const Nest *nest, int part) {
   return nest->atoms.items[nest->first_part + part].size;
+}
+
+static inline Access *load_access(const Nest *nest, const Value *load) {
+  return &nest->load_accesses[load - nest->body.values.items];
+}
+
+static inline Access *store_access(const Nest *nest, const Store *store) {
+  return &nest->store_accesses[store - nest->body.stores.items];
 }
 
 // The parts with this role.
 Mask nest_parts(const Nest *nest, PartRole role);
 // The parts of the loops that reduce.
 Mask nest_reducing_parts(const Nest *nest);
+// The unrolled parts that do not reduce: a thread holds a total for each of their settings.
+Mask nest_result_parts(const Nest *nest);
 // How many settings these parts have.
 int64_t nest_settings(const Nest *nest, Mask parts);
-// How many vectors a row of this window can take.
-int window_vectors(const Window *window);
+// The parts in a window's `rows`.
+Mask window_rows(const Window *window);
 
 #endif

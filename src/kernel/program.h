@@ -2,9 +2,10 @@
 #ifndef KERNEL_PROGRAM_H
 #define KERNEL_PROGRAM_H
 
-#include "ir/graph.h"
+#include "ir/graph/graph.h"
+#include "kernel/nest.h"
 
-enum { VECTOR_BYTES = 16, WORKSPACE_ALIGNMENT = 256 };
+enum { WORKSPACE_ALIGNMENT = 256, MAX_KERNEL_BUFFERS = 200 };
 
 typedef enum {
   BUFFER_INPUT,     // an input's storage
@@ -18,16 +19,20 @@ typedef struct {
   int node; // the input or base whose storage this is
   sw_dtype dtype;
   int64_t extent; // elements that kernels may touch, from the storage's start
-  // Kernels get a pointer `phase` elements before the storage, so that it is aligned even where the
+  // Kernels get a pointer `phase_bytes` before the storage, so that it is aligned even where the
   // storage is not. It must be a multiple of `alignment` bytes.
-  int phase, alignment;
+  int phase_bytes, alignment;
   bool written;             // by some step; such a buffer may overlap no other
   int64_t workspace_offset; // of a temporary, in bytes
   int64_t partials;   // if not 0, it holds this many partial results for each element of `node`
   const char *reason; // why a temporary was not fused away
 } Buffer;
+typedef VECTOR(Buffer) Buffers;
 
-typedef struct Nest Nest; // kernel/nest.h
+// The element, counted from a kernel's pointer, at which the storage starts.
+static inline int buffer_phase(const Buffer *buffer) {
+  return buffer->phase_bytes / dtype_size(buffer->dtype);
+}
 
 // One launch, on a 1-D grid. Its parameters are, in order: for each of `buffers` a pointer, or for
 // a scalar its value as a double or an int64_t; if `checks_indices`, a pointer to an int in which a
@@ -75,7 +80,7 @@ typedef struct {
 } Step;
 
 typedef struct {
-  VECTOR(Buffer) buffers; // every input has one, in order, before the others
+  Buffers buffers; // every input has one, in order, before the others
   VECTOR(Step) steps;
   int64_t workspace_bytes;
   VECTOR(const char *) units; // the kernels' text, in parts that compile alone; codegen fills it

@@ -40,38 +40,38 @@ bool form_same_terms(Form a, Form b) {
   return true;
 }
 
-Range form_range(const Nest *nest, Form form) {
+Range form_range(const Atoms *atoms, Form form) {
   Range range = {form.constant, form.constant};
   for (int at = 0; at < form.count; at++) {
-    const int64_t reach = form.terms[at].coefficient * atom_top(nest, form.terms[at].atom);
+    const int64_t reach = form.terms[at].coefficient * atom_top(atoms, form.terms[at].atom);
     *(reach < 0 ? &range.low : &range.high) += reach;
   }
   return range;
 }
 
-int64_t atom_top(const Nest *nest, int atom) { return nest->atoms.items[atom].facts.top; }
+int64_t atom_top(const Atoms *atoms, int atom) { return atoms->items[atom].facts.top; }
 
-Mask atom_digits(const Nest *nest, int atom) { return nest->atoms.items[atom].facts.digits; }
+Mask atom_digits(const Atoms *atoms, int atom) { return atoms->items[atom].facts.digits; }
 
-Mask form_digits(const Nest *nest, Form form) {
+Mask form_digits(const Atoms *atoms, Form form) {
   Mask digits = 0;
-  for (int at = 0; at < form.count; at++) digits |= atom_digits(nest, form.terms[at].atom);
+  for (int at = 0; at < form.count; at++) digits |= atom_digits(atoms, form.terms[at].atom);
   return digits;
 }
 
-bool form_is_linear(const Nest *nest, Form form) {
-  return !form.count || form.terms[form.count - 1].atom < nest->digit_count;
+bool form_is_linear(const Atoms *atoms, Form form) {
+  return !form.count || atoms->items[form.terms[form.count - 1].atom].kind == ATOM_DIGIT;
 }
 
-bool form_reads_data(const Nest *nest, Form form) {
+bool form_reads_data(const Atoms *atoms, Form form) {
   for (int at = 0; at < form.count; at++)
-    if (nest->atoms.items[form.terms[at].atom].facts.reads_data) return true;
+    if (atoms->items[form.terms[at].atom].facts.reads_data) return true;
   return false;
 }
 
-double form_expansion(const Nest *nest, Form form) {
+double form_expansion(const Atoms *atoms, Form form) {
   double operations = 0;
   for (int at = 0; at < form.count; at++)
-    operations += 1 + nest->atoms.items[form.terms[at].atom].facts.expansion;
+    operations += 1 + atoms->items[form.terms[at].atom].facts.expansion;
   return operations;
 }

@@ -2,7 +2,7 @@
 #ifndef LOWER_FORM_H
 #define LOWER_FORM_H
 
-#include "kernel/nest.h"
+#include "kernel/form.h"
 
 typedef struct {
   int64_t low, high;
@@ -25,18 +25,18 @@ static inline bool form_equal(Form a, Form b) {
 }
 
 // The largest value of an atom. Lowering takes 0 for the least.
-int64_t atom_top(const Nest *nest, int atom);
-Range form_range(const Nest *nest, Form form);
+int64_t atom_top(const Atoms *atoms, int atom);
+Range form_range(const Atoms *atoms, Form form);
 
 // The digits that these depend on, through any atoms and values.
-Mask atom_digits(const Nest *nest, int atom);
-Mask form_digits(const Nest *nest, Form form);
+Mask atom_digits(const Atoms *atoms, int atom);
+Mask form_digits(const Atoms *atoms, Form form);
 // Whether it has no atoms but digits.
-bool form_is_linear(const Nest *nest, Form form);
+bool form_is_linear(const Atoms *atoms, Form form);
 // Whether it depends on an index in the data.
-bool form_reads_data(const Nest *nest, Form form);
+bool form_reads_data(const Atoms *atoms, Form form);
 // How many operations it has if every atom is written out in full wherever it is used. An atom uses
 // its operand twice, as in `x - x / n * n`, so this doubles with each level of nesting.
-double form_expansion(const Nest *nest, Form form);
+double form_expansion(const Atoms *atoms, Form form);
 
 #endif

@@ -5,21 +5,20 @@
 #include <stdlib.h>
 
 int index_atom(Algebra *algebra, Atom atom) {
-  Nest *nest = algebra->nest;
-  for (int at = nest->digit_count; at < nest->atoms.count; at++) {
-    const Atom *other = &nest->atoms.items[at];
+  Atoms *atoms = algebra->atoms;
+  for (int at = 0; at < atoms->count; at++) {
+    const Atom *other = &atoms->items[at];
     if (other->kind == atom.kind && other->size == atom.size && other->source == atom.source &&
         form_equal(other->operand, atom.operand))
       return at;
   }
-  const Form input =
-      atom.kind == ATOM_REMAINDER ? nest->atoms.items[atom.source].operand : atom.operand;
+  const Form input = atom.kind == ATOM_REMAINDER ? atoms->items[atom.source].operand : atom.operand;
   atom.facts.top =
-      atom.kind == ATOM_QUOTIENT ? form_range(nest, input).high / atom.size : atom.size - 1;
-  atom.facts.digits |= form_digits(nest, input);
-  atom.facts.reads_data = atom.kind == ATOM_DATA || form_reads_data(nest, input);
-  atom.facts.expansion = 2 * form_expansion(nest, input);
-  return PUSH(algebra->arena, nest->atoms, atom);
+      atom.kind == ATOM_QUOTIENT ? form_range(atoms, input).high / atom.size : atom.size - 1;
+  atom.facts.digits |= form_digits(atoms, input);
+  atom.facts.reads_data = atom.kind == ATOM_DATA || form_reads_data(atoms, input);
+  atom.facts.expansion = 2 * form_expansion(atoms, input);
+  return PUSH(algebra->arena, *atoms, atom);
 }
 
 static int by_magnitude(const void *a, const void *b) {
@@ -32,9 +31,9 @@ static int by_magnitude(const void *a, const void *b) {
 // factor of `common`. `least` is the form's least value, and `below` the span of those terms.
 static void consider_split(Algebra *algebra, Term term, int64_t common, int64_t least,
                            int64_t below) {
-  const Nest *nest = algebra->nest;
-  if (term.atom >= nest->digit_count || nest->digit_count >= MAX_DIGITS - 1) return;
-  const int64_t step = magnitude(term.coefficient), size = nest->atoms.items[term.atom].size;
+  const Atoms *atoms = algebra->atoms;
+  if (term.atom >= algebra->splittable) return;
+  const int64_t step = magnitude(term.coefficient), size = atoms->items[term.atom].size;
   if (algebra->split_size || common % step || least % step + below >= step) return;
   const int64_t fast =
       greatest_common_divisor(greatest_common_divisor(common / step, size), least / step);
@@ -46,13 +45,13 @@ static void consider_split(Algebra *algebra, Term term, int64_t common, int64_t 
 // The largest factor g of `divisor` such that the form is g * (its large terms) + something in
 // [0, g). The small terms then pass through a division untouched, and so do vectors along them.
 static int64_t inner_factor(Algebra *algebra, Form form, int64_t divisor) {
-  const Nest *nest = algebra->nest;
+  const Atoms *atoms = algebra->atoms;
   Term *terms = COPY(algebra->arena, Term, form.terms, form.count);
   qsort(terms, (size_t)form.count, sizeof *terms, by_magnitude);
-  const Range range = form_range(nest, form);
+  const Range range = form_range(atoms, form);
   int64_t common = divisor, below = range.high - range.low;
   for (int at = form.count - 1; at >= 0; at--) {
-    below -= magnitude(terms[at].coefficient) * atom_top(nest, terms[at].atom);
+    below -= magnitude(terms[at].coefficient) * atom_top(atoms, terms[at].atom);
     consider_split(algebra, terms[at], common, range.low, below);
     common = greatest_common_divisor(common, terms[at].coefficient);
     if (range.low % common + below < common) return common;
@@ -69,14 +68,14 @@ static Division take_multiples(Algebra *algebra, Form form, int64_t divisor) {
     if (form.terms[at].coefficient / divisor)
       terms[quotient.count++] = (Term){form.terms[at].atom, form.terms[at].coefficient / divisor};
   const Form rest = form_add(algebra->arena, form, -divisor, quotient);
-  quotient.constant = floor_divide(form_range(algebra->nest, rest).low, divisor);
+  quotient.constant = floor_divide(form_range(algebra->atoms, rest).low, divisor);
   return (Division){quotient, form_shift(rest, -divisor * quotient.constant)};
 }
 
 Division index_divide(Algebra *algebra, Form form, int64_t divisor) {
   Arena *arena = algebra->arena;
   const Division whole = take_multiples(algebra, form, divisor);
-  if (form_range(algebra->nest, whole.remainder).high < divisor) return whole;
+  if (form_range(algebra->atoms, whole.remainder).high < divisor) return whole;
 
   const int64_t factor = inner_factor(algebra, whole.remainder, divisor);
   const Division inner = take_multiples(algebra, whole.remainder, factor);
@@ -90,7 +89,7 @@ Division index_divide(Algebra *algebra, Form form, int64_t divisor) {
 }
 
 Form index_edge(Algebra *algebra, Form coordinate, Edge edge, int64_t size) {
-  const Range range = form_range(algebra->nest, coordinate);
+  const Range range = form_range(algebra->atoms, coordinate);
   if (range.low >= 0 && range.high < size) return coordinate;
   if (size == 1) return form_constant(0);
   if (edge == EDGE_WRAP) return index_divide(algebra, coordinate, size).remainder;
@@ -99,18 +98,18 @@ Form index_edge(Algebra *algebra, Form coordinate, Edge edge, int64_t size) {
   return form_term(algebra->arena, index_atom(algebra, atom), 1);
 }
 
-// Undoes each stage whose halves meet again as `divisor * quotient + remainder`.
+// Undoes each division whose halves meet again as `divisor * quotient + remainder`.
 static Form recombine(Algebra *algebra, Form form) {
   for (int at = form.count - 1; at >= 0; at--) {
     const Term term = form.terms[at];
-    const Atom *atom = &algebra->nest->atoms.items[term.atom];
+    const Atom *atom = &algebra->atoms->items[term.atom];
     if (atom->kind != ATOM_REMAINDER) continue;
     const int64_t outer = form_coefficient(form, atom->source);
     if (outer % atom->size || outer / atom->size != term.coefficient) continue;
     form = form_add_term(algebra->arena, form, term.atom, -term.coefficient);
     form = form_add_term(algebra->arena, form, atom->source, -outer);
     form = form_add(algebra->arena, form, term.coefficient,
-                    algebra->nest->atoms.items[atom->source].operand);
+                    algebra->atoms->items[atom->source].operand);
     at = form.count;
   }
   return form;
@@ -134,7 +133,7 @@ const Form *index_coordinates(Algebra *algebra, const Layout *layout, Form eleme
     if (slowest < 0) break;
     done |= bit(slowest);
     const Division division = index_divide(algebra, element, layout->strides[slowest]);
-    const Range range = form_range(algebra->nest, division.quotient);
+    const Range range = form_range(algebra->atoms, division.quotient);
     if (range.low < 0 || range.high >= layout->shape[slowest]) return NULL;
     coordinates[slowest] = division.quotient;
     element = division.remainder;

@@ -1,13 +1,15 @@
 // Index algebra. Division is avoided by splitting digits wherever cuts nest. Where they do not, it
-// becomes a stage: a quotient and a remainder of one non-negative form.
+// becomes two atoms: the quotient and the remainder of one non-negative form.
 #ifndef LOWER_INDEX_H
 #define LOWER_INDEX_H
 
+#include "ir/graph/graph.h"
 #include "lower/form.h"
 
 typedef struct {
   Arena *arena;
-  Nest *nest;
+  Atoms *atoms;
+  int splittable; // how many of the first atoms are digits that it may ask to split
   // The first split that would have removed a division, or kept inner digits out of one: the digit
   // should become a fast one of `split_size`, and a slow one. Results are right without it.
   int split_digit;

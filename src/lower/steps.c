@@ -1,7 +1,7 @@
-// Packs ordered groups into steps, and temporaries into the workspace.
+#include "lower/steps.h"
+
 #include "base/integer.h"
 #include "base/text.h"
-#include "lower/lowering.h"
 
 enum {
   MAX_NESTS = 32,
@@ -18,9 +18,11 @@ typedef struct {
 } Use;
 
 typedef struct {
-  Lowering *lowering;
+  Arena *arena;
+  const Graph *graph;
   Program *program;
   Use *uses;
+  int *buffer_of; // for each base
 } Packer;
 
 static int last_step(const Packer *packer) { return packer->program->steps.count - 1; }
@@ -30,7 +32,7 @@ static void touch(Packer *packer, int buffer, bool writes) {
   const int index = last_step(packer);
   Step *step = &packer->program->steps.items[index];
   if (step->kind == STEP_KERNEL && (use->first < 0 || use->last < index))
-    PUSH(packer->lowering->arena, step->kernel.buffers, buffer);
+    PUSH(packer->arena, step->kernel.buffers, buffer);
   if (use->first < 0) use->first = index;
   use->last = index;
   *(writes ? &use->written_in : &use->read_in) = index;
@@ -40,19 +42,18 @@ static void touch(Packer *packer, int buffer, bool writes) {
 // Gaps in a new storage read as 0.
 static void clear_if_gapped(Packer *packer, int buffer) {
   const Buffer *cleared = &packer->program->buffers.items[buffer];
-  const Node *base = &packer->lowering->graph->nodes.items[cleared->node];
+  const Node *base = &packer->graph->nodes.items[cleared->node];
   if (packer->uses[buffer].first >= 0 || base->kind == NODE_INPUT ||
       layout_count(&base->layout) == base->storage)
     return;
-  PUSH(packer->lowering->arena, packer->program->steps,
-       (Step){.kind = STEP_CLEAR, .cleared = buffer});
+  PUSH(packer->arena, packer->program->steps, (Step){.kind = STEP_CLEAR, .cleared = buffer});
   touch(packer, buffer, true);
 }
 
 // At most.
 static int buffers_of(const Nest *nest) {
   int count = nest->windows.count;
-  EACH (value, nest->values) count += value->kind == VALUE_SCALAR;
+  EACH (value, nest->body.values) count += value->kind == VALUE_SCALAR;
   return count;
 }
 
@@ -65,11 +66,11 @@ static bool fits_last_step(const Packer *packer, const Nest *nest) {
   if (kernel->threads != nest->threads || kernel->nests.count == MAX_NESTS ||
       kernel->blocks + nest->blocks > INT32_MAX ||
       kernel->buffers.count + buffers_of(nest) > MAX_KERNEL_BUFFERS ||
-      (!small && (kernel->synchronizes || nest->shared_bytes || nest->reducing)))
+      (!small && (kernel->synchronizes || nest->shared_bytes || nest->body.reducing)))
     return false;
-  EACH (value, nest->values)
+  EACH (value, nest->body.values)
     if (value->kind == VALUE_LOAD && packer->uses[value->buffer].written_in == index) return false;
-  EACH (store, nest->stores) {
+  EACH (store, nest->body.stores) {
     const Use *use = &packer->uses[store->buffer];
     if (use->read_in == index || (use->written_in == index && use->version != store->node))
       return false;
@@ -78,12 +79,12 @@ static bool fits_last_step(const Packer *packer, const Nest *nest) {
 }
 
 static void add_nest(Packer *packer, Nest *nest) {
-  Arena *arena = packer->lowering->arena;
-  const Node *nodes = packer->lowering->graph->nodes.items;
-  EACH (store, nest->stores) clear_if_gapped(packer, store->buffer);
+  Arena *arena = packer->arena;
+  const Node *nodes = packer->graph->nodes.items;
+  EACH (store, nest->body.stores) clear_if_gapped(packer, store->buffer);
   if (!fits_last_step(packer, nest)) {
     const char *name = arena_printf(arena, "kernel%d_%.40s", packer->program->steps.count,
-                                    nodes[nest->stores.items->node].name);
+                                    nodes[nest->body.stores.items->node].name);
     PUSH(arena, packer->program->steps,
          (Step){.kind = STEP_KERNEL, .kernel = {.name = name, .threads = nest->threads}});
   }
@@ -94,12 +95,12 @@ static void add_nest(Packer *packer, Nest *nest) {
   EACH (statement, nest->statements)
     kernel->synchronizes |=
         statement->kind == STATEMENT_BARRIER || statement->kind == STATEMENT_COMBINE;
-  EACH (value, nest->values) {
+  EACH (value, nest->body.values) {
     if (value->kind <= VALUE_SCALAR) touch(packer, value->buffer, false);
     kernel->checks_indices |=
         value->kind == VALUE_COMPUTE && nodes[value->node].kind == NODE_GATHER;
   }
-  EACH (store, nest->stores) {
+  EACH (store, nest->body.stores) {
     touch(packer, store->buffer, true);
     packer->uses[store->buffer].version = store->node;
   }
@@ -109,12 +110,12 @@ static void add_nest(Packer *packer, Nest *nest) {
 }
 
 static Matrix matrix_of(Packer *packer, int index) {
-  const Node *node = &packer->lowering->graph->nodes.items[index];
+  const Node *node = &packer->graph->nodes.items[index];
   const int64_t *shape = node->layout.shape, *strides = node->layout.strides;
   const bool by_rows =
       (shape[2] == 1 || strides[2] == 1) && (shape[1] == 1 || strides[1] >= shape[2]);
   const int slow = by_rows ? 1 : 2, fast = by_rows ? 2 : 1;
-  return (Matrix){.buffer = packer->lowering->states[node->base].buffer,
+  return (Matrix){.buffer = packer->buffer_of[node->base],
                   .offset = node->layout.offset,
                   .batch_stride = shape[0] == 1 ? 0 : strides[0],
                   .leading = shape[slow] == 1 ? shape[fast] : strides[slow],
@@ -122,7 +123,7 @@ static Matrix matrix_of(Packer *packer, int index) {
 }
 
 static void add_product(Packer *packer, int index) {
-  const Node *nodes = packer->lowering->graph->nodes.items, *node = &nodes[index];
+  const Node *nodes = packer->graph->nodes.items, *node = &nodes[index];
   const Product product = {.node = index,
                            .batch = node->layout.shape[0],
                            .m = node->layout.shape[1],
@@ -131,8 +132,7 @@ static void add_product(Packer *packer, int index) {
                            .left = matrix_of(packer, node->operands[0]),
                            .right = matrix_of(packer, node->operands[1]),
                            .result = matrix_of(packer, index)};
-  PUSH(packer->lowering->arena, packer->program->steps,
-       (Step){.kind = STEP_PRODUCT, .product = product});
+  PUSH(packer->arena, packer->program->steps, (Step){.kind = STEP_PRODUCT, .product = product});
   touch(packer, product.left.buffer, false);
   touch(packer, product.right.buffer, false);
   touch(packer, product.result.buffer, true);
@@ -174,7 +174,7 @@ static void vacate(Arena *arena, Gaps *gaps, const Buffer *buffer) {
 }
 
 static sw_status plan_workspace(Packer *packer, Error *error) {
-  Arena *arena = packer->lowering->arena;
+  Arena *arena = packer->arena;
   Program *program = packer->program;
   Buffer *buffers = program->buffers.items;
   IntVector *starting = NEW(arena, IntVector, program->steps.count);
@@ -203,30 +203,21 @@ static sw_status plan_workspace(Packer *packer, Error *error) {
   return SW_OK;
 }
 
-sw_status plan_steps(Lowering *lowering, const Groups *ordered, Error *error) {
-  const Node *nodes = lowering->graph->nodes.items;
-  EACH (group, *ordered) {
-    Nest *nest = (*group)->nest;
-    if (!nest) {
-      const Node *product = &nodes[(*group)->product];
-      lowering_buffer(lowering, nodes[product->operands[0]].base);
-      lowering_buffer(lowering, nodes[product->operands[1]].base);
-      lowering_buffer(lowering, (*group)->product);
-    } else if (!nest->threads && !schedule(lowering, nest)) {
-      const Node *node = &nodes[nest->stores.items->node];
-      return fail_at(error, SW_LIMIT, node->name, node->position,
-                     "computing '%s' would take more than 2^31 blocks", node->name);
-    }
+sw_status plan_steps(Arena *arena, const Graph *graph, const Buffers *buffers, const Jobs *jobs,
+                     Program *program, Error *error) {
+  const int count = buffers->count;
+  *program = (Program){.buffers = {COPY(arena, Buffer, buffers->items, count), count, count}};
+  Packer packer = {arena, graph, program, NEW(arena, Use, count),
+                   NEW(arena, int, graph->nodes.count)};
+  for (int index = 0; index < count; index++) {
+    packer.uses[index] = (Use){.first = -1, .read_in = -1, .written_in = -1};
+    if (!buffers->items[index].partials) packer.buffer_of[buffers->items[index].node] = index;
   }
-  Packer packer = {lowering, lowering->program,
-                   NEW(lowering->arena, Use, lowering->program->buffers.count)};
-  for (int buffer = 0; buffer < lowering->program->buffers.count; buffer++)
-    packer.uses[buffer] = (Use){.first = -1, .read_in = -1, .written_in = -1};
-  EACH (group, *ordered) {
-    if ((*group)->nest)
-      add_nest(&packer, (*group)->nest);
+  EACH (job, *jobs) {
+    if (job->nest)
+      add_nest(&packer, job->nest);
     else
-      add_product(&packer, (*group)->product);
+      add_product(&packer, job->product);
   }
   return plan_workspace(&packer, error);
 }

@@ -118,7 +118,7 @@ static sw_status explain_alignment(const Parameter *parameter, const sw_tensor *
               "%s is misaligned: expected its first element %u bytes past a multiple of %u, got "
               "%p, which is %u past. %s",
               parameter->subject,
-              (unsigned)(((unsigned)parameter->phase + from_origin) % alignment), alignment,
+              (unsigned)(((unsigned)parameter->phase_bytes + from_origin) % alignment), alignment,
               (void *)address, (unsigned)(address % alignment),
               whole ? "Prepare with this tensor as an example, or use sw_function_call"
                     : "It must at least be a multiple of the element's size");
@@ -141,7 +141,7 @@ static sw_status check_tensor(sw_device device, const Parameter *parameter, cons
   const Memory memory = {subject, tensor->storage ? (void *)span.first : NULL,
                          span.end - span.first, tensor->device};
   TRY(device_check_memory(device, &memory, trusted, options->stream, error));
-  const uintptr_t aligned = argument_origin(parameter, tensor) - (unsigned)parameter->phase;
+  const uintptr_t aligned = argument_origin(parameter, tensor) - (unsigned)parameter->phase_bytes;
   if (aligned & ((unsigned)parameter->alignment - 1))
     return explain_alignment(parameter, tensor, error);
   return SW_OK;

@@ -9,16 +9,18 @@
 typedef struct {
   sw_argument shown;   // as the caller knows it
   const char *subject; // for messages: "input x"
+  int node;            // of the graph
   Layout layout;       // counted from the origin
   int element_bytes;
   bool empty;
-  bool reached;         // an input of whose storage the graph has elements, as an empty one may
-  bool fixed;           // it may not slide: its offset must be the one shown
-  bool written;         // by the program
-  bool derived;         // an output that the launch fills in
-  int owner;            // the first argument with the same origin
-  int64_t first, end;   // the bytes from the origin that may be touched; none if they are equal
-  int phase, alignment; // the origin lies `phase` bytes past a multiple of `alignment`
+  bool reached;       // an input of whose storage the graph has elements, as an empty one may
+  bool fixed;         // it may not slide: its offset must be the one shown
+  bool written;       // by the program
+  bool derived;       // an output that the launch fills in
+  bool merged;        // an input that shares its buffer with others, since they overlap
+  int owner;          // the first argument with the same origin
+  int64_t first, end; // the bytes from the origin that may be touched; none if they are equal
+  int phase_bytes, alignment; // the origin lies `phase_bytes` past a multiple of `alignment`
 } Parameter;
 
 typedef struct {

@@ -1,7 +1,7 @@
 #include "runtime/device.h"
 
+#include "runtime/cuda/vendor.h"
 #include "runtime/system.h"
-#include "runtime/vendor.h"
 
 #include <stdio.h>
 #include <stdlib.h>

@@ -2,7 +2,7 @@
 #ifndef RUNTIME_DEVICE_H
 #define RUNTIME_DEVICE_H
 
-#include "runtime/cuda.h"
+#include "runtime/cuda/cuda.h"
 
 static inline bool device_is_gpu(sw_device device) { return device.kind == SW_DEVICE_CUDA; }
 

@@ -1,18 +1,14 @@
 #include "runtime/executable.h"
 
 #include "base/integer.h"
-#include "runtime/host_compiler.h"
-#include "runtime/vendor.h"
+#include "runtime/cuda/vendor.h"
+#include "runtime/host/compiler.h"
 
 #include <inttypes.h>
 
-enum { MAX_KERNEL_BUFFERS = 256 };
-
 typedef struct Slot {
-  BufferKind kind;
-  sw_dtype dtype;
+  Buffer buffer; // as it was proved
   int argument;
-  size_t workspace_offset, phase_bytes, bytes;
 } Slot;
 
 typedef struct LoadedStep {
@@ -33,15 +29,8 @@ typedef struct Gather {
 
 static void copy_slots(Arena *arena, const LoadRequest *request, Executable *executable) {
   Slot *slot = executable->slots = NEW(arena, Slot, request->program->buffers.count);
-  EACH (buffer, request->program->buffers) {
-    const int element_bytes = dtype_size(buffer->dtype);
-    *slot++ = (Slot){.kind = buffer->kind,
-                     .dtype = buffer->dtype,
-                     .argument = request->argument_of[buffer->node],
-                     .workspace_offset = (size_t)buffer->workspace_offset,
-                     .phase_bytes = (size_t)(buffer->phase * element_bytes),
-                     .bytes = (size_t)(buffer->extent * element_bytes)};
-  }
+  EACH (buffer, request->program->buffers)
+    *slot++ = (Slot){*buffer, request->argument_of[buffer->node]};
 }
 
 static void copy_gathers(Arena *arena, const Graph *graph, Executable *executable) {
@@ -141,7 +130,8 @@ typedef struct {
 
 static uintptr_t storage_of(const Run *run, int buffer) {
   const Slot *slot = &run->executable->slots[buffer];
-  if (slot->kind == BUFFER_TEMPORARY) return (uintptr_t)run->workspace + slot->workspace_offset;
+  if (slot->buffer.kind == BUFFER_TEMPORARY)
+    return (uintptr_t)run->workspace + (size_t)slot->buffer.workspace_offset;
   return argument_origin(&run->signature->parameters[slot->argument],
                          argument_tensor(run->signature, run->arguments, slot->argument));
 }
@@ -157,11 +147,11 @@ static sw_status run_kernel(Run *run, const LoadedStep *loaded, Error *error) {
   for (; count < kernel->buffers.count; count++) {
     const int buffer = kernel->buffers.items[count];
     const Slot *slot = &run->executable->slots[buffer];
-    if (slot->kind == BUFFER_SCALAR)
+    if (slot->buffer.kind == BUFFER_SCALAR)
       values[count].number = argument_scalar(&run->signature->parameters[slot->argument],
                                              &run->arguments->inputs[slot->argument]);
     else
-      values[count].address = storage_of(run, buffer) - slot->phase_bytes;
+      values[count].address = storage_of(run, buffer) - (size_t)slot->buffer.phase_bytes;
     parameters[count] = &values[count];
   }
   if (kernel->checks_indices) parameters[count++] = &run->bad_index;
@@ -178,13 +168,21 @@ static sw_status run_kernel(Run *run, const LoadedStep *loaded, Error *error) {
 }
 
 static sw_status run_product(const Run *run, const Product *product, Error *error) {
-  const ProductArguments arguments = {.dtype = run->executable->slots[product->result.buffer].dtype,
-                                      .left = (char *)storage_of(run, product->left.buffer),
-                                      .right = (char *)storage_of(run, product->right.buffer),
-                                      .result = (char *)storage_of(run, product->result.buffer),
-                                      .workspace = run->workspace + run->executable->blas_offset,
-                                      .stream = run->arguments->options.stream};
+  const ProductArguments arguments = {
+      .dtype = run->executable->slots[product->result.buffer].buffer.dtype,
+      .left = (char *)storage_of(run, product->left.buffer),
+      .right = (char *)storage_of(run, product->right.buffer),
+      .result = (char *)storage_of(run, product->result.buffer),
+      .workspace = run->workspace + run->executable->blas_offset,
+      .stream = run->arguments->options.stream};
   return blas_multiply(run->signature->device.index, product, &arguments, error);
+}
+
+static sw_status run_clear(const Run *run, int index, Error *error) {
+  const Buffer *buffer = &run->executable->slots[index].buffer;
+  return device_clear(run->signature->device, (void *)storage_of(run, index),
+                      (size_t)(buffer->extent * dtype_size(buffer->dtype)),
+                      run->arguments->options.stream, error);
 }
 
 static sw_status run_steps(Run *run, Error *error) {
@@ -193,11 +191,7 @@ static sw_status run_steps(Run *run, Error *error) {
     switch (step->kind) {
     case STEP_KERNEL: TRY(run_kernel(run, loaded, error)); break;
     case STEP_PRODUCT: TRY(run_product(run, &step->product, error)); break;
-    case STEP_CLEAR:
-      TRY(device_clear(run->signature->device, (void *)storage_of(run, step->cleared),
-                       run->executable->slots[step->cleared].bytes, run->arguments->options.stream,
-                       error));
-      break;
+    case STEP_CLEAR: TRY(run_clear(run, step->cleared, error)); break;
     }
   }
   return SW_OK;

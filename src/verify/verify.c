@@ -1,5 +1,5 @@
 #include "base/integer.h"
-#include "verify/storage.h"
+#include "verify/nest/storage.h"
 
 #include <string.h>
 
@@ -23,7 +23,7 @@ static sw_status check_resources(Checker *checker, const Kernel *kernel) {
                kernel->shared_bytes <= MAX_SHARED_BYTES &&
                kernel->buffers.count <= MAX_KERNEL_BUFFERS;
   EACH (window, nest->windows) given &= takes_buffer(kernel, window->buffer);
-  EACH (value, nest->values) {
+  EACH (value, nest->body.values) {
     given &= value->kind != VALUE_SCALAR || takes_buffer(kernel, value->buffer);
     given &= kernel->checks_indices || value->kind != VALUE_COMPUTE ||
              checker->graph->nodes.items[value->node].kind != NODE_GATHER;
@@ -42,7 +42,7 @@ static sw_status check_nest(Verification *verification, const Kernel *kernel, co
   arena_reset(checker->arena);
   checker->nest = nest;
   TRY(check_structure(checker));
-  checker->node = nest->stores.items->node;
+  checker->node = nest->body.stores.items->node;
   checker->coordinates = NULL;
   checker->reducing = 0;
   memset(checker->roles, 0, sizeof checker->roles);
@@ -53,7 +53,7 @@ static sw_status check_nest(Verification *verification, const Kernel *kernel, co
   TRY(check_windows(checker));
   TRY(check_statements(checker));
   for (int atom = 0; atom < nest->atoms.count; atom++) tops[atom] = checker->atoms[atom].top;
-  EACH (store, nest->stores) {
+  EACH (store, nest->body.stores) {
     TRY(storage_begin_write(&verification->storage, store->buffer, store->node));
     TRY(storage_add_piece(&verification->storage, tops, store));
   }
@@ -78,10 +78,10 @@ static sw_status check_kernel(Verification *verification, const Kernel *kernel) 
                    "the launch has other blocks than its nests"));
   for (int at = 0; at < kernel->nests.count; at++) {
     const Nest *nest = kernel->nests.items[at];
-    EACH (value, nest->values) {
+    EACH (value, nest->body.values) {
       if (value->kind != VALUE_LOAD) continue;
       TRY(storage_read(storage, value->buffer, value->node));
-      TRY(storage_check_race(storage, tops[at], nest->digit_count, value));
+      TRY(storage_check_race(storage, tops[at], nest->body.digit_count, value));
     }
   }
   EACH (buffer, kernel->buffers) storage_settle(storage, *buffer);

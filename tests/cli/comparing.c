@@ -1,6 +1,6 @@
 // What --compare lets pass, and what it does not.
-#include "cli/compare.h"
 #include "cli/program.h"
+#include "cli/report/compare.h"
 #include "stridewise_unstable.h"
 
 #include <math.h>

@@ -2,7 +2,7 @@
 #ifndef TESTS_CLI_PROGRAM_H
 #define TESTS_CLI_PROGRAM_H
 
-#include "cli/report.h"
+#include "cli/report/report.h"
 #include "support/scratch_folder.h"
 
 #include <criterion/criterion.h>

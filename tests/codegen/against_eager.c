@@ -74,7 +74,7 @@ Test(against_eager, a_bad_index_is_reported_and_a_good_one_never_is) {
                   "  {name: i, dtype: i32, shape: [53, 45], strides: [1, 53], range: [%s]}]\n"
                   "nodes: [{name: out, op: gather, in: [x, i], dim: 0}]\noutputs: [out]",
                   ranges[trial % 3]);
-    subject.options.rank = trial / 3 * 7;
+    subject.options.choice = trial / 3 * 7;
     cr_assert_eq(subject_expect_as_eager(&subject), trial % 3 ? SW_INDEX_OUT_OF_RANGE : SW_OK);
     if (trial % 3) cr_expect_str_eq(subject.error.node, "out");
   }

@@ -1,7 +1,7 @@
 // The prelude's conversions, as the cpu device compiles them, against src/ir/number.
 #include "base/text.h"
 #include "base/vector.h"
-#include "ir/number.h"
+#include "ir/graph/number.h"
 #include "support/plans.h"
 
 #include <math.h>

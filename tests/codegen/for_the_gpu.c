@@ -1,6 +1,6 @@
 // The real NVRTC, which needs no GPU, takes the emitted text.
-#include "runtime/nvrtc.h"
-#include "runtime/vendor.h"
+#include "runtime/cuda/nvrtc.h"
+#include "runtime/cuda/vendor.h"
 #include "support/features.h"
 #include "support/plans.h"
 #include "support/subject.h"

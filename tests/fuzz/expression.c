@@ -1,6 +1,6 @@
 // Any text as a size expression. Besides not crashing, whatever the solver finds must be a
 // solution.
-#include "ir/expression.h"
+#include "ir/read/expression.h"
 
 #include <stdlib.h>
 #include <string.h>

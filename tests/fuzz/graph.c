@@ -3,7 +3,7 @@
 #include "api/graph.h"
 #include "api/pipeline.h"
 #include "eager/eager.h"
-#include "ir/resolve.h"
+#include "ir/ops/resolve.h"
 
 #include <stdio.h>
 #include <stdlib.h>

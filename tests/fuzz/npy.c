@@ -1,5 +1,5 @@
 // Any bytes as a .npy file. What is accepted must lie inside them, and be readable to the end.
-#include "cli/tensor_file.h"
+#include "cli/files/tensor_file.h"
 
 #include <stdlib.h>
 

@@ -1,6 +1,6 @@
 // Any text as a claim: an index, and on a second line a mask. Besides not crashing, the prover must
 // agree with itself: what it proves over a box, it cannot refute over a part of that box.
-#include "verify/prove.h"
+#include "prove/prove.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -1,5 +1,5 @@
 // Any bytes as a safetensors file. Each entry that is accepted must be readable to its end.
-#include "cli/tensor_file.h"
+#include "cli/files/tensor_file.h"
 
 #include <stdlib.h>
 

@@ -1,5 +1,5 @@
 // The runtime on a real GPU: `make test-gpu`.
-#include "runtime/cuda.h"
+#include "runtime/cuda/cuda.h"
 #include "support/bad_arguments.h"
 
 static void need_gpu(void) {

@@ -1,5 +1,5 @@
 // The laws of layouts, by enumerating small ones and listing their places.
-#include "ir/layout.h"
+#include "ir/graph/layout.h"
 
 #include <criterion/criterion.h>
 #include <stdlib.h>

@@ -1,7 +1,7 @@
-#include "ir/number.h"
+#include "ir/graph/number.h"
 
 #include "base/vector.h"
-#include "ir/literal.h"
+#include "ir/read/literal.h"
 
 #include <criterion/criterion.h>
 #include <math.h>

@@ -1,7 +1,7 @@
 // Each op's layout and refusals. tests/eager has their values, and tests/conformance holds both
 // against PyTorch on random graphs.
 #include "base/text.h"
-#include "ir/literal.h"
+#include "ir/read/literal.h"
 #include "support/graph_text.h"
 
 #include <criterion/criterion.h>

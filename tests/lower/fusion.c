@@ -45,7 +45,7 @@ Test(fusion, pixel_shuffle_add_is_one_kernel_with_no_division) {
   subject_load(&subject, "pixel_shuffle_add");
   const Program *program = subject_compile(&subject);
   cr_assert_eq(count_nests(program), 1);
-  EACH_NEST (nest, program) cr_expect_eq(nest->first_part, nest->digit_count);
+  EACH_NEST (nest, program) cr_expect_eq(nest->first_part, nest->body.digit_count);
   subject_load_small(&subject, "pixel_shuffle_add");
   cr_assert_eq(subject_expect_as_eager(&subject), SW_OK);
 }
@@ -219,7 +219,7 @@ static void add_norms(int count) {
 
 static int count_values(const Program *program) {
   int count = 0;
-  EACH_NEST (nest, program) count += nest->values.count;
+  EACH_NEST (nest, program) count += nest->body.values.count;
   return count;
 }
 

@@ -1,7 +1,7 @@
 // The laws of the index algebra, at every point of small boxes.
 #include "lower/index.h"
 #include "base/integer.h"
-#include "lower/domain.h"
+#include "lower/fuse/domain.h"
 #include "support/dice.h"
 
 #include <criterion/criterion.h>
@@ -10,7 +10,7 @@ enum { DIGITS = 3, MOST_ATOMS = 64 };
 
 static Arena arena;
 static Dice dice;
-static Nest nest;
+static Body body;
 static Algebra algebra;
 static int64_t atoms[MOST_ATOMS];
 
@@ -24,10 +24,10 @@ TestSuite(index, .fini = clean_up);
 
 static void start_box(const int64_t *sizes, int count) {
   arena_reset(&arena);
-  nest = (Nest){.digit_count = count};
-  algebra = (Algebra){.arena = &arena, .nest = &nest};
+  body = (Body){.digit_count = count};
+  algebra = (Algebra){.arena = &arena, .atoms = &body.atoms, .splittable = count};
   for (int digit = 0; digit < count; digit++)
-    PUSH(&arena, nest.atoms,
+    PUSH(&arena, body.atoms,
          (Atom){.kind = ATOM_DIGIT,
                 .size = sizes[digit],
                 .facts = {sizes[digit] - 1, bit(digit), false, 0}});
@@ -53,10 +53,10 @@ static int64_t value_of(Form form) {
 
 // Sets the atoms for the point with this number. Returns false past the last point.
 static bool visit(int64_t point) {
-  for (int index = 0; index < nest.atoms.count; index++) {
-    const Atom *atom = &nest.atoms.items[index];
+  for (int index = 0; index < body.atoms.count; index++) {
+    const Atom *atom = &body.atoms.items[index];
     const int64_t operand =
-        value_of(nest.atoms.items[atom->kind == ATOM_REMAINDER ? atom->source : index].operand);
+        value_of(body.atoms.items[atom->kind == ATOM_REMAINDER ? atom->source : index].operand);
     const int64_t last = atom->size - 1;
     if (atom->kind == ATOM_DIGIT) {
       atoms[index] = point % atom->size;
@@ -67,7 +67,7 @@ static bool visit(int64_t point) {
       HOLDS(operand >= 0);
       atoms[index] = atom->kind == ATOM_QUOTIENT ? operand / atom->size : operand % atom->size;
     }
-    HOLDS(atoms[index] <= atom_top(&nest, index));
+    HOLDS(atoms[index] <= atom_top(&body.atoms, index));
   }
   return !point;
 }
@@ -79,7 +79,7 @@ Test(index, division_floors_a_form_of_any_sign_and_can_be_repeated) {
     const Division once = index_divide(&algebra, form, first);
     const Form mixed = form_add(&arena, once.quotient, -3, once.remainder);
     const Division twice = index_divide(&algebra, mixed, second);
-    const Range range = form_range(&nest, once.remainder);
+    const Range range = form_range(&body.atoms, once.remainder);
     HOLDS(range.low >= 0 && range.high < first);
     for (int64_t point = 0; visit(point); point++) {
       HOLDS(value_of(once.quotient) == floor_divide(value_of(form), first));
@@ -88,7 +88,7 @@ Test(index, division_floors_a_form_of_any_sign_and_can_be_repeated) {
       HOLDS(value_of(twice.remainder) == floor_modulo(value_of(mixed), second));
     }
     if (algebra.split_size)
-      HOLDS(nest.atoms.items[algebra.split_digit].size % algebra.split_size == 0);
+      HOLDS(body.atoms.items[algebra.split_digit].size % algebra.split_size == 0);
   }
 }
 
@@ -114,7 +114,7 @@ Test(index, cuts_that_nest_ask_for_a_split_and_then_need_no_division) {
       index_divide(&algebra, form_add_term(&arena, form_term(&arena, 0, 1), 1, 6), 6);
   cr_assert(form_equal(division.quotient, form_term(&arena, 1, 1)));
   cr_assert(form_equal(division.remainder, form_term(&arena, 0, 1)));
-  cr_assert_eq(nest.atoms.count, 2);
+  cr_assert_eq(body.atoms.count, 2);
 }
 
 Test(index, inner_digits_that_line_up_stay_outside_a_division) {
@@ -122,14 +122,14 @@ Test(index, inner_digits_that_line_up_stay_outside_a_division) {
   const Division division =
       index_divide(&algebra, form_add_term(&arena, form_term(&arena, 0, 1), 1, 8), 8 * 6);
   cr_assert_eq(form_coefficient(division.remainder, 0), 1);
-  cr_assert_eq(form_digits(&nest, division.quotient), bit(1));
+  cr_assert_eq(form_digits(&body.atoms, division.quotient), bit(1));
 }
 
 Test(index, coordinates_undo_an_element_or_say_that_it_may_be_a_gap) {
   int undone = 0, refused = 0;
   for (int trial = 0; trial < 3000; trial++) {
     Form element = random_form();
-    element = form_shift(element, -form_range(&nest, element).low);
+    element = form_shift(element, -form_range(&body.atoms, element).low);
     Layout layout = {.rank = 3};
     int64_t span = 1;
     const bool gaps = one_in(&dice, 2);
@@ -137,7 +137,7 @@ Test(index, coordinates_undo_an_element_or_say_that_it_may_be_a_gap) {
       const int axis = (first + at) % 3;
       layout.strides[axis] = span += gaps && one_in(&dice, 3);
       span *= layout.shape[axis] =
-          at < 2 ? roll_between(&dice, 1, 9) : form_range(&nest, element).high / span + 1;
+          at < 2 ? roll_between(&dice, 1, 9) : form_range(&body.atoms, element).high / span + 1;
     }
     const Form *coordinates = index_coordinates(&algebra, &layout, element);
     *(coordinates ? &undone : &refused) += 1;
@@ -167,7 +167,7 @@ Test(index, the_slices_of_a_split_domain_cover_each_element_once) {
   Node node = {.layout = {2, {12, 10}, {10, 1}, 0}};
   const Graph graph = {.nodes = {&node, 1, 1}};
   Arena own = {0};
-  Domain whole = domain_of(&own, &graph, 0, STAGE_WHOLE);
+  Domain whole = domain_of(&own, &graph, 0, false);
   domain_split(&whole, 0, 4);
   domain_split(&whole, 1, 2);
   for (int digit = 0; digit < whole.digit_count; digit++)

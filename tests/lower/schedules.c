@@ -113,7 +113,7 @@ Test(schedules, long_rows_of_operands_that_disagree_fill_the_device) {
 Test(schedules, every_first_pass_leaves_what_a_second_can_add) {
   parse_sum("[78124992, 64]", "[]");
   subject.options.effort = EFFORT_PLAIN;
-  for (subject.options.rank = 0; subject.options.rank < 8; subject.options.rank++)
+  for (subject.options.choice = 0; subject.options.choice < 8; subject.options.choice++)
     cr_expect_eq(subject_compile(&subject)->steps.count, 2);
 }
 

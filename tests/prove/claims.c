@@ -1,5 +1,5 @@
 // Claims as people bring them.
-#include "verify/prove.h"
+#include "prove/prove.h"
 
 #include <criterion/criterion.h>
 #include <stdio.h>

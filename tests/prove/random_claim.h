@@ -2,7 +2,7 @@
 #ifndef TESTS_PROVE_RANDOM_CLAIM_H
 #define TESTS_PROVE_RANDOM_CLAIM_H
 
-#include "verify/prove.h"
+#include "prove/prove.h"
 
 enum { CLAIM_VARIABLES = 3, CLAIM_NODES = 512, CLAIM_TEXT = 1 << 15 };
 

@@ -16,7 +16,7 @@ static Error failure;
 sw_status lower(Arena *arena, const Graph *graph, const LowerOptions *options, Program *program,
                 Error *error) {
   (void)arena, (void)graph, (void)error;
-  cr_assert(options->rank == 2 && !program->workspace_bytes);
+  cr_assert(options->choice == 2 && !program->workspace_bytes);
   program->workspace_bytes = options->effort; // tells verify which attempt this is
   lowerings++;
   return SW_OK;
@@ -37,7 +37,7 @@ const char *codegen(Arena *arena, const Graph *graph, Program *program, bool sha
 
 static sw_status compile(Effort start, sw_status tuned, sw_status plain, sw_status unfused) {
   memcpy(verdicts, (sw_status[EFFORT_COUNT]){tuned, plain, unfused}, sizeof verdicts);
-  const LowerOptions options = {.effort = start, .rank = 2};
+  const LowerOptions options = {.effort = start, .choice = 2};
   return pipeline_compile(&memory, &(Graph){0}, &options, &result, &failure);
 }
 

@@ -1,5 +1,5 @@
 // The cpu device, on kernels written by hand.
-#include "runtime/host_compiler.h"
+#include "runtime/host/compiler.h"
 #include "support/scratch_folder.h"
 
 #include <criterion/criterion.h>

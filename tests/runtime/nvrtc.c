@@ -1,8 +1,8 @@
 // The real NVRTC, which needs no GPU, and the choice between several copies.
-#include "runtime/nvrtc.h"
+#include "runtime/cuda/nvrtc.h"
 #include "base/vector.h"
+#include "runtime/cuda/vendor.h"
 #include "runtime/modules.h"
-#include "runtime/vendor.h"
 #include "support/gpu_double.h"
 #include "support/scratch_folder.h"
 

@@ -8,19 +8,19 @@ static void count_window(Features *features, const Program *program, const Windo
   *(writes ? &features->shared_store : &features->shared_load) += window->shared;
   *(writes ? &features->skewed_store : &features->skewed_load) += window->skewed;
   *(writes ? &features->clipped_store : &features->clipped_load) += window->clipped;
-  features->phase += window->width > 1 && program->buffers.items[window->buffer].phase;
+  features->phase += window->width > 1 && program->buffers.items[window->buffer].phase_bytes;
   features->wide_address += window->address_bits == 64;
   EACH (guard, window->guards) features->tail_guard += guard->form.count > 1 && guard->limit > 1;
 }
 
 static void count_body(Features *features, const Graph *graph, const Nest *nest) {
-  EACH (value, nest->values) {
+  EACH (value, nest->body.values) {
     const NodeKind kind = graph->nodes.items[value->node].kind;
     features->scalar += value->kind == VALUE_SCALAR;
     features->choice += kind == NODE_CAT && value->operand_count > 1;
     features->matmul += kind == NODE_MATMUL && value->kind == VALUE_REDUCE;
     if (value->kind != VALUE_LOAD) continue;
-    EACH (store, nest->stores) features->in_place += store->buffer == value->buffer;
+    EACH (store, nest->body.stores) features->in_place += store->buffer == value->buffer;
     for (int at = 0; at < value->element.count; at++) {
       const AtomKind atom = nest->atoms.items[value->element.terms[at].atom].kind;
       features->division += atom == ATOM_QUOTIENT;
@@ -29,8 +29,8 @@ static void count_body(Features *features, const Graph *graph, const Nest *nest)
       features->gather += atom == ATOM_DATA;
     }
   }
-  features->several_stores += nest->stores.count > 1;
-  features->two_passes += nest->stores.items->partial;
+  features->several_stores += nest->body.stores.count > 1;
+  features->two_passes += nest->body.stores.items->partial;
 }
 
 void features_count(Features *features, const Graph *graph, const Program *program) {

@@ -2,7 +2,7 @@
 #ifndef TESTS_SUPPORT_FEATURES_H
 #define TESTS_SUPPORT_FEATURES_H
 
-#include "kernel/nest.h"
+#include "kernel/program.h"
 
 // clang-format off
 #define FEATURES(X) \

@@ -3,7 +3,7 @@
 #ifndef TESTS_SUPPORT_GPU_DOUBLE_H
 #define TESTS_SUPPORT_GPU_DOUBLE_H
 
-#include "runtime/vendor.h"
+#include "runtime/cuda/vendor.h"
 
 typedef struct {
   long calls, failing_call; // the call with that number, from 1, fails

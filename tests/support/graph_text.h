@@ -2,7 +2,7 @@
 #ifndef TESTS_SUPPORT_GRAPH_TEXT_H
 #define TESTS_SUPPORT_GRAPH_TEXT_H
 
-#include "ir/resolve.h"
+#include "ir/ops/resolve.h"
 
 typedef struct {
   Arena arena;

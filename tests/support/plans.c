@@ -1,7 +1,7 @@
 #include "support/plans.h"
 
 #include "base/vector.h"
-#include "ir/number.h"
+#include "ir/graph/number.h"
 
 #include <stdio.h>
 #include <string.h>

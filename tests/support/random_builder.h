@@ -3,8 +3,8 @@
 #define TESTS_SUPPORT_RANDOM_BUILDER_H
 
 #include "base/text.h"
-#include "ir/dtype.h"
-#include "ir/layout.h"
+#include "ir/graph/dtype.h"
+#include "ir/graph/layout.h"
 #include "support/random_graph.h"
 
 // A value of the graph. Every function here passes on a NULL one, which means "not valid".

@@ -1,7 +1,7 @@
 #include "support/subject.h"
 
 #include "api/graph.h"
-#include "ir/resolve.h"
+#include "ir/ops/resolve.h"
 #include "runtime/system.h"
 
 #include <criterion/criterion.h>
@@ -87,13 +87,14 @@ void subject_random(Subject *subject, uint64_t seed, GraphScale scale, bool may_
   resolve(subject);
   int *phases = NEW(&subject->arena, int, subject->graph.nodes.count);
   const bool shifted = one_in(&dice, 3);
-  for (int node = 0; shifted && node < subject->graph.nodes.count; node++)
-    phases[node] = roll(&dice, 2) *
-                   roll(&dice, VECTOR_BYTES / dtype_size(subject->graph.nodes.items[node].dtype));
+  for (int node = 0; shifted && node < subject->graph.nodes.count; node++) {
+    const int bytes = dtype_size(subject->graph.nodes.items[node].dtype);
+    phases[node] = roll(&dice, 2) * roll(&dice, VECTOR_BYTES / bytes) * bytes;
+  }
   subject->options.phases = phases;
   subject->options.blas = one_in(&dice, 2) && may_call_blas;
   subject->options.share_sizes = one_in(&dice, 4);
-  subject->options.rank = one_in(&dice, 5) ? 0 : roll(&dice, 1000);
+  subject->options.choice = one_in(&dice, 5) ? 0 : roll(&dice, 1000);
 }
 
 const Program *subject_compile(Subject *subject) {
@@ -137,8 +138,8 @@ KernelSummary subject_summary(Subject *subject) {
 const char *subject_describe(Subject *subject) {
   const LowerOptions *options = &subject->options;
   Text text = {.arena = &subject->arena};
-  text_printf(&text, "# %s: %s, rank %d%s%s", subject->origin, effort_name(options->effort),
-              options->rank, options->share_sizes ? ", share_sizes" : "",
+  text_printf(&text, "# %s: %s, choice %d%s%s", subject->origin, effort_name(options->effort),
+              options->choice, options->share_sizes ? ", share_sizes" : "",
               options->blas ? ", blas" : "");
   for (int node = 0; options->phases && node < subject->graph.nodes.count; node++)
     if (options->phases[node] && subject->graph.nodes.items[node].base == node)

@@ -4,8 +4,8 @@
 
 #include "api/pipeline.h"
 #include "base/text.h"
-#include "kernel/describe.h"
-#include "kernel/nest.h"
+#include "inspect/describe.h"
+#include "kernel/program.h"
 #include "support/random_graph.h"
 
 typedef struct {
@@ -24,7 +24,7 @@ void subject_parse(Subject *subject, const char *format, ...) PRINTF_LIKE(2, 3);
 void subject_load(Subject *subject, const char *name);       // from graphs/
 void subject_load_small(Subject *subject, const char *name); // at the sizes of its `# small:` line
 void subject_resize(Subject *subject, const char *dim, int64_t size);
-// With random options too: rank, phases, share_sizes and, if it `may_call_blas`, blas.
+// With random options too: choice, phases, share_sizes and, if it `may_call_blas`, blas.
 void subject_random(Subject *subject, uint64_t seed, GraphScale scale, bool may_call_blas);
 void subject_free(Subject *subject);
 

@@ -12,7 +12,7 @@ enum { STALE = 0x5b }; // what memory holds before anything is written to it
 // An allocation for each buffer that ends where the buffer does, so that ASan sees past it.
 typedef struct {
   char **allocations, **storages;
-} Buffers;
+} Storages;
 
 static void fill_input(const Node *input, char *storage, Dice *dice) {
   int64_t low = input->dtype == SW_U8 || input->dtype == SW_BOOL ? 0 : -100;
@@ -29,30 +29,30 @@ static void fill_input(const Node *input, char *storage, Dice *dice) {
   }
 }
 
-static Buffers make_buffers(Subject *subject) {
+static Storages make_buffers(Subject *subject) {
   const Program *program = &subject->compilation.program;
-  Buffers made = {NEW(&subject->arena, char *, program->buffers.count),
-                  NEW(&subject->arena, char *, program->buffers.count)};
+  Storages made = {NEW(&subject->arena, char *, program->buffers.count),
+                   NEW(&subject->arena, char *, program->buffers.count)};
   Dice dice = {0};
   for (int index = 0; index < program->buffers.count; index++) {
     const Buffer *buffer = &program->buffers.items[index];
     if (buffer->kind == BUFFER_TEMPORARY) continue;
     const size_t size = (size_t)dtype_size(buffer->dtype);
-    const size_t bytes = (size_t)(buffer->phase + buffer->extent) * size;
+    const size_t bytes = (size_t)(buffer_phase(buffer) + buffer->extent) * size;
     made.allocations[index] = memset(malloc(bytes + !bytes), STALE, bytes);
-    made.storages[index] = made.allocations[index] + (size_t)buffer->phase * size;
+    made.storages[index] = made.allocations[index] + (size_t)buffer_phase(buffer) * size;
     if (buffer->kind != BUFFER_OUTPUT)
       fill_input(&subject->graph.nodes.items[buffer->node], made.storages[index], &dice);
   }
   return made;
 }
 
-static void free_buffers(const Subject *subject, Buffers buffers) {
+static void free_buffers(const Subject *subject, Storages buffers) {
   for (int index = 0; index < subject->compilation.program.buffers.count; index++)
     free(buffers.allocations[index]);
 }
 
-static sw_status run_eager(Subject *subject, const int *buffer_of, Buffers buffers) {
+static sw_status run_eager(Subject *subject, const int *buffer_of, Storages buffers) {
   const Graph *graph = &subject->graph;
   void **outputs = NEW(&subject->arena, void *, graph->outputs.count);
   for (int at = 0; at < graph->outputs.count; at++)
@@ -61,7 +61,7 @@ static sw_status run_eager(Subject *subject, const int *buffer_of, Buffers buffe
                    &subject->error);
 }
 
-static sw_status run_kernels(Subject *subject, const int *buffer_of, Buffers buffers) {
+static sw_status run_kernels(Subject *subject, const int *buffer_of, Storages buffers) {
   Arena *arena = &subject->arena;
   const Program *program = &subject->compilation.program;
   const int count = program->buffers.count;
@@ -93,14 +93,14 @@ static bool agree(const Node *node, Number got, Number due) {
          fabs(got.real - due.real) <= tolerance * fabs(due.real) + 1e-6;
 }
 
-static void compare(Subject *subject, Buffers got, Buffers due, const char *checks) {
+static void compare(Subject *subject, Storages got, Storages due, const char *checks) {
   const Program *program = &subject->compilation.program;
   for (int index = 0; index < program->buffers.count; index++) {
     const Buffer *buffer = &program->buffers.items[index];
     const Node *node = &subject->graph.nodes.items[buffer->node];
     const sw_dtype dtype = buffer->dtype;
-    for (int64_t at = -buffer->phase; buffer->kind != BUFFER_TEMPORARY && at < buffer->extent;
-         at++) {
+    for (int64_t at = -buffer_phase(buffer);
+         buffer->kind != BUFFER_TEMPORARY && at < buffer->extent; at++) {
       const Number a = number_load(dtype, got.storages[index] + at * dtype_size(dtype));
       const Number b = number_load(dtype, due.storages[index] + at * dtype_size(dtype));
       if (agree(node, a, b)) continue;
@@ -117,14 +117,14 @@ sw_status subject_expect_as_eager(Subject *subject) {
   EACH (buffer, program->buffers)
     if (buffer->kind != BUFFER_TEMPORARY)
       buffer_of[buffer->node] = (int)(buffer - program->buffers.items);
-  const Buffers due = make_buffers(subject);
+  const Storages due = make_buffers(subject);
   const sw_status expected = run_eager(subject, buffer_of, due);
 
   // Both orders share one compiled module.
   static const char *const orders[] = {"sanitize", "sanitize,reverse"};
   for (int order = 0; order < COUNT_OF(orders); order++) {
     setenv("STRIDEWISE_CPU_CHECKS", orders[order], 1);
-    const Buffers got = make_buffers(subject);
+    const Storages got = make_buffers(subject);
     const sw_status status = run_kernels(subject, buffer_of, got);
     if (status != expected)
       cr_assert_fail("%s where eager gives %s: %s\n%s", sw_status_name(status),

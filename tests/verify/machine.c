@@ -23,7 +23,7 @@ static int locate(Machine *machine, int index, int64_t address, Place *first) {
   const Buffer *buffer = ITEM(machine, machine->program->buffers, index);
   const Node *base = ITEM(machine, machine->graph->nodes, buffer->node);
   const int bytes = dtype_size(buffer->dtype);
-  const int64_t element = address - buffer->phase;
+  const int64_t element = address - buffer_phase(buffer);
   DEMAND(machine, element >= 0 && element < buffer->extent, "an access is out of bounds");
   if (buffer->kind != BUFFER_TEMPORARY) {
     DEMAND(machine, element < base->storage && buffer->dtype == base->dtype,
@@ -130,7 +130,7 @@ static Actions list_actions(Machine *machine) {
 static Mask start_threads(Machine *machine, int64_t block) {
   Arena *arena = &machine->block_arena;
   const Nest *nest = machine->nest;
-  const int64_t results = nest_settings(nest, machine->result_lanes);
+  const int64_t results = nest_settings(nest, machine->result_parts);
   machine->threads = NEW(arena, Thread, machine->kernel->threads);
   machine->bound = 0;
   for (int index = 0; index < machine->kernel->threads; index++) {
@@ -141,12 +141,12 @@ static Mask start_threads(Machine *machine, int64_t block) {
            nest->threads * (nest->flat ? nest->blocks : 1));
     memcpy(thread->parts, machine->parts, sizeof thread->parts);
     thread->windows = NEW(arena, Token *, nest->windows.count);
-    thread->totals = NEW(arena, Token *, nest->values.count);
+    thread->totals = NEW(arena, Token *, nest->body.values.count);
     for (int at = 0; at < nest->windows.count; at++)
       if (!nest->windows.items[at].shared)
         thread->windows[at] = NEW(arena, Token, maximum(nest->windows.items[at].slots, 0));
-    for (int at = 0; at < nest->values.count; at++) {
-      if (nest->values.items[at].kind != VALUE_REDUCE) continue;
+    for (int at = 0; at < nest->body.values.count; at++) {
+      if (nest->body.values.items[at].kind != VALUE_REDUCE) continue;
       thread->totals[at] = NEW(arena, Token, results);
       for (int64_t result = 0; result < results; result++) thread->totals[at][result] = ZERO;
     }
@@ -156,7 +156,7 @@ static Mask start_threads(Machine *machine, int64_t block) {
 
 static void combine(Machine *machine, const Statement *statement, int64_t result) {
   const Nest *nest = machine->nest;
-  const Value *value = ITEM(machine, nest->values, statement->target);
+  const Value *value = ITEM(machine, nest->body.values, statement->target);
   DEMAND(machine, value->kind == VALUE_REDUCE && statement->spacing > 0, "a total is not declared");
   const int threads = machine->kernel->threads, span = statement->spacing * statement->count;
   Token totals[MAX_THREADS], before[MAX_THREADS];
@@ -190,7 +190,7 @@ static void run_collective(Machine *machine, const Statement *statement) {
   DEMAND(machine, machine->kernel->synchronizes, "its threads cannot wait for one another");
   machine->phase++;
   if (statement->kind == STATEMENT_COMBINE) {
-    for (int64_t at = 0; at < nest_settings(machine->nest, machine->result_lanes); at++)
+    for (int64_t at = 0; at < nest_settings(machine->nest, machine->result_parts); at++)
       combine(machine, statement, at);
     return;
   }
@@ -238,8 +238,8 @@ static Actions enter_nest(Machine *machine, const Nest *nest) {
   EACH (atom, nest->atoms) DEMAND(machine, atom->size > 0, "it divides by 0");
   EACH (part, nest->parts) (void)ITEM(machine, nest->loops, part->loop);
   machine->atoms = NEW(&machine->arena, struct Known, nest->atoms.count);
-  machine->values = NEW(&machine->arena, struct Known, nest->values.count);
-  machine->result_lanes = nest_parts(nest, PART_LANE) & ~nest_reducing_parts(nest);
+  machine->values = NEW(&machine->arena, struct Known, nest->body.values.count);
+  machine->result_parts = nest_parts(nest, PART_UNROLLED) & ~nest_reducing_parts(nest);
   return list_actions(machine);
 }
 
@@ -264,7 +264,7 @@ static void run_kernel(Machine *machine, const Kernel *kernel) {
 
 static int64_t matrix_address(Machine *machine, const Matrix *matrix, int64_t batch, int64_t row,
                               int64_t column) {
-  return ITEM(machine, machine->program->buffers, matrix->buffer)->phase + matrix->offset +
+  return buffer_phase(ITEM(machine, machine->program->buffers, matrix->buffer)) + matrix->offset +
          batch * matrix->batch_stride +
          (matrix->transposed ? column * matrix->leading + row : row * matrix->leading + column);
 }
@@ -292,7 +292,7 @@ static void run_clear(Machine *machine, int index) {
   const Buffer *buffer = ITEM(machine, machine->program->buffers, index);
   DEMAND(machine, buffer->extent < 1 << 24, "it clears an input");
   for (int64_t at = 0; at < buffer->extent; at++)
-    memory_write(machine, index, buffer->phase + at, ZERO);
+    memory_write(machine, index, buffer_phase(buffer) + at, ZERO);
 }
 
 static void expect_reference(Machine *machine, const Cells *reference, Place place) {

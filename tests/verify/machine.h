@@ -35,7 +35,7 @@ typedef struct {
 
   // The current scope.
   int64_t parts[MAX_PARTS], scope;
-  Mask bound, result_lanes;
+  Mask bound, result_parts;
   bool in_pass;
   int depth;
   struct Known {
@@ -59,10 +59,10 @@ void shared_write(Machine *machine, int64_t byte, int bytes, Token token);
 
 // machine_values.c
 // Runs the body for each setting of these lanes, in a scope of its own.
-#define EACH_SETTING(machine, lanes)                                                               \
-  for (bool more = first_setting(machine, lanes); more; more = next_setting(machine, lanes))
-bool first_setting(Machine *machine, Mask lanes);
-bool next_setting(Machine *machine, Mask lanes);
+#define EACH_SETTING(machine, unrolled)                                                            \
+  for (bool more = first_setting(machine, unrolled); more; more = next_setting(machine, unrolled))
+bool first_setting(Machine *machine, Mask unrolled);
+bool next_setting(Machine *machine, Mask unrolled);
 void decode(Machine *machine, const IntVector *parts, int64_t number, int64_t count);
 int64_t fit(Machine *machine, int64_t number, int bits);
 int64_t form_value(Machine *machine, Form form, int bits);

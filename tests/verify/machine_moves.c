@@ -30,7 +30,7 @@ static void move_element(const Move *move, int64_t column) {
     memory_write(machine, window->buffer, address, window_read(machine, move->index, slot));
     return;
   }
-  const int64_t element = address - move->buffer->phase;
+  const int64_t element = address - buffer_phase(move->buffer);
   if (window->clipped && (element < 0 || element >= move->buffer->extent)) return;
   const Token token = memory_read(machine, window->buffer, address);
   window_write(machine, move->index, slot, window->shared ? JUNK : token);

@@ -2,17 +2,17 @@
 #include "base/integer.h"
 #include "machine.h"
 
-bool first_setting(Machine *machine, Mask lanes) {
-  DEMAND(machine, !(lanes >> machine->nest->parts.count), "it names what does not exist");
-  EACH_BIT (part, lanes) machine->parts[part] = 0;
-  machine->bound |= lanes;
+bool first_setting(Machine *machine, Mask unrolled) {
+  DEMAND(machine, !(unrolled >> machine->nest->parts.count), "it names what does not exist");
+  EACH_BIT (part, unrolled) machine->parts[part] = 0;
+  machine->bound |= unrolled;
   machine->scope++;
   return true;
 }
 
-bool next_setting(Machine *machine, Mask lanes) {
+bool next_setting(Machine *machine, Mask unrolled) {
   machine->scope++;
-  EACH_BIT (part, lanes) {
+  EACH_BIT (part, unrolled) {
     if (++machine->parts[part] < part_size(machine->nest, part)) return true;
     machine->parts[part] = 0;
   }
@@ -151,11 +151,11 @@ static int64_t slot_of(Machine *machine, const Access *access) {
 // ---- Values ----
 
 static Token *total_of(Machine *machine, int index) {
-  DEMAND(machine, ITEM(machine, machine->nest->values, index)->kind == VALUE_REDUCE,
+  DEMAND(machine, ITEM(machine, machine->nest->body.values, index)->kind == VALUE_REDUCE,
          "a total is not declared");
-  DEMAND(machine, !(machine->result_lanes & ~machine->bound), "a part is used outside its loop");
+  DEMAND(machine, !(machine->result_parts & ~machine->bound), "a part is used outside its loop");
   int64_t slot = 0;
-  EACH_BIT (part, machine->result_lanes)
+  EACH_BIT (part, machine->result_parts)
     slot = slot * part_size(machine->nest, part) + machine->parts[part];
   return &machine->threads[machine->thread].totals[index][slot];
 }
@@ -187,10 +187,11 @@ static Token gather(Machine *machine, const Node *node, const Value *value) {
 }
 
 static Token compute_value(Machine *machine, int index) {
-  const Value *value = &machine->nest->values.items[index];
+  const Value *value = &machine->nest->body.values.items[index];
   const Node *node = ITEM(machine, machine->graph->nodes, value->node);
   if (value->kind == VALUE_LOAD)
-    return window_read(machine, value->access.window, slot_of(machine, &value->access));
+    return window_read(machine, load_access(machine->nest, value)->window,
+                       slot_of(machine, load_access(machine->nest, value)));
   if (value->kind == VALUE_SCALAR) {
     const Buffer *buffer = ITEM(machine, machine->program->buffers, value->buffer);
     DEMAND(machine, buffer->kind == BUFFER_SCALAR, "a pointer is taken for a number");
@@ -218,7 +219,7 @@ static Token compute_value(Machine *machine, int index) {
 }
 
 static Token value_token(Machine *machine, int index) {
-  (void)ITEM(machine, machine->nest->values, index);
+  (void)ITEM(machine, machine->nest->body.values, index);
   if (machine->values[index].scope != machine->scope) {
     descend(machine);
     const Token token = compute_value(machine, index);
@@ -230,18 +231,19 @@ static Token value_token(Machine *machine, int index) {
 
 void run_pass(Machine *machine, const Statement *statement) {
   const Nest *nest = machine->nest;
-  EACH_SETTING (machine, statement->lanes) {
+  EACH_SETTING (machine, statement->unrolled) {
     if (!guards_hold(machine, &statement->guards)) continue;
     EACH (target, statement->targets) {
       if (statement->kind == STATEMENT_ACCUMULATE) {
         Token *total = total_of(machine, *target);
-        *total = token_add(*total, term_token(machine, &nest->values.items[*target]));
+        *total = token_add(*total, term_token(machine, &nest->body.values.items[*target]));
         continue;
       }
-      const Store *store = ITEM(machine, nest->stores, *target);
+      const Store *store = ITEM(machine, nest->body.stores, *target);
       const Token token =
           store->partial ? *total_of(machine, store->value) : value_token(machine, store->value);
-      window_write(machine, store->access.window, slot_of(machine, &store->access), token);
+      window_write(machine, store_access(machine->nest, store)->window,
+                   slot_of(machine, store_access(machine->nest, store)), token);
     }
   }
 }

@@ -3,7 +3,7 @@
 #include "support/features.h"
 #include "support/subject.h"
 #include "tokens.h"
-#include "verify/checker.h"
+#include "verify/nest/checker.h"
 
 #include <criterion/criterion.h>
 
@@ -85,7 +85,7 @@ static void choose_subject(uint64_t seed) {
   const int special = (int)(seed % 32);
   if (special < COUNT_OF(special_graphs) && (special || seed % 512 == 0)) {
     subject_parse(&subject, "%s\noutputs: [out]", special_graphs[special]);
-    subject.options.rank = (int)(scramble(seed) % 4 * seed);
+    subject.options.choice = (int)(scramble(seed) % 4 * seed);
   } else {
     const int64_t elements = seed % 8 ? 1100 + (int64_t)(scramble(seed) % 1500) : 200;
     subject_random(&subject, seed, (GraphScale){elements, .huge_strides = seed % 5 == 0}, true);

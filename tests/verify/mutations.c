@@ -111,19 +111,21 @@ static bool consistent_offset(Mutator *mutator) {
   Nest *nest = mutator->nest;
   Window *window = ANY(nest->windows);
   const int64_t amount = window->width * ONE_OF(mutator->dice, int, 1, -1, 4);
-  EACH (value, nest->values)
-    if (value->kind == VALUE_LOAD && value->access.window == window - nest->windows.items)
+  EACH (value, nest->body.values)
+    if (value->kind == VALUE_LOAD &&
+        load_access(mutator->nest, value)->window == window - nest->windows.items)
       (void)SET(value->element, form_shift(value->element, amount));
-  EACH (store, nest->stores)
-    if (store->access.window == window - nest->windows.items)
+  EACH (store, nest->body.stores)
+    if (store_access(mutator->nest, store)->window == window - nest->windows.items)
       (void)SET(store->element, form_shift(store->element, amount));
   return SET(window->address, form_shift(window->address, amount));
 }
 
 static bool column(Mutator *mutator) {
-  if (!ROLL(3)) return disturb(mutator, &ANY(mutator->nest->stores)->access.column);
-  FIND(value, mutator->nest->values, value->kind == VALUE_LOAD);
-  return disturb(mutator, &value->access.column);
+  if (!ROLL(3))
+    return disturb(mutator, &store_access(mutator->nest, ANY(mutator->nest->body.stores))->column);
+  FIND(value, mutator->nest->body.values, value->kind == VALUE_LOAD);
+  return disturb(mutator, &load_access(mutator->nest, value)->column);
 }
 
 static bool tile_slot(Mutator *mutator) {
@@ -200,7 +202,7 @@ static bool window_size(Mutator *mutator) {
   return ROLL(2) ? NUDGE(window->run) : ROLL(2) ? NUDGE(window->slots) : NUDGE(window->width);
 }
 
-static bool window_rows(Mutator *mutator) {
+static bool wrong_rows(Mutator *mutator) {
   Window *window = ANY(mutator->nest->windows);
   if (ROLL(2) || !mutator->nest->parts.count) return DROP_ANY(window->rows);
   (void)DETACH(window->rows);
@@ -238,27 +240,29 @@ static NodeKind kind_of(const Mutator *mutator, const Value *value) {
 
 static bool wrong_operand(Mutator *mutator) {
   Nest *nest = mutator->nest;
-  Store *store = ANY(nest->stores);
-  if (!ROLL(4)) return SET(store->value, other_index(mutator, nest->values.count));
-  FIND(value, nest->values, value->operand_count);
+  Store *store = ANY(nest->body.stores);
+  if (!ROLL(4)) return SET(store->value, other_index(mutator, nest->body.values.count));
+  FIND(value, nest->body.values, value->operand_count);
   Operand *operand = &value->operands[ROLL(value->operand_count)];
-  return SET(operand->value, other_index(mutator, nest->values.count));
+  return SET(operand->value, other_index(mutator, nest->body.values.count));
 }
 
 static bool wrong_buffer(Mutator *mutator) {
   Nest *nest = mutator->nest;
   const int buffer = other_index(mutator, mutator->program->buffers.count);
-  FIND(value, nest->values, value->kind <= VALUE_SCALAR);
-  if (!ROLL(3)) return SET(value->access.window, other_index(mutator, nest->windows.count));
+  FIND(value, nest->body.values, value->kind <= VALUE_SCALAR);
+  if (!ROLL(3))
+    return SET(load_access(mutator->nest, value)->window,
+               other_index(mutator, nest->windows.count));
   if (value->kind == VALUE_LOAD)
-    (void)SET(nest->windows.items[value->access.window].buffer, buffer);
+    (void)SET(nest->windows.items[load_access(mutator->nest, value)->window].buffer, buffer);
   return SET(value->buffer, buffer);
 }
 
 // A false claim alone changes nothing, but it must not hide a fault or upset the verifier.
 static bool certificate(Mutator *mutator) {
   if (ROLL(2)) (void)disturb(mutator, some_address(mutator));
-  Value *value = ANY(mutator->nest->values);
+  Value *value = ANY(mutator->nest->body.values);
   const int rank = mutator->graph->nodes.items[value->node].layout.rank;
   if (value->kind <= VALUE_SCALAR || !rank || !ROLL(4)) return disturb(mutator, &value->element);
   Form *coordinates = COPY(mutator->arena, Form, value->coordinates, rank);
@@ -266,7 +270,7 @@ static bool certificate(Mutator *mutator) {
 }
 
 static bool cat_boundary(Mutator *mutator) {
-  FIND(value, mutator->nest->values,
+  FIND(value, mutator->nest->body.values,
        kind_of(mutator, value) == NODE_CAT && value->operand_count > 1);
   if (!ROLL(4)) return SET(value->operand_count, value->operand_count - 1);
   int64_t *starts = COPY(mutator->arena, int64_t, value->starts, value->operand_count);
@@ -278,14 +282,14 @@ static bool cat_boundary(Mutator *mutator) {
 static bool unchecked_gather(Mutator *mutator) {
   FIND(atom, mutator->nest->atoms, atom->kind == ATOM_DATA);
   if (!ROLL(6)) return SET(mutator->step->kernel.checks_indices, false);
-  if (!ROLL(4)) return SET(atom->source, other_index(mutator, mutator->nest->values.count));
+  if (!ROLL(4)) return SET(atom->source, other_index(mutator, mutator->nest->body.values.count));
   return ROLL(2) ? NUDGE(atom->size) : SET(atom->size, INT32_MAX / 4);
 }
 
 static bool value_kind(Mutator *mutator) {
-  Store *store = ANY(mutator->nest->stores);
+  Store *store = ANY(mutator->nest->body.stores);
   if (!ROLL(4)) return SET(store->partial, !store->partial);
-  FIND(value, mutator->nest->values, value->kind == VALUE_REDUCE);
+  FIND(value, mutator->nest->body.values, value->kind == VALUE_REDUCE);
   return SET(value->kind, VALUE_COMPUTE);
 }
 
@@ -328,16 +332,18 @@ static bool merged_passes(Mutator *mutator) {
 
 static bool wrong_combine(Mutator *mutator) {
   FIND(statement, mutator->nest->statements, statement->kind == STATEMENT_COMBINE);
-  if (!ROLL(3)) return SET(statement->target, other_index(mutator, mutator->nest->values.count));
+  if (!ROLL(3))
+    return SET(statement->target, other_index(mutator, mutator->nest->body.values.count));
   return ROLL(2) ? NUDGE(statement->count) : NUDGE(statement->spacing);
 }
 
 static bool wrong_pass(Mutator *mutator) {
   Nest *nest = mutator->nest;
   FIND(statement, nest->statements, statement->targets.count);
-  if (ROLL(2)) return SET(statement->lanes, statement->lanes ^ bit(ROLL(nest->parts.count + 1)));
+  if (ROLL(2))
+    return SET(statement->unrolled, statement->unrolled ^ bit(ROLL(nest->parts.count + 1)));
   (void)DETACH(statement->targets);
-  *ANY(statement->targets) = other_index(mutator, nest->values.count);
+  *ANY(statement->targets) = other_index(mutator, nest->body.values.count);
   return true;
 }
 
@@ -393,7 +399,7 @@ static bool dropped_step(Mutator *mutator) { return DROP_ANY(mutator->program->s
 static bool dropped_nest(Mutator *mutator) {
   Kernel *kernel = &mutator->step->kernel;
   const int at = ROLL(kernel->nests.count);
-  if (ROLL(2)) return DROP_ANY(mutator->nest->stores);
+  if (ROLL(2)) return DROP_ANY(mutator->nest->body.stores);
   return SET(kernel->blocks, kernel->blocks - kernel->nests.items[at]->blocks) &&
          DROP(kernel->nests, at);
 }
@@ -430,7 +436,7 @@ static bool overlapping_workspace(Mutator *mutator) {
 static bool buffer_facts(Mutator *mutator) {
   Buffer *buffer = ANY(mutator->program->buffers);
   switch (ROLL(8)) {
-  case 0: return NUDGE(buffer->phase);
+  case 0: return NUDGE(buffer->phase_bytes);
   case 1: return SET(buffer->alignment, buffer->alignment / 2);
   case 2: return NUDGE(buffer->extent);
   case 3: return NUDGE(buffer->partials);
@@ -458,7 +464,7 @@ static bool matrix(Mutator *mutator) {
 const Mutation mutations[] = {
     M(stride), M(offset), M(swapped_digit), M(consistent_offset), M(column), M(tile_slot),
     M(index_atom), M(narrowed_index), M(short_index), M(dropped_guard), M(wrong_guard),
-    M(stray_guard), M(wider_vector), M(window_size), M(window_rows), M(window_flag), M(clip),
+    M(stray_guard), M(wider_vector), M(window_size), M(wrong_rows), M(window_flag), M(clip),
     M(shared_layout), M(wrong_operand), M(wrong_buffer), M(certificate), M(cat_boundary),
     M(unchecked_gather), M(value_kind), M(missing_barrier), M(dropped_combine),
     M(dropped_statement), M(moved_statement), M(repeated_statement), M(merged_passes),

@@ -2,7 +2,7 @@
 #ifndef TESTS_VERIFY_MUTATIONS_H
 #define TESTS_VERIFY_MUTATIONS_H
 
-#include "kernel/nest.h"
+#include "kernel/program.h"
 #include "support/dice.h"
 
 typedef struct {

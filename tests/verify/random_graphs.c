@@ -1,5 +1,5 @@
 // The verifier accepts what lowering makes of any valid graph, and nearly always at the first try.
-#include "ir/ops.h"
+#include "ir/ops/ops.h"
 #include "support/features.h"
 #include "support/subject.h"
 
@@ -32,7 +32,7 @@ Test(random_graphs, none_is_refused_and_few_need_a_plainer_schedule) {
   int retried = 0;
   for (uint64_t seed = test_seed(); seed < test_seed() + (uint64_t)count; seed++) {
     subject_random(&subject, seed, scale_of(seed), true);
-    if (seed % 3 == 0) subject.options.rank = 0;
+    if (seed % 3 == 0) subject.options.choice = 0;
     retried += needs_retry(&features);
   }
   cr_log_info("%d of %d graphs needed a plainer schedule", retried, count);

@@ -1,4 +1,4 @@
-// The graph's meaning in tokens, a node at a time, from the definitions in ir/graph.h.
+// The graph's meaning in tokens, a node at a time, from the definitions in ir/graph/graph.h.
 #include "base/integer.h"
 #include "tokens.h"
 

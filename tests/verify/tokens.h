@@ -7,7 +7,7 @@
 #define TESTS_VERIFY_TOKENS_H
 
 #include "base/table.h"
-#include "kernel/nest.h"
+#include "kernel/program.h"
 #include "support/dice.h"
 
 typedef uint64_t Token;

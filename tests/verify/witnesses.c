@@ -1,6 +1,6 @@
 // What a refusal says, and faults that lie outside the kernel.
 #include "api/graph.h"
-#include "ir/resolve.h"
+#include "ir/ops/resolve.h"
 #include "lower/form.h"
 #include "support/subject.h"
 
@@ -53,9 +53,9 @@ Test(witnesses, an_unsqueeze_that_loses_its_strides_is_refuted_though_in_bounds)
   const Layout x = subject.graph.nodes.items->layout;
   sabotage_unsqueeze();
   const Nest *nest = first_nest();
-  EACH (value, nest->values) {
+  EACH (value, nest->body.values) {
     if (value->kind != VALUE_LOAD) continue;
-    const Range range = form_range(nest, value->element);
+    const Range range = form_range(&nest->atoms, value->element);
     cr_assert(range.low >= 0 && range.high < subject.graph.nodes.items[value->node].storage);
   }
   EXPECT_VERDICT(SW_REFUTED, "right_element of kernel0_out is refuted at 'x_packed': ");

@@ -1,7 +1,0 @@
-#include "api/error.h"
-#include "verify/prove.h"
-
-sw_status sw_prove(const sw_claim *claim, sw_verdict *verdict, sw_error **error) {
-  Error failure;
-  return error_export(prove(claim, PROVE_WORK_CAP, verdict, &failure), &failure, error);
-}

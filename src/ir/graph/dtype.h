@@ -1,0 +1,32 @@
+// Element types.
+#ifndef IR_GRAPH_DTYPE_H
+#define IR_GRAPH_DTYPE_H
+
+#include "stridewise.h"
+
+#include <stdbool.h>
+
+enum { DTYPE_COUNT = SW_F8E5M2 + 1 };
+
+typedef enum { KIND_BOOL, KIND_INTEGER, KIND_REAL } DtypeKind;
+
+const char *dtype_name(sw_dtype dtype); // as graph files spell it
+int dtype_size(sw_dtype dtype);
+DtypeKind dtype_kind(sw_dtype dtype);
+bool dtype_is_real(sw_dtype dtype);
+// The type that arithmetic is done in: f32 for the reals narrower than it, else `dtype` itself.
+sw_dtype dtype_computing(sw_dtype dtype);
+
+// The ends of the range of bool or an integer type.
+int64_t dtype_lowest(sw_dtype dtype);
+int64_t dtype_highest(sw_dtype dtype);
+
+// The type that two tensors of equal standing meet in. Neither is an 8-bit real, or both are one.
+sw_dtype dtype_promote(sw_dtype a, sw_dtype b);
+// Whether every value of `from` is a value of `to`.
+bool dtype_holds(sw_dtype to, sw_dtype from);
+
+// Takes our names, and PyTorch's, NumPy's and the usual short ones, in any case.
+bool dtype_parse(const char *text, sw_dtype *dtype);
+
+#endif

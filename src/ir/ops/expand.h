@@ -1,0 +1,29 @@
+// The definitions that the op table names, by file.
+#ifndef IR_OPS_EXPAND_H
+#define IR_OPS_EXPAND_H
+
+struct Expansion;
+typedef int Definition(struct Expansion *e);
+
+// expand_storage.c
+Definition expand_input, expand_as_strided, expand_contiguous, expand_clone, expand_restride,
+    expand_full, expand_arange;
+
+// expand_views.c
+Definition expand_unsqueeze, expand_squeeze, expand_expand, expand_permute, expand_transpose,
+    expand_view, expand_slice, expand_select, expand_diagonal, expand_unfold, expand_reshape,
+    expand_flatten;
+
+// expand_pointwise.c
+Definition expand_pointwise, expand_pow, expand_clamp, expand_where, expand_cast, expand_write,
+    expand_quantize, expand_dequantize;
+
+// expand_moves.c
+Definition expand_cat, expand_stack, expand_pad, expand_flip, expand_roll, expand_repeat,
+    expand_repeat_interleave, expand_pixel_shuffle, expand_pixel_unshuffle, expand_triangle,
+    expand_index_select, expand_gather;
+
+// expand_reductions.c
+Definition expand_sum, expand_mean, expand_extreme, expand_softmax, expand_matmul;
+
+#endif

@@ -1,0 +1,121 @@
+#include "ir/read/write.h"
+
+#include "ir/read/literal.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+// In quotes where some YAML reader would take it for other than text.
+static void write_word(Text *text, const char *word) {
+  const bool special = literal_is_among(word, "null none true false yes no on off");
+  text_printf(text, special ? "\"%s\"" : "%s", word);
+}
+
+static void write_term(Text *text, const Quantity *term) {
+  const char *formula = expression_text(term->expression);
+  if (term->is_real) {
+    literal_write_real(text, term->real);
+  } else if (!formula) {
+    text_printf(text, "%" PRId64, term->expression.constant);
+  } else if (!strpbrk(formula, " \t\n")) {
+    write_word(text, formula);
+  } else { // white space means nothing in it, and could mean something to YAML
+    char *bare = NEW(text->arena, char, strlen(formula) + 1), *end = bare;
+    for (; *formula; formula++)
+      if (!strchr(" \t\n", *formula)) *end++ = *formula;
+    text_printf(text, literal_name_length(bare) == strlen(bare) ? "(%s)" : "%s", bare);
+  }
+}
+
+static void write_value(Text *text, const Attribute *attribute) {
+  switch (key_type(attribute->key)) {
+  case TYPE_FLAG: text_add(text, attribute->choice ? "true" : "false"); return;
+  case TYPE_DTYPE: text_add(text, dtype_name((sw_dtype)attribute->choice)); return;
+  case TYPE_WORD: text_add(text, key_word(attribute->key, attribute->choice)); return;
+  case TYPE_INTEGER:
+  case TYPE_NUMBER: write_term(text, attribute->terms); return;
+  default: break;
+  }
+  text_add(text, "[");
+  for (int at = 0; at < attribute->count; at++) {
+    if (at) text_add(text, ", ");
+    write_term(text, &attribute->terms[at]);
+  }
+  text_add(text, "]");
+}
+
+static void write_operands(Text *text, const Description *description, const Entry *entry) {
+  if (entry->operand_count) text_add(text, entry->operand_count > 1 ? ", in: [" : ", in: ");
+  for (int at = 0; at < entry->operand_count; at++) {
+    const EntryOperand *operand = &entry->operands[at];
+    if (at) text_add(text, ", ");
+    if (operand->entry >= 0)
+      write_word(text, description->entries.items[operand->entry].name);
+    else if (operand->dtype != SW_BOOL)
+      write_term(text, &operand->number);
+    else
+      text_add(text, operand->number.expression.constant ? "true" : "false");
+  }
+  if (entry->operand_count > 1) text_add(text, "]");
+}
+
+static void write_layout(Text *text, const Node *node) {
+  text_printf(text, ", expect: {dtype: %s, shape: ", dtype_name(node->dtype));
+  text_add_list(text, node->layout.shape, node->layout.rank);
+  text_add(text, ", strides: ");
+  text_add_list(text, node->layout.strides, node->layout.rank);
+  text_printf(text, ", offset: %" PRId64 "}", node->layout.offset);
+}
+
+static void write_entry(Text *text, const Description *description, const Entry *entry,
+                        const Node *inferred) {
+  text_add(text, "  - {name: ");
+  write_word(text, entry->name);
+  if (entry->op != &input_op) text_printf(text, ", op: %s", entry->op->name);
+  write_operands(text, description, entry);
+  bool expects = false; // those keys come last
+  for (int at = 0; at < entry->attribute_count; at++) {
+    const Attribute *attribute = &entry->attributes[at];
+    const bool expected = EXPECT_KEYS & KEY_BIT(attribute->key);
+    if (expected && inferred) break;
+    text_printf(text, ", %s%s: ", expected && !expects ? "expect: {" : "",
+                key_name(attribute->key) + (expected ? strlen(EXPECT_PREFIX) : 0));
+    expects = expected;
+    // The one key whose type differs by op: repeat_interleave has a single count.
+    const bool single = attribute->key == KEY_REPEATS && entry_attribute(entry, KEY_DIM);
+    if (single && attribute->count == 1)
+      write_term(text, attribute->terms);
+    else
+      write_value(text, attribute);
+  }
+  if (inferred) write_layout(text, inferred);
+  text_add(text, expects ? "}}\n" : "}\n");
+}
+
+void description_write(Text *text, const Description *description, const Resolver *layouts) {
+  text_add(text, "version: 1\n");
+  for (int at = 0; at < description->dims.count; at++) {
+    const Dim *dim = &description->dims.items[at];
+    text_add(text, at ? ", " : "dims: {");
+    write_word(text, dim->name);
+    text_printf(text, ": %" PRId64, dim->size);
+  }
+  if (description->dims.count) text_add(text, "}\n");
+  if (description->inputs.count) text_add(text, "inputs:\n");
+  for (int at = 0; at < description->inputs.count; at++)
+    write_entry(text, description, &description->entries.items[description->inputs.items[at]],
+                NULL);
+  if (description->entries.count > description->inputs.count) text_add(text, "nodes:\n");
+  for (int at = 0; at < description->entries.count; at++) {
+    const Entry *entry = &description->entries.items[at];
+    if (entry->op == &input_op) continue;
+    write_entry(text, description, entry,
+                layouts ? &layouts->graph.nodes.items[layouts->values.items[at]] : NULL);
+  }
+  text_add(text, "outputs: [");
+  for (int at = 0; at < description->outputs.count; at++) {
+    if (at) text_add(text, ", ");
+    write_word(text, description->entries.items[description->outputs.items[at].entry].name);
+  }
+  text_add(text, "]\n");
+}

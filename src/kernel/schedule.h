@@ -1,0 +1,33 @@
+// A Schedule says how a body's points are spread over a GPU. It is plain data with no pointers, so
+// it can be listed, ranked, compared and stored.
+//
+// It speaks of the body's loops and streams, which lower/schedule/streams.h derives from the body.
+// A loop is a run of digits that every address sees as one counter. A stream is a store, or the
+// loads that walk along one buffer together.
+#ifndef KERNEL_SCHEDULE_H
+#define KERNEL_SCHEDULE_H
+
+#include "kernel/body.h"
+
+enum { MAX_LOOPS = MAX_DIGITS, MAX_IN_SHARED = 4 };
+
+// How one loop is split. Its counter runs through these from fastest to slowest, and blocks take
+// whatever is left.
+typedef struct {
+  int64_t inner, thread, outer, serial; // inner and outer are unrolled
+  int64_t group; // blocks that run close together, with those of the other loops' groups
+} Split;
+
+typedef struct {
+  Split splits[MAX_LOOPS];
+  int order[MAX_LOOPS]; // the loops that threads run along, fastest first
+  int flat_threads;     // if not 0, blocks of this many are cut from one long count of threads
+} Splitting;
+
+typedef struct {
+  Splitting splitting;
+  // The streams that wait in shared memory, each with its twins. The others wait in registers.
+  int in_shared[MAX_IN_SHARED], in_shared_count;
+} Schedule;
+
+#endif

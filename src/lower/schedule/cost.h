@@ -1,0 +1,56 @@
+// The cost model: counts what a schedule asks of each part of a GPU, and predicts its time.
+#ifndef LOWER_SCHEDULE_COST_H
+#define LOWER_SCHEDULE_COST_H
+
+#include "lower/schedule/placement.h"
+
+// Totals over the launch. They add up over windows.
+typedef struct {
+  double features[COST_FEATURES];
+  double sectors_needed;
+  double shared_passes, least_passes; // through the banks; the least is with no conflict
+  int shared_bytes, registers;
+  bool tile_loads, tile_stores;
+} Demand;
+
+// A stream's strides in bytes, in the order that a launch runs through them.
+typedef struct {
+  int count, unrolled_count;
+  struct Stride {
+    double bytes, size;
+    int64_t alignment;
+  } strides[MAX_PARTS];
+} Walk;
+
+// What a stream moves under a tiling, wherever its window is. Each covers the stream's twins too.
+typedef struct {
+  Walk walk;
+  double issued, moving; // times that a block moves the window; less those past a tail
+  double sectors, partial_sectors, lines; // that it then touches
+  Demand demand;
+} Traffic;
+
+void find_traffic(const Problem *problem, const Stream *stream, const Tiling *tiling,
+                  Traffic *traffic);
+
+// What one window for that traffic adds.
+Demand window_demand(const Stream *stream, const Tiling *tiling, const Traffic *traffic,
+                     const Placement *placement);
+
+// What the tiling asks for besides its windows: arithmetic, decoding and combining.
+Demand tiling_demand(const Problem *problem, const Tiling *tiling);
+
+void demand_add(Demand *restrict total, const Demand *restrict more);
+
+// The shared memory that combining threads' results needs.
+int scratch_bytes(const Problem *problem, const Tiling *tiling);
+
+// In microseconds; infinite if it does not fit a block. Fills in the features that do not add up.
+double predict(const Problem *problem, const Tiling *tiling, Demand *demand);
+
+// What a copy of the problem's distinct bytes takes.
+double copy_microseconds(const Problem *problem);
+
+KernelCost cost_report(const Problem *problem, const Tiling *tiling, Demand *demand);
+
+#endif

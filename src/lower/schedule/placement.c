@@ -1,0 +1,245 @@
+#include "lower/schedule/placement.h"
+
+#include "base/integer.h"
+
+enum { BANKS = 32, MAX_COLUMN_TERMS = 8 };
+
+// A part, or a term of Stream.nonlinear, that could count columns.
+typedef struct {
+  int part, term;
+  int64_t coefficient, top;
+} Candidate;
+
+static int insert_candidate(Candidate *candidates, int count, Candidate candidate) {
+  int to = count;
+  for (; to > 0 && magnitude(candidates[to - 1].coefficient) > magnitude(candidate.coefficient);
+       to--)
+    candidates[to] = candidates[to - 1];
+  candidates[to] = candidate;
+  return count + 1;
+}
+
+static Mask term_parts(const Problem *problem, const Tiling *tiling, Term term) {
+  return tiling_parts(tiling,
+                      problem_loops(problem, atom_digits(&problem->body->atoms, term.atom)));
+}
+
+// Whether a row of `run` elements can go on in steps of `step`. A load may take small gaps along.
+static bool extends_row(const Stream *stream, bool shared, int64_t run, int64_t step) {
+  if (stream->store) return step == run;
+  step = magnitude(step);
+  if (step <= run) return true;
+  return shared ? (step - run) * stream->bytes < 32 && step <= 4 * run
+                : 2 * step * stream->bytes <= VECTOR_BYTES;
+}
+
+// Makes the `local` parts columns for as long as they stay together in memory, and the rest rows.
+static void choose_columns(const Problem *problem, const Stream *stream, const Tiling *tiling,
+                           Mask local, Mask eligible, Placement *placement) {
+  Candidate candidates[MAX_PARTS + MAX_COLUMN_TERMS];
+  int count = 0;
+  EACH_BIT (part, eligible & tiling_parts(tiling, stream->loops & ~stream->nonlinear_loops))
+    count = insert_candidate(candidates, count,
+                             (Candidate){part, -1, part_coefficient(stream, tiling, part),
+                                         tiling->parts[part].size - 1});
+  for (int at = 0; placement->shared && at < stream->nonlinear.count && at < MAX_COLUMN_TERMS;
+       at++) {
+    const Term term = stream->nonlinear.terms[at];
+    if (!(term_parts(problem, tiling, term) & ~local))
+      count = insert_candidate(
+          candidates, count,
+          (Candidate){-1, at, term.coefficient, atom_top(&problem->body->atoms, term.atom)});
+  }
+
+  int64_t run = stream->spread + 1;
+  int tailed = -1; // a store's row ends where this loop does, so no other loop may follow it
+  placement->columns = placement->column_terms = 0;
+  placement->lead = 0;
+  for (const Candidate *next = candidates; next < candidates + count; next++) {
+    const int loop = next->part < 0 ? -1 : tiling->parts[next->part].loop;
+    if (!extends_row(stream, placement->shared, run, next->coefficient) ||
+        (tailed >= 0 && loop != tailed) || next->top > MAX_SHARED_BYTES ||
+        run + magnitude(next->coefficient) * next->top > MAX_SHARED_BYTES)
+      break;
+    run += magnitude(next->coefficient) * next->top;
+    placement->lead -= minimum(next->coefficient, 0) * next->top;
+    *(loop < 0 ? &placement->column_terms : &placement->columns) |=
+        bit(loop < 0 ? next->term : next->part);
+    if (stream->store && has(tiling->tails, loop)) tailed = loop;
+  }
+  placement->run = (int)run;
+
+  Mask rows = 0;
+  EACH_BIT (part, local & ~placement->columns)
+    if (part_coefficient(stream, tiling, part)) rows |= bit(part);
+  for (int at = 0; at < stream->nonlinear.count; at++)
+    if (at >= MAX_COLUMN_TERMS || !has(placement->column_terms, at))
+      rows |= local & term_parts(problem, tiling, stream->nonlinear.terms[at]);
+  placement->rows = rows;
+}
+
+// The widest vector that every row's start is aligned to, but for the constant.
+static int row_alignment(const Problem *problem, const Stream *stream, const Tiling *tiling,
+                         const Placement *placement) {
+  int64_t steps = VECTOR_BYTES / stream->bytes;
+  for (int part = 0; part < tiling->count; part++)
+    if (!has(placement->columns, part)) steps |= part_coefficient(stream, tiling, part);
+  for (int at = 0; at < stream->nonlinear.count; at++)
+    if (at >= MAX_COLUMN_TERMS || !has(placement->column_terms, at))
+      steps |= stream->nonlinear.terms[at].coefficient;
+  if (stream->store && stream->store->partial)
+    steps |= problem->setting.graph->nodes.items[stream->store->node].storage;
+  return (int)(steps & -steps);
+}
+
+// Widens the row to whole vectors.
+static void align_row(const Stream *stream, Placement *placement) {
+  const int64_t before = floor_modulo(stream->start - placement->lead, placement->width);
+  placement->lead += before;
+  placement->run = (int)round_up(placement->run + before, placement->width);
+}
+
+static int64_t vectors_needed(const Stream *stream, const Placement *placement, int width) {
+  const int64_t before = floor_modulo(stream->start - placement->lead, width);
+  if (stream->store && (before || placement->run % width)) return INT64_MAX;
+  return ceiling_divide(placement->run + before, width);
+}
+
+void place_in_registers(const Problem *problem, const Stream *stream, const Tiling *tiling,
+                        Placement *placement) {
+  const Mask unrolled = tiling->roles[PART_UNROLLED];
+  placement->shared = placement->skewed = false;
+  choose_columns(problem, stream, tiling, unrolled, unrolled, placement);
+  placement->width = 1;
+  const int widest = row_alignment(problem, stream, tiling, placement);
+  for (int width = stream->bytes < 4 ? 4 / stream->bytes : 2; width <= widest; width *= 2)
+    if (vectors_needed(stream, placement, width) <
+        vectors_needed(stream, placement, placement->width))
+      placement->width = width;
+  if (placement->width == 1 && placement->columns)
+    choose_columns(problem, stream, tiling, unrolled, 0, placement);
+  align_row(stream, placement);
+
+  placement->slots = placement->run;
+  placement->row_count = 0;
+  EACH_BIT (part, placement->rows) {
+    placement->row_order[placement->row_count++] = part;
+    placement->pitches[part] = placement->slots;
+    placement->slots *= (int)tiling->parts[part].size;
+  }
+}
+
+// A number for each thread of the first warp.
+typedef struct {
+  int of[WARP];
+} Warp;
+
+// The values of a thread part that has `inside` settings of the earlier ones within it.
+static Warp part_values(int64_t inside, int64_t size) {
+  Warp values;
+  for (int thread = 0, value = 0, held = 0; thread < WARP; thread++) {
+    values.of[thread] = value;
+    if (++held < inside) continue;
+    held = 0;
+    if (++value == size) value = 0;
+  }
+  return values;
+}
+
+static Warp with_pitch(const Warp *slots, const Warp *values, int64_t pitch) {
+  Warp sum;
+  for (int thread = 0; thread < WARP; thread++)
+    sum.of[thread] = slots->of[thread] + values->of[thread] * (int)pitch;
+  return sum;
+}
+
+// The most words that the warp wants from one bank, or `enough` if that is less. Threads that want
+// the same word are served together; slots being linear, they follow one another in that bank or
+// nearly so.
+static int conflict_ways(const Warp *slots, int bytes, int enough) {
+  int latest[BANKS], most = 1;
+  uint8_t counts[BANKS] = {0};
+  for (int bank = 0; bank < BANKS; bank++) latest[bank] = -1;
+  for (int thread = 0; thread < WARP; thread++) {
+    const int word = (slots->of[thread] * bytes) >> 2, bank = word & (BANKS - 1);
+    if (latest[bank] == word) continue;
+    latest[bank] = word;
+    if (++counts[bank] > most && ++most >= enough) break;
+  }
+  return most;
+}
+
+// The slots that the warp reaches through the thread parts that are not rows.
+static Warp column_slots(const Stream *stream, const Tiling *tiling, Mask rows) {
+  Warp slots = {{0}};
+  int64_t inside = 1;
+  EACH_BIT (part, tiling->roles[PART_THREAD]) {
+    const TilingPart *own = &tiling->parts[part];
+    if (inside < WARP && !has(rows, part)) {
+      const Warp values = part_values(inside, own->size);
+      slots =
+          with_pitch(&slots, &values, stream->strides[own->loop] * own->weight % MAX_SHARED_BYTES);
+    }
+    inside *= own->size;
+  }
+  return slots;
+}
+
+// Each pitch is congruent to the part's stride in memory, so that aligned vectors there are aligned
+// here while slots stay linear. Whole vectors of padding then spread a warp over the banks.
+static bool choose_pitches(const Stream *stream, const Tiling *tiling, Placement *placement) {
+  const int width = placement->width, fewest = stream->bytes == 8 ? 2 : 1;
+  Warp slots = column_slots(stream, tiling, placement->rows);
+  placement->ways = conflict_ways(&slots, stream->bytes, WARP);
+  placement->row_count = 0;
+  int64_t span = placement->run + (placement->skewed ? width - 1 : 0), threads = 1;
+  for (int part = 0; part < tiling->count; part++) {
+    const int64_t inside = threads;
+    const bool in_warp = has(tiling->roles[PART_THREAD], part) && inside < WARP;
+    if (in_warp) threads *= tiling->parts[part].size;
+    if (!has(placement->rows, part)) continue;
+    const int64_t least = span + floor_modulo(part_coefficient(stream, tiling, part) - span, width);
+    int64_t pitch = least;
+    if (in_warp) {
+      const Warp values = part_values(inside, tiling->parts[part].size);
+      const int64_t good = maximum(placement->ways, fewest);
+      placement->ways = WARP + 1;
+      for (int64_t padding = 0; padding < 8 && placement->ways > good; padding++) {
+        const Warp tried = with_pitch(&slots, &values, least + padding * width);
+        const int ways = conflict_ways(&tried, stream->bytes, placement->ways);
+        if (ways >= placement->ways) continue;
+        placement->ways = ways;
+        pitch = least + padding * width;
+      }
+      slots = with_pitch(&slots, &values, pitch);
+    }
+    span += pitch * (tiling->parts[part].size - 1);
+    if (span * stream->bytes > MAX_SHARED_BYTES) return false;
+    placement->pitches[part] = (int)pitch;
+    placement->row_order[placement->row_count++] = part;
+  }
+  placement->slots = (int)round_up(span + (placement->skewed ? width - 1 : 0), width);
+  return true;
+}
+
+bool place_in_shared(const Problem *problem, const Stream *stream, const Tiling *tiling,
+                     Placement *placement) {
+  const Mask local = tiling->roles[PART_UNROLLED] | tiling->roles[PART_THREAD];
+  if (tiling->flat || stream->reads_data || (stream->store && (problem->reducing & ~stream->loops)))
+    return false;
+  placement->shared = true;
+  placement->width = VECTOR_BYTES / stream->bytes;
+  choose_columns(problem, stream, tiling, local, local, placement);
+  if (placement->run * stream->bytes < VECTOR_BYTES) return false;
+  for (int at = 0; at < stream->nonlinear.count; at++) {
+    const Term term = stream->nonlinear.terms[at];
+    // No pitch can follow the alignment of rows that do not lie evenly apart.
+    if ((at >= MAX_COLUMN_TERMS || !has(placement->column_terms, at)) &&
+        term.coefficient % placement->width && (term_parts(problem, tiling, term) & local))
+      return false;
+  }
+  placement->skewed = row_alignment(problem, stream, tiling, placement) < placement->width ||
+                      vectors_needed(stream, placement, placement->width) == INT64_MAX;
+  if (!placement->skewed) align_row(stream, placement);
+  return choose_pitches(stream, tiling, placement);
+}

@@ -1,0 +1,168 @@
+#include "lower/schedule/schedule.h"
+
+#include "base/table.h"
+#include "lower/schedule/cost.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+// Of a first pass: what one block of the second can still add up accurately.
+enum { MAX_PARTIALS = 1 << 20 };
+
+typedef struct {
+  Splitting splitting;
+  Mask in_shared; // of Search.movable
+  double microseconds;
+  int arrival;
+} Choice;
+
+typedef struct {
+  const Problem *problem;
+  int movable[MAX_IN_SHARED], movable_count; // streams that may wait in either place
+  Table seen;
+  Choice best;
+  VECTOR(Choice) all; // kept only when the caller wants other than the best
+} Search;
+
+static void find_movable(Search *search) {
+  const Problem *problem = search->problem;
+  if (problem->setting.options.effort != EFFORT_TUNED) return;
+  for (int index = 0; index < problem->streams.count; index++) {
+    const Stream *stream = &problem->streams.items[index];
+    // A small operand matters as much as a large one if every point reads another element of it.
+    const bool along_rows = has(stream->loops, problem->streams.items->order[0]);
+    if (stream->twins && (stream->major || (along_rows && stream->footprint > 1 << 16)) &&
+        search->movable_count < MAX_IN_SHARED)
+      search->movable[search->movable_count++] = index;
+  }
+}
+
+static void keep(Search *search, const Splitting *splitting, Mask in_shared, double microseconds) {
+  const LowerOptions *options = &search->problem->setting.options;
+  if (isinf(microseconds)) return;
+  if (options->choice)
+    PUSH(search->problem->setting.arena, search->all,
+         (Choice){*splitting, in_shared, microseconds, search->all.count});
+  // Plans that share a kernel must agree on a schedule, so there a later one has to be clearly
+  // better.
+  if (microseconds * (options->share_sizes ? 1.04 : 1) < search->best.microseconds)
+    search->best = (Choice){*splitting, in_shared, microseconds, 0};
+}
+
+static bool seen_before(Search *search, const Tiling *tiling) {
+  Arena *arena = search->problem->setting.arena;
+  const size_t length = (size_t)tiling->count * sizeof(TilingPart);
+  if (tiling->flat) return false;
+  if (table_find(&search->seen, tiling->parts, length) >= 0) return true;
+  table_set(arena, &search->seen, tiling->parts, length, 0);
+  return false;
+}
+
+// One tiling, and what each movable stream's window would ask for, worked out on first use.
+typedef struct {
+  Search *search;
+  const Splitting *splitting;
+  Tiling tiling;
+  Traffic traffic[MAX_IN_SHARED + 1];
+  Demand windows[2][MAX_IN_SHARED]; // in registers; in shared memory
+  Mask placed[2], possible[2];
+} Trial;
+
+static const Demand *window_of(Trial *trial, int option, bool in_shared) {
+  const Problem *problem = trial->search->problem;
+  const Stream *stream = &problem->streams.items[trial->search->movable[option]];
+  if (!has(trial->placed[in_shared], option)) {
+    Placement placement;
+    trial->placed[in_shared] |= bit(option);
+    if (!in_shared)
+      place_in_registers(problem, stream, &trial->tiling, &placement);
+    else if (!place_in_shared(problem, stream, &trial->tiling, &placement))
+      return NULL;
+    trial->possible[in_shared] |= bit(option);
+    trial->windows[in_shared][option] =
+        window_demand(stream, &trial->tiling, &trial->traffic[option], &placement);
+  }
+  return has(trial->possible[in_shared], option) ? &trial->windows[in_shared][option] : NULL;
+}
+
+// Tries both places for each of the first `left` movable streams, and gives the least time.
+static double place_streams(Trial *trial, int left, Mask in_shared, Demand *demand) {
+  Search *search = trial->search;
+  const double microseconds = predict(search->problem, &trial->tiling, demand);
+  if (!left) {
+    keep(search, trial->splitting, in_shared, microseconds);
+    return microseconds;
+  }
+  // The other windows can only add to this.
+  if (!search->problem->setting.options.choice && microseconds >= search->best.microseconds)
+    return INFINITY;
+  double least = INFINITY;
+  for (Mask shared = 0; shared < 2; shared++) {
+    const Demand *window = window_of(trial, left - 1, shared);
+    if (!window) continue;
+    Demand total = *demand;
+    demand_add(&total, window);
+    least = fmin(least, place_streams(trial, left - 1, in_shared | shared << (left - 1), &total));
+  }
+  return least;
+}
+
+static double consider(void *context, const Splitting *splitting) {
+  Search *search = context;
+  const Problem *problem = search->problem;
+  Trial trial; // too large to clear for every candidate
+  trial.search = search;
+  trial.splitting = splitting;
+  trial.placed[0] = trial.placed[1] = trial.possible[0] = trial.possible[1] = 0;
+  Tiling *tiling = &trial.tiling;
+  if (!tiling_of(problem, splitting, tiling) || seen_before(search, tiling)) return INFINITY;
+  const Mask reducing = tiling->roles[PART_BLOCK] & tiling_parts(tiling, problem->reducing);
+  if (tiling_settings(tiling, reducing) > MAX_PARTIALS) return INFINITY;
+
+  Demand fixed = tiling_demand(problem, tiling);
+  for (int index = 0, option = 0; index < problem->streams.count; index++) {
+    const Stream *stream = &problem->streams.items[index];
+    if (!stream->twins) continue;
+    const bool optional = option < search->movable_count && search->movable[option] == index;
+    Traffic *own = &trial.traffic[optional ? option++ : MAX_IN_SHARED];
+    find_traffic(problem, stream, tiling, own);
+    demand_add(&fixed, &own->demand);
+    if (optional) continue;
+    Placement placement;
+    place_in_registers(problem, stream, tiling, &placement);
+    const Demand direct = window_demand(stream, tiling, own, &placement);
+    demand_add(&fixed, &direct);
+  }
+  return place_streams(&trial, search->movable_count, 0, &fixed);
+}
+
+static int by_time(const void *a, const void *b) {
+  const Choice *first = a, *second = b;
+  if (first->microseconds != second->microseconds)
+    return first->microseconds < second->microseconds ? -1 : 1;
+  return first->arrival - second->arrival;
+}
+
+static bool find_choice(const Problem *problem, Schedule *schedule) {
+  Search search = {.problem = problem, .best.microseconds = INFINITY};
+  const Arena before = *problem->setting.arena;
+  find_movable(&search);
+  propose_splittings(problem, consider, &search);
+  if (search.all.count) {
+    qsort(search.all.items, (size_t)search.all.count, sizeof(Choice), by_time);
+    search.best = search.all.items[problem->setting.options.choice % search.all.count];
+  }
+  arena_rewind(problem->setting.arena, &before);
+  *schedule = (Schedule){.splitting = search.best.splitting};
+  EACH_BIT (option, search.best.in_shared)
+    schedule->in_shared[schedule->in_shared_count++] = search.movable[option];
+  return !isinf(search.best.microseconds);
+}
+
+bool choose_schedule(const Problem *problem, Schedule *schedule) {
+  if (find_choice(problem, schedule)) return true;
+  // Every tuned candidate would spill. A plain one unrolls nothing, so it cannot.
+  Problem plain = *problem;
+  plain.setting.options.effort = EFFORT_PLAIN;
+  return find_choice(&plain, schedule);
+}

@@ -1,0 +1,11 @@
+// Body -> Schedule: proposes candidates from the strides alone, and ranks them by predicted time.
+#ifndef LOWER_SCHEDULE_SCHEDULE_H
+#define LOWER_SCHEDULE_SCHEDULE_H
+
+#include "lower/schedule/streams.h"
+
+// Gives the cheapest schedule, or the one that LowerOptions.choice asks for. Returns false if the
+// body is too large for any launch.
+bool choose_schedule(const Problem *problem, Schedule *schedule);
+
+#endif

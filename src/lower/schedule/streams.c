@@ -1,0 +1,328 @@
+#include "lower/schedule/streams.h"
+
+#include "base/integer.h"
+
+#include <string.h>
+
+Mask problem_loops(const Problem *problem, Mask digits) {
+  Mask loops = 0;
+  EACH_BIT (digit, digits) loops |= bit(problem->loop_of[digit]);
+  return loops;
+}
+
+static const Node *node_of(const Problem *problem, const Value *value) {
+  return &problem->setting.graph->nodes.items[value->node];
+}
+
+// ---- Loops ----
+
+static void mark_live(Problem *problem, Form form) {
+  for (int at = 0; at < form.count; at++) problem->live[form.terms[at].atom] = true;
+}
+
+// Finds the atoms that the kernel computes; the others serve only the certificate. A digit counts
+// only where it is used on its own, outside an address's linear part.
+static void find_live(Problem *problem) {
+  const Body *body = problem->body;
+  problem->live = NEW(problem->setting.arena, bool, body->atoms.count);
+  EACH (value, body->values)
+    if (value->kind == VALUE_LOAD) mark_live(problem, value->element);
+  memset(problem->live, 0, (size_t)body->digit_count * sizeof(bool));
+  EACH (value, body->values) {
+    const Node *node = node_of(problem, value);
+    if (value->kind != VALUE_COMPUTE) continue;
+    if (node->kind == NODE_IOTA) mark_live(problem, value->coordinates[0]);
+    if (node->kind == NODE_CAT && value->operand_count > 1)
+      mark_live(problem, value->coordinates[node->axis]);
+  }
+  for (int atom = body->atoms.count - 1; atom >= body->digit_count; atom--) {
+    const Atom *live = &body->atoms.items[atom];
+    if (!problem->live[atom]) continue;
+    if (live->kind == ATOM_REMAINDER) problem->live[live->source] = true;
+    mark_live(problem, live->operand);
+  }
+}
+
+static bool steps_with(Form form, int fast, int64_t size, int slow) {
+  const int64_t coefficient = form_coefficient(form, slow);
+  return coefficient % size == 0 && coefficient / size == form_coefficient(form, fast);
+}
+
+// Whether every address sees the two digits as one.
+static bool continues(const Problem *problem, int fast, int slow) {
+  const Body *body = problem->body;
+  const int64_t size = body->atoms.items[fast].size;
+  if (problem->live[fast] || problem->live[slow] ||
+      has(body->reducing, fast) != has(body->reducing, slow))
+    return false;
+  EACH (store, body->stores)
+    if (!steps_with(store->element, fast, size, slow)) return false;
+  EACH (value, body->values) {
+    if (value->kind != VALUE_LOAD) continue;
+    const Mask digits = form_digits(&body->atoms, value->element);
+    if (!steps_with(value->element, fast, size, slow) || has(digits, fast) != has(digits, slow))
+      return false;
+  }
+  return true;
+}
+
+static void merge_digits(Problem *problem) {
+  const Body *body = problem->body;
+  Arena *arena = problem->setting.arena;
+  int next[MAX_DIGITS], head[MAX_DIGITS];
+  Mask followers = 0;
+  for (int digit = 0; digit < body->digit_count; digit++) head[digit] = digit;
+  for (int fast = 0; fast < body->digit_count; fast++) {
+    next[fast] = -1;
+    for (int slow = 0; slow < body->digit_count && next[fast] < 0; slow++) {
+      if (has(followers, slow) || head[fast] == slow || !continues(problem, fast, slow)) continue;
+      next[fast] = slow;
+      followers |= bit(slow);
+      for (int digit = 0; digit < body->digit_count; digit++)
+        if (head[digit] == slow) head[digit] = head[fast];
+    }
+  }
+  for (int first = 0; first < body->digit_count; first++) {
+    if (has(followers, first)) continue;
+    Loop loop = {.size = 1, .reduces = has(body->reducing, first)};
+    for (int digit = first; digit >= 0; digit = next[digit]) {
+      loop.digits = form_add_term(arena, loop.digits, digit, loop.size);
+      loop.size *= body->atoms.items[digit].size;
+      problem->loop_of[digit] = problem->loop_count;
+    }
+    problem->sizes[problem->loop_count++] = loop.size;
+    problem->points *= (double)loop.size;
+    PUSH(arena, problem->loops, loop);
+  }
+  problem->reducing = problem_loops(problem, body->reducing);
+}
+
+// ---- Streams ----
+
+static int fastest_digit(const Loop *loop) {
+  int at = 0;
+  while (loop->digits.terms[at].coefficient != 1) at++;
+  return loop->digits.terms[at].atom;
+}
+
+static int64_t form_slope(Form form, const int64_t *slopes) {
+  uint64_t slope = 0; // only a guide, so it may wrap
+  for (int at = 0; at < form.count; at++)
+    slope += (uint64_t)form.terms[at].coefficient * (uint64_t)slopes[form.terms[at].atom];
+  return (int64_t)slope;
+}
+
+// How far each atom moves, at most points, when `digit` goes up by one.
+static void find_slopes(const Body *body, int digit, int64_t *slopes) {
+  enum { SCATTERED = 37 };
+  for (int index = 0; index < body->atoms.count; index++) {
+    const Atom *atom = &body->atoms.items[index];
+    const Form input =
+        atom->kind == ATOM_REMAINDER ? body->atoms.items[atom->source].operand : atom->operand;
+    const int64_t slope = form_slope(input, slopes);
+    switch (atom->kind) {
+    case ATOM_DIGIT: slopes[index] = index == digit; break;
+    case ATOM_QUOTIENT: slopes[index] = slope / atom->size; break;
+    case ATOM_REMAINDER: slopes[index] = slope % atom->size; break;
+    case ATOM_DATA:
+      slopes[index] = has(atom->facts.digits, digit) ? SCATTERED % atom->size : 0;
+      break;
+    default: slopes[index] = slope;
+    }
+  }
+}
+
+static Stream new_stream(const Problem *problem, int buffer, Form element) {
+  const Body *body = problem->body;
+  const Buffer *storage = &problem->setting.buffers[buffer];
+  Stream stream = {.buffer = buffer,
+                   .bytes = dtype_size(storage->dtype),
+                   .accesses = 1,
+                   .start = element.constant + buffer_phase(storage),
+                   .nonlinear = {element.terms, element.count, 0},
+                   .reads_data = form_reads_data(&body->atoms, element)};
+  for (; stream.nonlinear.count && stream.nonlinear.terms->atom < body->digit_count;
+       stream.nonlinear.count--)
+    stream.nonlinear.terms++;
+  for (int loop = 0; loop < problem->loop_count; loop++)
+    stream.linear[loop] = form_coefficient(element, fastest_digit(&problem->loops.items[loop]));
+  stream.loops = problem_loops(problem, form_digits(&body->atoms, element));
+  stream.nonlinear_loops = problem_loops(problem, form_digits(&body->atoms, stream.nonlinear));
+  return stream;
+}
+
+static bool same_steps(const Problem *problem, const Stream *a, const Stream *b) {
+  return !a->store == !b->store && a->bytes == b->bytes &&
+         form_same_terms(a->nonlinear, b->nonlinear) &&
+         !memcmp(a->linear, b->linear, (size_t)problem->loop_count * sizeof(int64_t));
+}
+
+static int add_load(Problem *problem, const Value *value) {
+  const Stream load = new_stream(problem, value->buffer, value->element);
+  EACH (stream, problem->streams) {
+    const int64_t start = minimum(stream->start, load.start);
+    const int64_t spread = maximum(stream->start + stream->spread, load.start) - start;
+    if (stream->buffer != load.buffer || !same_steps(problem, stream, &load) ||
+        spread >= VECTOR_BYTES / load.bytes)
+      continue;
+    stream->start = start;
+    stream->spread = spread;
+    stream->accesses++;
+    return (int)(stream - problem->streams.items);
+  }
+  return PUSH(problem->setting.arena, problem->streams, load);
+}
+
+static void measure_strides(Problem *problem) {
+  int64_t *slopes = NEW(problem->setting.arena, int64_t, problem->body->atoms.count);
+  for (int loop = 0; loop < problem->loop_count; loop++) {
+    find_slopes(problem->body, fastest_digit(&problem->loops.items[loop]), slopes);
+    EACH (stream, problem->streams) {
+      const uint64_t slope =
+          (uint64_t)stream->linear[loop] + (uint64_t)form_slope(stream->nonlinear, slopes);
+      const int64_t extent = problem->setting.buffers[stream->buffer].extent;
+      const int64_t stride = magnitude((int64_t)slope),
+                    most = maximum(extent / problem->sizes[loop], 1);
+      if (has(stream->loops, loop))
+        stream->strides[loop] =
+            has(stream->nonlinear_loops, loop) ? maximum(1, minimum(stride, most)) : stride;
+    }
+  }
+}
+
+// Loops that a stream does not move along keep the order of the first store.
+static void order_loops(const Problem *problem, Stream *stream) {
+  const Stream *first = problem->streams.items;
+  for (int at = 0; at < problem->loop_count; at++) {
+    const int loop = stream == first ? at : first->order[at];
+    int to = at;
+    for (; to > 0 && (uint64_t)stream->strides[stream->order[to - 1]] - 1 >
+                         (uint64_t)stream->strides[loop] - 1;
+         to--)
+      stream->order[to] = stream->order[to - 1];
+    stream->order[to] = loop;
+  }
+}
+
+static void weigh_streams(Problem *problem) {
+  double largest = 0;
+  EACH (stream, problem->streams) {
+    order_loops(problem, stream);
+    double elements = stream->accesses, span = (double)stream->spread + 1;
+    EACH_BIT (loop, stream->loops) {
+      elements *= (double)problem->sizes[loop];
+      span += (double)stream->strides[loop] * (double)(problem->sizes[loop] - 1);
+    }
+    stream->footprint =
+        (elements < span || stream->nonlinear.count ? elements : span) * stream->bytes;
+    if (stream->footprint > largest) largest = stream->footprint;
+  }
+  EACH (stream, problem->streams) {
+    problem->bytes_per_point += stream->footprint / problem->points;
+    stream->major = 16 * stream->footprint >= largest;
+    Stream *twin = problem->streams.items;
+    while (!same_steps(problem, twin, stream) || twin->spread != stream->spread ||
+           (twin->start - stream->start) % VECTOR_BYTES)
+      twin++;
+    stream->twin = (int)(twin - problem->streams.items);
+    twin->twins++;
+  }
+}
+
+// ---- Arithmetic ----
+
+static double function_instructions(const Node *node) {
+  const double wide = dtype_size(node->computing) == 8 ? 3 : 1;
+  switch (node->function) {
+  case FUNCTION_COPY: return 0;
+  case FUNCTION_RSQRT: return 3 * wide;
+  case FUNCTION_DIV:
+  case FUNCTION_RECIPROCAL:
+  case FUNCTION_SQRT:
+  case FUNCTION_EXP: return 9 * wide;
+  case FUNCTION_SIGMOID:
+  case FUNCTION_SILU:
+  case FUNCTION_TANH:
+  case FUNCTION_LOG:
+  case FUNCTION_LOG1P:
+  case FUNCTION_EXPM1:
+  case FUNCTION_ERF:
+  case FUNCTION_GELU:
+  case FUNCTION_GELU_TANH: return 20 * wide;
+  case FUNCTION_SIN:
+  case FUNCTION_COS:
+  case FUNCTION_POW:
+  case FUNCTION_FMOD:
+  case FUNCTION_REMAINDER:
+  case FUNCTION_FLOOR_DIVIDE: return 60 * wide;
+  default: return wide;
+  }
+}
+
+static double value_instructions(const Problem *problem, const Value *value) {
+  const Node *node = node_of(problem, value);
+  if (value->kind <= VALUE_SCALAR) return 0;
+  if (node->kind != NODE_POINTWISE)
+    return node->kind == NODE_REMAP ? 0 : 2 * value->operand_count - 1;
+  double instructions = function_instructions(node) + (node->dtype != node->computing);
+  for (int at = 0; at < value->operand_count; at++) {
+    const Value *operand = &problem->body->values.items[value->operands[at].value];
+    instructions += node_of(problem, operand)->dtype != node->computing;
+  }
+  return instructions;
+}
+
+static void add_work(Problem *problem, Mask digits, double instructions) {
+  const Mask loops = problem_loops(problem, digits);
+  if (instructions <= 0 || !loops) return;
+  problem->instructions += instructions;
+  EACH (work, problem->work) {
+    if (work->loops != loops) continue;
+    work->instructions += instructions;
+    return;
+  }
+  PUSH(problem->setting.arena, problem->work, (Work){loops, instructions});
+}
+
+static void count_work(Problem *problem) {
+  const Body *body = problem->body;
+  problem->levels = NEW(problem->setting.arena, int, body->values.count);
+  for (int atom = 0; atom < body->atoms.count; atom++) {
+    if (!problem->live[atom]) continue;
+    add_work(problem, atom_digits(&body->atoms, atom), atom < body->digit_count ? 1 : 3);
+    problem->nonlinear_loops |= problem_loops(problem, atom_digits(&body->atoms, atom));
+  }
+  for (int index = 0; index < body->values.count; index++) {
+    const Value *value = &body->values.items[index];
+    const bool reduces = value->kind == VALUE_REDUCE;
+    add_work(problem, form_digits(&body->atoms, value->element) | (reduces ? body->reducing : 0),
+             value_instructions(problem, value));
+    int *level = &problem->levels[index];
+    for (int at = 0; at < value->operand_count; at++)
+      *level = (int)maximum(*level, problem->levels[value->operands[at].value]);
+    if (!reduces) continue;
+    problem->level_count = (int)maximum(problem->level_count, ++*level);
+    problem->reductions++;
+    problem->accumulator_bytes = (int)maximum(
+        problem->accumulator_bytes, maximum(4, dtype_size(node_of(problem, value)->computing)));
+  }
+}
+
+Problem analyse(const Setting *setting, const Body *body) {
+  Problem problem = {.setting = *setting, .body = body, .points = 1};
+  find_live(&problem);
+  merge_digits(&problem);
+  EACH (store, body->stores) {
+    Stream stream = new_stream(&problem, store->buffer, store->element);
+    stream.store = store;
+    PUSH(setting->arena, problem.streams, stream);
+  }
+  problem.stream_of = NEW(setting->arena, int, body->values.count);
+  for (int index = 0; index < body->values.count; index++)
+    if (body->values.items[index].kind == VALUE_LOAD)
+      problem.stream_of[index] = add_load(&problem, &body->values.items[index]);
+  measure_strides(&problem);
+  weigh_streams(&problem);
+  count_work(&problem);
+  return problem;
+}

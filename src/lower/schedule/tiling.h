@@ -1,0 +1,46 @@
+// A tiling splits each loop into parts. Candidates come from the streams' strides alone.
+#ifndef LOWER_SCHEDULE_TILING_H
+#define LOWER_SCHEDULE_TILING_H
+
+#include "lower/schedule/streams.h"
+
+typedef struct {
+  int loop;
+  PartRole role;
+  int64_t size, weight; // the loop's counter is the sum of weight * part
+} TilingPart;
+
+typedef struct {
+  int count;
+  TilingPart parts[MAX_PARTS]; // unrolled, thread, serial and block parts, each fastest first
+  Mask roles[4];               // the parts with each PartRole
+  Mask of_loop[MAX_LOOPS];
+  Mask tails; // loops whose parts count past their size
+  bool flat;
+  int threads;
+  int64_t items, blocks; // items are the settings of the thread parts
+  int spacing, reducers; // as in STATEMENT_COMBINE
+} Tiling;
+
+static inline Mask tiling_parts(const Tiling *tiling, Mask loops) {
+  Mask parts = 0;
+  EACH_BIT (loop, loops) parts |= tiling->of_loop[loop];
+  return parts;
+}
+
+static inline int64_t tiling_settings(const Tiling *tiling, Mask parts) {
+  int64_t count = 1;
+  EACH_BIT (part, parts) count *= tiling->parts[part].size;
+  return count;
+}
+
+// Returns false if no GPU could launch it.
+bool tiling_of(const Problem *problem, const Splitting *splitting, Tiling *tiling);
+
+// Gives a splitting's predicted microseconds, or infinity if it is of no use or was given before.
+typedef double Judge(void *context, const Splitting *splitting);
+
+// Calls `consider` with each splitting that is worth costing, plainest first. candidates.c
+void propose_splittings(const Problem *problem, Judge *consider, void *context);
+
+#endif

@@ -1,0 +1,60 @@
+// CUDA's execution model in plain C. This is not a header of the library: the cpu device puts its
+// text, then primitives.h, in front of the kernels that it compiles.
+
+#define SW_KERNEL static
+#define __global__
+#define __device__
+#define __forceinline__ inline
+#define __launch_bounds__(...)
+#define __align__(bytes) __attribute__((aligned(bytes)))
+// A block's threads take turns inside one call, which would break the promise.
+#define __restrict__
+
+#ifdef SW_CHECKED
+// Checked kernels run on one host thread. ASan guards plain statics, but not thread-local ones.
+#define SW_PER_HOST_THREAD static
+#define __shared__ static __attribute__((section("sw_shared")))
+
+__shared__ char sw_shared_is_never_empty __attribute__((used));
+extern char __start_sw_shared[] __attribute__((visibility("hidden")));
+extern char __stop_sw_shared[] __attribute__((visibility("hidden")));
+
+// So that a slot which was never written cannot pass by holding what the last block left there.
+__attribute__((no_sanitize("address"))) void sw_poison_shared(void) {
+  for (volatile char *byte = __start_sw_shared; byte < __stop_sw_shared; byte++) *byte = -91;
+}
+#else
+#define SW_PER_HOST_THREAD static __thread
+#define __shared__ static __thread
+#endif
+
+// Waits for the whole block, and returns the value of the thread `lane_mask` away.
+typedef unsigned sw_exchange_function(void *team, unsigned value, int lane_mask);
+
+SW_PER_HOST_THREAD struct sw_running {
+  struct {
+    unsigned x;
+  } block, thread;
+  sw_exchange_function *exchange;
+  void *team;
+} sw_running;
+
+#define blockIdx (sw_running.block)
+#define threadIdx (sw_running.thread)
+
+static inline unsigned __shfl_xor_sync(unsigned mask, unsigned value, int lane_mask) {
+  const unsigned thread = threadIdx.x;
+  (void)mask;
+  value = sw_running.exchange(sw_running.team, value, lane_mask);
+  __asm__ volatile("" ::: "memory");
+  threadIdx.x = thread;
+  return value;
+}
+
+static inline void __syncthreads(void) { __shfl_xor_sync(~0u, 0, 0); }
+
+// Opens the function that runs one thread of a kernel: a HostEntry of runtime/host/grid.h.
+#define SW_ENTRY(name)                                                                             \
+  void sw_enter_##name(void **parameters, unsigned block, unsigned thread,                         \
+                       sw_exchange_function *exchange, void *team)
+#define SW_ENTER (sw_running = (struct sw_running){{block}, {thread}, exchange, team})

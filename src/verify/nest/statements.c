@@ -1,0 +1,312 @@
+// Walks the statements as a thread runs them, and the serial loop twice, so that the end of one
+// turn meets the start of the next. No statement is under a condition, so every barrier and shuffle
+// is reached by the whole block.
+#include "base/integer.h"
+#include "verify/nest/checker.h"
+
+#include <string.h>
+
+typedef struct {
+  bool full;
+  bool written, read; // since the last barrier
+  bool drained;
+  Mask parts; // that its contents depend on
+} WindowState;
+
+typedef enum {
+  REDUCTION_EMPTY,
+  REDUCTION_RUNNING,
+  REDUCTION_IN_THREADS,
+  REDUCTION_DONE
+} ReductionState;
+
+typedef struct {
+  Checker *checker;
+  const Nest *nest;
+  WindowState *windows;
+  ReductionState *reductions; // for each value
+  bool in_loop, second_turn;
+
+  // Of the current statement.
+  Mask bound;     // the parts that have a value
+  bool *computed; // values
+  bool *followed; // atoms
+  bool gathers;
+} Walk;
+
+static void enter_statement(Walk *walk, Mask unrolled) {
+  const Mask *roles = walk->checker->roles;
+  walk->bound =
+      roles[PART_BLOCK] | roles[PART_THREAD] | unrolled | (walk->in_loop ? roles[PART_SERIAL] : 0);
+  walk->gathers = false;
+  memset(walk->computed, 0, (size_t)walk->nest->body.values.count * sizeof(bool));
+  memset(walk->followed, 0, (size_t)walk->nest->atoms.count * sizeof(bool));
+}
+
+static sw_status use_value(Walk *walk, int index);
+
+static sw_status use_form(Walk *walk, Form form) {
+  Checker *checker = walk->checker;
+  TRY(require_that(checker, PROOF_ELEMENT, !(form_part_mask(checker, form) & ~walk->bound),
+                   "an index is used outside its loop"));
+  for (int at = 0; at < form.count; at++) {
+    const int index = form.terms[at].atom;
+    if (!checker->atoms[index].private || walk->followed[index]) continue;
+    walk->followed[index] = true;
+    const Atom *atom = &walk->nest->atoms.items[index];
+    if (atom->kind == ATOM_REMAINDER) atom = &walk->nest->atoms.items[atom->source];
+    TRY(atom->kind == ATOM_DATA ? use_value(walk, atom->source) : use_form(walk, atom->operand));
+  }
+  return SW_OK;
+}
+
+static sw_status use_access(Walk *walk, const Access *access) {
+  TRY(use_form(walk, walk->nest->windows.items[access->window].slot));
+  return use_form(walk, access->column);
+}
+
+static sw_status read_window(Walk *walk, int index) {
+  WindowState *state = &walk->windows[index];
+  const bool shared = walk->nest->windows.items[index].shared;
+  TRY(require_that(walk->checker, shared ? PROOF_TILES : PROOF_ELEMENT, state->full,
+                   "a window is read before it is filled"));
+  state->read = true;
+  return shared ? require_that(walk->checker, PROOF_TILES, !state->written,
+                               "a tile is read with no barrier since it was written")
+                : SW_OK;
+}
+
+static sw_status write_window(Walk *walk, int index, Mask parts) {
+  WindowState *state = &walk->windows[index];
+  if (walk->nest->windows.items[index].shared)
+    TRY(require_that(walk->checker, PROOF_TILES, !state->read && !state->written,
+                     "a tile is written with no barrier since its last use"));
+  state->full = state->written = true;
+  state->parts = parts;
+  return SW_OK;
+}
+
+static sw_status use_operands(Walk *walk, const Value *value) {
+  for (int at = 0; at < value->operand_count; at++) TRY(use_value(walk, value->operands[at].value));
+  return SW_OK;
+}
+
+static sw_status use_value(Walk *walk, int index) {
+  const Value *value = &walk->nest->body.values.items[index];
+  const Node *node = &walk->checker->graph->nodes.items[value->node];
+  if (walk->computed[index] || value->kind == VALUE_SCALAR) return SW_OK;
+  walk->computed[index] = true;
+  walk->checker->node = value->node;
+  if (value->kind == VALUE_LOAD) {
+    TRY(read_window(walk, load_access(walk->nest, value)->window));
+    return use_access(walk, load_access(walk->nest, value));
+  }
+  if (value->kind == VALUE_REDUCE) {
+    const Mask results = walk->checker->roles[PART_UNROLLED] & ~walk->checker->reducing;
+    return require_that(walk->checker, PROOF_REDUCTIONS,
+                        walk->reductions[index] == REDUCTION_DONE && !(results & ~walk->bound),
+                        "it is used before it is complete, or outside its unrolled");
+  }
+  walk->gathers |= node->kind == NODE_GATHER;
+  if (node->kind == NODE_IOTA) TRY(use_form(walk, value->coordinates[0]));
+  if (node->kind == NODE_CAT && value->operand_count > 1)
+    TRY(use_form(walk, value->coordinates[node->axis]));
+  return use_operands(walk, value);
+}
+
+// ---- Moves ----
+
+// A point that reads the element it writes must have read it first, whichever threads do the
+// moving.
+static sw_status check_in_place(Walk *walk, const Window *moved) {
+  for (int index = 0; index < walk->nest->windows.count; index++) {
+    const Window *other = &walk->nest->windows.items[index];
+    const WindowState *state = &walk->windows[index];
+    if (other->buffer != moved->buffer || other->writes == moved->writes) continue;
+    const bool ordered = moved->writes ? !(state->written && (moved->shared || other->shared))
+                                       : !state->drained || walk->second_turn;
+    TRY(rely_on(walk->checker, PROOF_RACE, ordered,
+                "an element may be overwritten before it is read"));
+  }
+  return SW_OK;
+}
+
+static sw_status check_move(Walk *walk, int index) {
+  Checker *checker = walk->checker;
+  const Window *window = &walk->nest->windows.items[index];
+  WindowState *state = &walk->windows[index];
+  Mask rows = 0,
+       parts = form_part_mask(checker, window->address) | form_part_mask(checker, window->slot);
+  EACH (part, window->rows) rows |= bit(*part);
+  enter_statement(walk, rows);
+  EACH (guard, window->guards) {
+    TRY(use_form(walk, guard->form));
+    parts |= form_part_mask(checker, guard->form);
+  }
+  TRY(use_form(walk, window->address));
+  TRY(use_form(walk, window->slot));
+  TRY(use_form(walk, window->limit));
+  checker->node = checker->program->buffers.items[window->buffer].node;
+  TRY(check_in_place(walk, window));
+  if (!window->writes) return write_window(walk, index, parts);
+
+  TRY(read_window(walk, index));
+  const bool serial = state->parts & checker->roles[PART_SERIAL];
+  TRY(require_that(checker, PROOF_RACE,
+                   state->drained == walk->second_turn && serial == walk->in_loop,
+                   "it is written more than once"));
+  state->drained = true;
+  return SW_OK;
+}
+
+// ---- Passes ----
+
+// The guards shut out every point past a tail of the loops with these parts.
+static sw_status require_real_points(Walk *walk, const Statement *statement, Mask parts) {
+  for (int loop = 0; loop < walk->nest->loops.count; loop++)
+    if (walk->checker->of_loop[loop] & parts)
+      TRY(require_tail_guard(walk->checker, &statement->guards, loop, parts));
+  return SW_OK;
+}
+
+// The statement runs at each real point of the loops with these parts, once.
+static sw_status check_pass(Walk *walk, const Statement *statement, Proof proof, Mask parts) {
+  Checker *checker = walk->checker;
+  const bool serial = parts & checker->roles[PART_SERIAL];
+  TRY(require_that(checker, proof,
+                   statement->unrolled == (parts & checker->roles[PART_UNROLLED]) &&
+                       serial == walk->in_loop,
+                   "it runs over other loops than its own"));
+  TRY(require_harmless(checker, &statement->guards, parts, false));
+  if (!walk->gathers) return SW_OK;
+  // Stale data must not be reported as a bad index.
+  TRY(require_idle_guard(checker, &statement->guards));
+  return require_real_points(walk, statement, parts);
+}
+
+static ReductionState accumulated(const Checker *checker) {
+  return checker->reducing & checker->roles[PART_THREAD] ? REDUCTION_IN_THREADS : REDUCTION_DONE;
+}
+
+static sw_status check_accumulate(Walk *walk, const Statement *statement) {
+  Checker *checker = walk->checker;
+  enter_statement(walk, statement->unrolled);
+  // Every term comes first: none may use a total that this very pass is still adding to.
+  EACH (target, statement->targets)
+    TRY(use_operands(walk, &walk->nest->body.values.items[*target]));
+  EACH (target, statement->targets) {
+    const Value *value = &walk->nest->body.values.items[*target];
+    checker->node = value->node;
+    TRY(require_that(checker, PROOF_REDUCTIONS,
+                     value->kind == VALUE_REDUCE &&
+                         walk->reductions[*target] ==
+                             (walk->second_turn ? REDUCTION_RUNNING : REDUCTION_EMPTY),
+                     "it takes its terms twice"));
+    walk->reductions[*target] = walk->in_loop ? REDUCTION_RUNNING : accumulated(checker);
+  }
+  TRY(require_real_points(walk, statement, checker->reducing));
+  return check_pass(walk, statement, PROOF_REDUCTIONS, ~(Mask)0);
+}
+
+static sw_status check_stores(Walk *walk, const Statement *statement) {
+  Checker *checker = walk->checker;
+  enter_statement(walk, statement->unrolled);
+  EACH (target, statement->targets) {
+    const Store *store = &walk->nest->body.stores.items[*target];
+    const Mask parts = parts_of_digits(checker, form_digit_mask(checker, store->element));
+    TRY(use_value(walk, store->value));
+    checker->node = store->node;
+    TRY(use_access(walk, store_access(walk->nest, store)));
+    TRY(check_pass(walk, statement, PROOF_COVERAGE, parts));
+    if (walk->nest->windows.items[store_access(walk->nest, store)->window].shared)
+      TRY(require_idle_guard(checker, &statement->guards));
+    TRY(write_window(walk, store_access(walk->nest, store)->window, parts));
+  }
+  return SW_OK;
+}
+
+// The threads that it joins are those that differ in their reducing parts alone.
+static sw_status check_combine(Walk *walk, const Statement *statement) {
+  Checker *checker = walk->checker;
+  const Nest *nest = walk->nest;
+  const Value *value = &nest->body.values.items[statement->target];
+  checker->node = value->node;
+  TRY(require_that(checker, PROOF_REDUCTIONS,
+                   !walk->in_loop && walk->reductions[statement->target] == REDUCTION_IN_THREADS,
+                   "threads join it before they have their terms, or twice"));
+  walk->reductions[statement->target] = REDUCTION_DONE;
+  int64_t spacing = 1, count = 1;
+  const int *part = nest->thread_order.items, *end = part + nest->thread_order.count;
+  for (; !has(checker->reducing, *part); part++) spacing *= part_size(nest, *part);
+  for (; part < end && has(checker->reducing, *part); part++) count *= part_size(nest, *part);
+  const int64_t span = spacing * count;
+  TRY(require_that(checker, PROOF_REDUCTIONS,
+                   count == nest_settings(nest, checker->reducing & checker->roles[PART_THREAD]) &&
+                       statement->spacing == spacing && statement->count == count &&
+                       is_power_of_two(span) && nest->threads % span == 0,
+                   "the threads that join it are not those that hold its terms"));
+  const int bytes = dtype_size(checker->graph->nodes.items[value->node].computing);
+  const int64_t scratch = nest_settings(nest, checker->roles[PART_UNROLLED] & ~checker->reducing) *
+                          nest->threads * bytes;
+  return require_that(checker, PROOF_BOUNDS,
+                      span <= WARP || (nest->scratch_offset % bytes == 0 &&
+                                       nest->scratch_offset + scratch <= nest->shared_bytes),
+                      "joining warps passes the end of shared memory");
+}
+
+// ---- The walk ----
+
+static void pass_barrier(Walk *walk) {
+  for (int index = 0; index < walk->nest->windows.count; index++)
+    walk->windows[index].written = walk->windows[index].read = false;
+}
+
+// Whatever moved with the serial loop is stale. Returns whether to take the loop again.
+static bool end_turn(Walk *walk) {
+  for (int index = 0; index < walk->nest->windows.count; index++)
+    if (walk->windows[index].parts & walk->checker->roles[PART_SERIAL])
+      walk->windows[index].full = false;
+  walk->in_loop = walk->second_turn = !walk->second_turn;
+  for (int index = 0; !walk->in_loop && index < walk->nest->body.values.count; index++)
+    if (walk->reductions[index] == REDUCTION_RUNNING)
+      walk->reductions[index] = accumulated(walk->checker);
+  return walk->in_loop;
+}
+
+sw_status check_statements(Checker *checker) {
+  const Nest *nest = checker->nest;
+  Walk walk = {.checker = checker,
+               .nest = nest,
+               .windows = NEW(checker->arena, WindowState, nest->windows.count),
+               .reductions = NEW(checker->arena, ReductionState, nest->body.values.count),
+               .computed = NEW(checker->arena, bool, nest->body.values.count),
+               .followed = NEW(checker->arena, bool, nest->atoms.count)};
+  checker->coordinates = NULL;
+  for (int at = 0, begin = 0; at < nest->statements.count; at++) {
+    const Statement *statement = &nest->statements.items[at];
+    switch (statement->kind) {
+    case STATEMENT_MOVE: TRY(check_move(&walk, statement->target)); break;
+    case STATEMENT_BARRIER: pass_barrier(&walk); break;
+    case STATEMENT_ACCUMULATE: TRY(check_accumulate(&walk, statement)); break;
+    case STATEMENT_STORE: TRY(check_stores(&walk, statement)); break;
+    case STATEMENT_COMBINE: TRY(check_combine(&walk, statement)); break;
+    case STATEMENT_BEGIN:
+    case STATEMENT_END:
+      TRY(require_that(checker, PROOF_COVERAGE, walk.in_loop == (statement->kind == STATEMENT_END),
+                       "its serial loops do not pair up"));
+      if (!walk.in_loop) {
+        walk.in_loop = true;
+        begin = at;
+      } else if (end_turn(&walk)) {
+        at = begin;
+      }
+    }
+  }
+  EACH (store, nest->body.stores) {
+    checker->node = store->node;
+    TRY(require_that(checker, PROOF_COVERAGE,
+                     walk.windows[store_access(nest, store)->window].drained && !walk.in_loop,
+                     "it is never written"));
+  }
+  return SW_OK;
+}

@@ -1,0 +1,250 @@
+#include "verify/nest/storage.h"
+
+#include "base/equation.h"
+#include "base/integer.h"
+
+static const Buffer *buffer_at(const Storage *storage, int index) {
+  return &storage->checker->program->buffers.items[index];
+}
+
+static const Node *node_at(const Storage *storage, int index) {
+  return &storage->checker->graph->nodes.items[index];
+}
+
+static int64_t workspace_end(const Buffer *buffer) {
+  return buffer->workspace_offset + buffer->extent * dtype_size(buffer->dtype);
+}
+
+sw_status storage_require_buffer(Storage *storage, int buffer) {
+  return require_that(storage->checker, PROOF_STEPS,
+                      buffer >= 0 && buffer < storage->checker->program->buffers.count,
+                      "a step names a buffer that does not exist");
+}
+
+static sw_status check_buffer(Storage *storage, const Buffer *buffer) {
+  Checker *checker = storage->checker;
+  const Node *base = node_at(storage, buffer->node);
+  const bool temporary = buffer->kind == BUFFER_TEMPORARY;
+  if (temporary && !buffer->extent) return SW_OK;
+  const int64_t elements =
+      checked_multiply(base->storage, maximum(buffer->partials, 1), &checker->overflow);
+  TRY(require_that(checker, PROOF_STEPS,
+                   buffer->extent == elements && is_power_of_two(buffer->alignment) &&
+                       buffer->alignment >= dtype_size(buffer->dtype) && buffer->phase_bytes >= 0 &&
+                       buffer->phase_bytes % dtype_size(buffer->dtype) == 0 &&
+                       (temporary ? buffer->partials >= 0 : !buffer->partials) &&
+                       buffer->dtype == (buffer->partials ? base->computing : base->dtype),
+                   "its buffer is not its storage"));
+  if (!temporary) return SW_OK;
+  const int64_t bytes = checked_multiply(elements, dtype_size(buffer->dtype), &checker->overflow);
+  const int64_t end = checked_add(buffer->workspace_offset, bytes, &checker->overflow);
+  return require_that(checker, PROOF_BOUNDS,
+                      !buffer_phase(buffer) && buffer->workspace_offset >= 0 &&
+                          buffer->workspace_offset % VECTOR_BYTES == 0 &&
+                          end <= checker->program->workspace_bytes,
+                      "its buffer is not aligned inside the workspace");
+}
+
+// Each storage that the caller sees has exactly one buffer, since two would be the same memory.
+sw_status storage_start(Storage *storage) {
+  Checker *checker = storage->checker;
+  const Graph *graph = checker->graph;
+  bool *awaited = NEW(storage->arena, bool, graph->nodes.count);
+  EACH (input, graph->inputs) awaited[*input] = true;
+  EACH (output, graph->outputs) awaited[node_at(storage, *output)->base] = true;
+  Holding *holding = storage->holdings =
+      NEW(storage->arena, Holding, checker->program->buffers.count);
+  EACH (buffer, checker->program->buffers) {
+    TRY(require_that(checker, PROOF_STEPS, buffer->node >= 0 && buffer->node < graph->nodes.count,
+                     "a buffer belongs to no node"));
+    const Node *base = node_at(storage, checker->node = buffer->node);
+    const bool given = base->kind == NODE_INPUT;
+    const BufferKind kind = !given ? BUFFER_OUTPUT : base->scalar ? BUFFER_SCALAR : BUFFER_INPUT;
+    const bool temporary = buffer->kind == BUFFER_TEMPORARY;
+    TRY(require_that(checker, PROOF_STEPS,
+                     temporary ? !given : buffer->kind == kind && awaited[buffer->node],
+                     "its buffer is of the wrong kind, or is not its only one"));
+    awaited[buffer->node] &= temporary;
+    *holding++ = (Holding){.version = given ? buffer->node : -1, .pending = -1};
+    TRY(check_buffer(storage, buffer));
+  }
+  for (int node = 0; node < graph->nodes.count; node++)
+    if (awaited[checker->node = node])
+      return require_that(checker, PROOF_STEPS, false, "it has no buffer");
+  return SW_OK;
+}
+
+// Writing a temporary destroys whichever others had its part of the workspace.
+static sw_status take_space(Storage *storage, int index) {
+  const Buffer *buffer = buffer_at(storage, index);
+  TRY(require_that(storage->checker, PROOF_STEPS,
+                   buffer->written && buffer->extent && buffer->kind != BUFFER_SCALAR,
+                   "it is written to a buffer that is only to be read"));
+  if (buffer->kind != BUFFER_TEMPORARY || storage->holdings[index].placed) return SW_OK;
+  IntVector *placed = &storage->placed;
+  int first = 0; // of those that end after this one starts
+  for (int past = placed->count; first < past;) {
+    const int middle = (first + past) / 2;
+    if (workspace_end(buffer_at(storage, placed->items[middle])) <= buffer->workspace_offset)
+      first = middle + 1;
+    else
+      past = middle;
+  }
+  int end = first;
+  for (; end < placed->count; end++) {
+    const int other = placed->items[end];
+    if (workspace_end(buffer) <= buffer_at(storage, other)->workspace_offset) break;
+    TRY(require_that(storage->checker, PROOF_RACE, storage->holdings[other].pending < 0,
+                     "two temporaries are written to one place"));
+    storage->holdings[other] = (Holding){.version = -1, .pending = -1};
+  }
+  INSERT(storage->arena, *placed, first, index);
+  REMOVE(*placed, first + 1, end + 1);
+  storage->holdings[index].placed = true;
+  return SW_OK;
+}
+
+sw_status storage_clear(Storage *storage, int buffer) {
+  TRY(storage_require_buffer(storage, buffer));
+  TRY(take_space(storage, buffer));
+  storage->holdings[buffer] =
+      (Holding){.version = -1, .pending = -1, .cleared = true, .placed = true};
+  return SW_OK;
+}
+
+sw_status storage_begin_write(Storage *storage, int buffer, int version) {
+  Checker *checker = storage->checker;
+  Holding *holding = &storage->holdings[buffer];
+  const Node *node = node_at(storage, version);
+  checker->node = version;
+  if (holding->pending == version) return SW_OK;
+  const int replaced = node->kind == NODE_WRITE ? checker->meanings[version].versions[0] : -1;
+  TRY(require_that(checker, PROOF_STEPS, holding->pending < 0 && holding->version == replaced,
+                   "it is written over the wrong version of its storage"));
+  TRY(require_that(checker, PROOF_COVERAGE,
+                   replaced >= 0 || holding->cleared ||
+                       layout_count(&node->layout) == node->storage,
+                   "the gaps in its layout are not cleared"));
+  holding->pending = version;
+  holding->written = holding->pieces.count = holding->earlier_pieces = 0;
+  return take_space(storage, buffer);
+}
+
+// Whether two forms, each at any point of its own nest, are never equal.
+static bool never_meet(const int64_t *a_tops, Form a, const int64_t *b_tops, Form b) {
+  Unknown unknowns[EQUATION_MAX_UNKNOWNS];
+  bool overflow = false;
+  const int64_t gap =
+      checked_add(b.constant, checked_multiply(-1, a.constant, &overflow), &overflow);
+  if (overflow || a.count + b.count > EQUATION_MAX_UNKNOWNS) return false;
+  for (int at = 0; at < a.count; at++)
+    unknowns[at] = (Unknown){a.terms[at].coefficient, 0, a_tops[a.terms[at].atom]};
+  for (int at = 0; at < b.count; at++)
+    unknowns[a.count + at] = (Unknown){-b.terms[at].coefficient, 0, b_tops[b.terms[at].atom]};
+  return equation_solve(unknowns, a.count + b.count, gap, NULL) == SOLUTION_NONE;
+}
+
+static bool lie_apart(const Interval *a, const Interval *b, int rank) {
+  for (int axis = 0; axis < rank; axis++)
+    if (a[axis].high < b[axis].low || b[axis].high < a[axis].low) return true;
+  return false;
+}
+
+static bool are_disjoint(const Piece *a, const Piece *b, int rank) {
+  bool disjoint = lie_apart(a->places, b->places, rank);
+  for (int axis = 0; axis < rank && !disjoint; axis++)
+    disjoint =
+        never_meet(a->tops, a->store->coordinates[axis], b->tops, b->store->coordinates[axis]);
+  return disjoint;
+}
+
+// Pieces are in range, one-to-one and disjoint; so once their counts agree, they cover the node.
+sw_status storage_add_piece(Storage *storage, const int64_t *tops, const Store *store) {
+  Checker *checker = storage->checker;
+  Holding *holding = &storage->holdings[store->buffer];
+  const int rank = node_at(storage, store->node)->layout.rank;
+  Piece piece = {.tops = tops, .store = store};
+  for (int axis = 0; axis < rank; axis++)
+    piece.places[axis] = sum_interval(checker, sum_of(checker, store->coordinates[axis]));
+  bool disjoint = true;
+  if (holding->pieces.count && !lie_apart(piece.places, holding->hull, rank))
+    EACH (other, holding->pieces) disjoint &= are_disjoint(&piece, other, rank);
+  TRY(rely_on(checker, PROOF_RACE, disjoint, "two regions may overlap"));
+  for (int axis = 0; axis < rank; axis++) {
+    Interval *hull = &holding->hull[axis], place = piece.places[axis];
+    *hull = holding->pieces.count
+                ? (Interval){minimum(hull->low, place.low), maximum(hull->high, place.high)}
+                : place;
+  }
+  PUSH(storage->arena, holding->pieces, piece);
+  int64_t count = 1;
+  for (int at = 0; at < store->element.count; at++)
+    count *= tops[store->element.terms[at].atom] + 1;
+  holding->written += count;
+  return SW_OK;
+}
+
+sw_status storage_read(Storage *storage, int buffer, int version) {
+  const Holding *holding = &storage->holdings[buffer];
+  storage->checker->node = version;
+  TRY(require_that(storage->checker, PROOF_STEPS, holding->version == version,
+                   "it is read when its buffer does not hold all of it"));
+  return rely_on(storage->checker, PROOF_STEPS, !holding->earlier_pieces,
+                 "it is read when part of it is overwritten");
+}
+
+static bool are_same(Form a, Form b) {
+  bool same = a.count == b.count && a.constant == b.constant;
+  for (int at = 0; same && at < a.count; at++)
+    same =
+        a.terms[at].atom == b.terms[at].atom && a.terms[at].coefficient == b.terms[at].coefficient;
+  return same;
+}
+
+sw_status storage_check_race(Storage *storage, const int64_t *tops, int digit_count,
+                             const Value *load) {
+  EACH (piece, storage->holdings[load->buffer].pieces) {
+    const Form written = piece->store->element;
+    const bool own =
+        piece->tops == tops && written.count == digit_count && are_same(load->element, written);
+    TRY(rely_on(storage->checker, PROOF_RACE,
+                own || never_meet(tops, load->element, piece->tops, written),
+                "one thread may read what another writes"));
+  }
+  return SW_OK;
+}
+
+void storage_settle(Storage *storage, int buffer) {
+  Holding *holding = &storage->holdings[buffer];
+  if (holding->pending >= 0 &&
+      holding->written == layout_count(&node_at(storage, holding->pending)->layout)) {
+    holding->version = holding->pending;
+    holding->pending = -1;
+    holding->pieces.count = 0;
+  }
+  holding->earlier_pieces = holding->pieces.count;
+}
+
+sw_status storage_finish(Storage *storage) {
+  Checker *checker = storage->checker;
+  for (int index = 0; index < checker->program->buffers.count; index++) {
+    const Buffer *buffer = buffer_at(storage, index);
+    if (buffer->kind == BUFFER_TEMPORARY) continue;
+    checker->node = checker->meanings[buffer->node].last_version;
+    TRY(require_that(checker, PROOF_COVERAGE,
+                     !buffer->extent || storage->holdings[index].version == checker->node,
+                     "not all of it is written"));
+  }
+  // The caller reads an output by its inferred layout, so that too must be what its views say.
+  EACH (output, checker->graph->outputs) {
+    const Node *node = node_at(storage, *output);
+    const Meaning *meaning = &checker->meanings[checker->node = *output];
+    bool agrees = meaning->mapped && meaning->offset == node->layout.offset;
+    for (int axis = 0; axis < node->layout.rank; axis++)
+      agrees &=
+          node->layout.shape[axis] == 1 || meaning->strides[axis] == node->layout.strides[axis];
+    TRY(require_that(checker, PROOF_ELEMENT, agrees || !layout_count(&node->layout),
+                     "its layout is not what its views give"));
+  }
+  return SW_OK;
+}
