@@ -21,7 +21,7 @@ static sw_status compile(void *context) {
   TRY(graph_resolve(&job->arena, graph_description(job->description), NULL, &graph, &job->error));
   TRY(pipeline_compile(&job->arena, &graph, &(LowerOptions){.blas = true}, &compilation,
                        &job->error));
-  EACH (unit, compilation.program.units)
+  EACH (unit, compilation.source.units)
     TRY(nvrtc_compile(*unit, 90, IMAGE_CUBIN, &(Text){.arena = &job->arena}, &job->error));
   return SW_OK;
 }

@@ -16,6 +16,7 @@ from pathlib import Path
 from typing import Any
 
 import cupy
+import numpy
 from command import ROOT
 from cupy.cuda import driver, nvrtc
 
@@ -63,6 +64,8 @@ def measure(program: Json, arrays: list[Any]) -> None:
     for kernel in program["kernels"]:
         function = module.get_function(kernel["name"])
         arguments = [arrays[b] for b in kernel["buffers"]] + [cupy.zeros(1, "i4")] * kernel["status"]
+        if numbers := kernel["numbers"]:
+            arguments.append(numpy.array([(numbers,)], dtype=[("at", "i8", (len(numbers),))]))
         start, end = cupy.cuda.Event(), cupy.cuda.Event()
         for launch in range(1 + LAUNCHES):
             function((kernel["blocks"],), (kernel["threads"],), tuple(arguments))

@@ -23,9 +23,11 @@ typedef struct {
 } Job;
 
 static json_t *kernel_json(Arena *arena, const Graph *graph, const Program *program,
-                           const Kernel *kernel) {
+                           const Kernel *kernel, const KernelFunction *function) {
   const KernelSummary summary = describe_kernel(arena, graph, program, kernel);
-  json_t *buffers = json_array(), *nests = json_array(), *lines = json_array();
+  json_t *buffers = json_array(), *nests = json_array(), *lines = json_array(),
+         *numbers = json_array();
+  EACH (number, function->code->numbers) json_array_append_new(numbers, json_integer(*number));
   EACH (buffer, kernel->buffers) json_array_append_new(buffers, json_integer(*buffer));
   EACH (line, summary.schedules) json_array_append_new(lines, json_string(*line));
   EACH (line, summary.accesses) json_array_append_new(lines, json_string(*line));
@@ -35,9 +37,10 @@ static json_t *kernel_json(Arena *arena, const Graph *graph, const Program *prog
       json_array_append_new(features, json_real((*nest)->features[at]));
     json_array_append_new(nests, features);
   }
-  return json_pack("{ss si sI sb so so so sI sf}", "name", kernel->name, "threads", kernel->threads,
-                   "blocks", (json_int_t)kernel->blocks, "status", kernel->checks_indices,
-                   "buffers", buffers, "features", nests, "schedule", lines, "bytes",
+  return json_pack("{ss si sI sb so so so so sI sf}", "name", function->name, "threads",
+                   kernel->threads, "blocks", (json_int_t)kernel->blocks, "status",
+                   kernel->checks_indices, "numbers", numbers, "buffers", buffers, "features",
+                   nests, "schedule", lines, "bytes",
                    (json_int_t)summary.bytes_read + summary.bytes_written, "predicted_us",
                    summary.cost.microseconds);
 }
@@ -49,8 +52,8 @@ static sw_status print_choice(void *context) {
   const LowerOptions options = {.blas = true, .scales = job->scales};
   TRY(graph_resolve(&job->arena, graph_description(job->description), NULL, &graph, &job->error));
   TRY(pipeline_compile(&job->arena, &graph, &options, &compilation, &job->error));
-  if (json_object_get(job->sources, compilation.source)) return SW_OK;
-  json_object_set_new(job->sources, compilation.source, json_null());
+  if (json_object_get(job->sources, compilation.source.text)) return SW_OK;
+  json_object_set_new(job->sources, compilation.source.text, json_null());
   const Program *program = &compilation.program;
   json_t *buffers = json_array(), *kernels = json_array();
   EACH (buffer, program->buffers)
@@ -60,9 +63,11 @@ static sw_status print_choice(void *context) {
                                              buffer->kind == BUFFER_OUTPUT));
   EACH (step, program->steps)
     if (step->kind == STEP_KERNEL)
-      json_array_append_new(kernels, kernel_json(&job->arena, &graph, program, &step->kernel));
-  json_t *line =
-      json_pack("{so so ss}", "buffers", buffers, "kernels", kernels, "source", compilation.source);
+      json_array_append_new(
+          kernels, kernel_json(&job->arena, &graph, program, &step->kernel,
+                               &compilation.source.functions[step - program->steps.items]));
+  json_t *line = json_pack("{so so ss}", "buffers", buffers, "kernels", kernels, "source",
+                           compilation.source.text);
   json_dumpf(line, stdout, JSON_COMPACT);
   json_decref(line);
   return putchar('\n') == EOF ? fail(&job->error, SW_ENVIRONMENT, "cannot write") : SW_OK;

@@ -62,6 +62,18 @@ sw_status sw_inspect(const sw_graph *graph, bool share_sizes, sw_inspection **in
                      sw_error **error);
 void sw_inspection_free(sw_inspection *inspection);
 
+typedef enum {
+  SW_LEVEL_GRAPH,
+  SW_LEVEL_BODY,
+  SW_LEVEL_SCHEDULE,
+  SW_LEVEL_NEST,
+  SW_LEVEL_CODE
+} sw_level;
+
+// One level as text for a person to read, which the inspection owns.
+sw_status sw_inspection_dump(sw_inspection *inspection, sw_level level, const char **text,
+                             sw_error **error);
+
 // The source as PTX or as a cubin, which the inspection owns. `architecture` is 90 for sm_90.
 sw_status sw_inspection_compile(sw_inspection *inspection, int architecture, bool ptx,
                                 const char **image, size_t *size, sw_error **error);

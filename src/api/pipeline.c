@@ -1,6 +1,7 @@
 #include "api/pipeline.h"
 
 #include "codegen/codegen.h"
+#include "lower/code/code.h"
 
 #include <time.h>
 
@@ -21,21 +22,34 @@ static sw_status report_bug(Arena *arena, Error *error) {
                  witness.message);
 }
 
+// Graph -> Body -> Schedule -> Nest -> Code, with a proof of each of the last two.
+static sw_status lower_and_prove(Arena *arena, const Graph *graph, const LowerOptions *options,
+                                 Compilation *result, struct timespec *clock, Error *error) {
+  result->program = (Program){0};
+  TRY(lower(arena, graph, options, &result->program, error));
+  result->lower_us += lap(clock);
+
+  sw_status verdict = verify_nests(arena, graph, &result->program, &result->proofs, error);
+  result->verify_us += lap(clock);
+  if (verdict != SW_OK) return verdict;
+
+  result->codes = write_code(arena, graph, &result->program, options->share_sizes);
+  result->lower_us += lap(clock);
+
+  verdict = verify_code(arena, graph, &result->program, result->codes, result->proofs, error);
+  result->verify_us += lap(clock);
+  return verdict;
+}
+
 sw_status pipeline_compile(Arena *arena, const Graph *graph, const LowerOptions *options,
                            Compilation *compilation, Error *error) {
   *compilation = (Compilation){0};
-  Program *program = &compilation->program;
   LowerOptions attempt = *options;
   struct timespec clock;
   clock_gettime(CLOCK_MONOTONIC, &clock);
 
   for (;; attempt.effort++) {
-    *program = (Program){0};
-    TRY(lower(arena, graph, &attempt, program, error));
-    compilation->lower_us += lap(&clock);
-
-    const sw_status verdict = verify(arena, graph, program, &compilation->proofs, error);
-    compilation->verify_us += lap(&clock);
+    const sw_status verdict = lower_and_prove(arena, graph, &attempt, compilation, &clock, error);
     if (verdict == SW_OK) break;
     // A plainer schedule might pass, but would hide the bug.
     if (verdict == SW_REFUTED) return report_bug(arena, error);
@@ -44,7 +58,7 @@ sw_status pipeline_compile(Arena *arena, const Graph *graph, const LowerOptions 
   }
   compilation->effort = attempt.effort;
 
-  compilation->source = codegen(arena, graph, program, options->share_sizes);
+  compilation->source = print_cuda(arena, &compilation->program, compilation->codes);
   compilation->emit_us = lap(&clock);
   return SW_OK;
 }

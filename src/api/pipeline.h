@@ -2,6 +2,7 @@
 #ifndef API_PIPELINE_H
 #define API_PIPELINE_H
 
+#include "kernel/source.h"
 #include "lower/lower.h"
 #include "verify/verify.h"
 
@@ -13,9 +14,10 @@ typedef struct {
 
 typedef struct {
   Program program;
-  Proofs *proofs;     // an entry for each step
-  const char *source; // one translation unit with every kernel
-  Effort effort;      // the one that was proved
+  Code *codes;    // for each step
+  Proofs *proofs; // for each step
+  Source source;
+  Effort effort; // the one that was proved
   VECTOR(Retry) retries;
   double lower_us, verify_us, emit_us; // retries included
 } Compilation;

@@ -47,7 +47,8 @@ static sw_status prepare(void *context) {
   Compilation compilation;
   TRY(pipeline_compile(scratch, &special.graph, &job->lowering, &compilation, job->error));
   specialize_to_program(&special, &compilation.program);
-  const LoadRequest load = {&special.graph, &compilation.program, special.argument_of};
+  const LoadRequest load = {&special.graph, &compilation.program, &compilation.source,
+                            special.argument_of};
   TRY(executable_load(&plan->arena, scratch, device, &load, &plan->executable, job->error));
   arena_free(scratch);
   return SW_OK;

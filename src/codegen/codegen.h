@@ -1,14 +1,13 @@
-// Prints a program's kernels as CUDA C. It decides nothing.
+// Code -> CUDA C. The printer spells each instruction by itself, and decides nothing.
 #ifndef CODEGEN_CODEGEN_H
 #define CODEGEN_CODEGEN_H
 
 #include "kernel/program.h"
+#include "kernel/source.h"
 
-// Returns one translation unit with every kernel. It includes no header, and is also C11 behind
-// src/runtime's host prelude. With `share_sizes`, outer sizes, strides and offsets go to each
-// kernel's `numbers` instead of into the text. Kernels that differ only in names, as a model's
-// layers do, are printed once, and all take the name of the first.
-// The devices compile the same kernels from `program->units`, of which a long program has several.
-const char *codegen(Arena *arena, const Graph *graph, Program *program, bool share_sizes);
+// `codes` has an entry for each step. The text includes no header, and is also C11 behind the
+// prelude of src/runtime/host. Kernels that differ only in names, as a model's layers do, are
+// printed once, under the name of the first.
+Source print_cuda(Arena *arena, const Program *program, const Code *codes);
 
 #endif

@@ -1,12 +1,21 @@
-// prelude.h is text, not a header. Its first paragraph is always printed. Each later one defines
-// one helper, which may use those before it, and is printed only if it is called.
+// prelude.h and functions.h are text, not headers. The first has the types, and helpers that wrap
+// one instruction or convert a number. The second has the pointwise arithmetic that is too long for
+// a function's row. Neither works out an address.
+//
+// The first paragraph is always printed. Each later one defines one helper, which may use those
+// before it, and is printed only if it is called.
+#include "codegen/helpers.h"
+
+#include "base/table.h"
 #include "base/vector.h"
-#include "codegen/printer.h"
 
 #include <string.h>
 
 static const char prelude[] = {
 #include "embedded/codegen/prelude.h.inc"
+};
+static const char functions[] = {
+#include "embedded/codegen/functions.h.inc"
 };
 
 typedef struct {
@@ -38,11 +47,12 @@ static void mark_calls(const Table *names, Helper *helpers, const char *text, si
 void print_helpers(Text *text, const char *kernels) {
   VECTOR(Helper) helpers = {0};
   Table names = {0};
-  for (const char *start = prelude, *end; start; start = end ? end + 2 : NULL) {
+  const char *const all = arena_printf(text->arena, "%s\n%s", prelude, functions);
+  for (const char *start = all, *end; start; start = end ? end + 2 : NULL) {
     end = strstr(start, "\n\n");
     const int index =
         PUSH(text->arena, helpers,
-             (Helper){start, end ? (size_t)(end + 1 - start) : strlen(start), start == prelude});
+             (Helper){start, end ? (size_t)(end + 1 - start) : strlen(start), start == all});
     if (!index) continue;
     const char *bracket = strchr(strstr(start, "SW_DEVICE"), '(');
     const size_t name = name_before(start, bracket);

@@ -69,33 +69,16 @@ SW_DEVICE f8e5m2 f8e5m2_from_f32(f32 x) {
   return (f8e5m2)(sign | (rest - 0x38000000 + 0xfffff + (rest >> 21 & 1)) >> 21);
 }
 
-SW_DEVICE i32 clamp32(i32 x, i32 low, i32 high) {
-  x = x < low ? low : x;
-  return x > high ? high : x;
-}
+SW_DEVICE i32 min_i32(i32 a, i32 b) { return a < b ? a : b; }
 
-SW_DEVICE i64 clamp64(i64 x, i64 low, i64 high) {
-  x = x < low ? low : x;
-  return x > high ? high : x;
-}
+SW_DEVICE i32 max_i32(i32 a, i32 b) { return a > b ? a : b; }
 
-SW_DEVICE i32 reflect32(i32 x, i32 last) {
-  const i32 past = (x < 0 ? -x : x) - last;
-  return last - (past < 0 ? -past : past);
-}
+SW_DEVICE i64 min_i64(i64 a, i64 b) { return a < b ? a : b; }
 
-SW_DEVICE i64 reflect64(i64 x, i64 last) {
-  const i64 past = (x < 0 ? -x : x) - last;
-  return last - (past < 0 ? -past : past);
-}
-
-// Division of a number under 2^31, by a multiplier and a shift that the host has worked out.
-SW_DEVICE u32 divide(u32 x, i64 multiplier, i64 shift) {
-  return (u32)((u64)x * (u32)multiplier >> (u32)shift);
-}
+SW_DEVICE i64 max_i64(i64 a, i64 b) { return a > b ? a : b; }
 
 SW_DEVICE i32 saturate_f32(f32 x, i32 low, i32 high) {
-  return clamp32(__float2int_rz(x), low, high);
+  return min_i32(max_i32(__float2int_rz(x), low), high);
 }
 
 SW_DEVICE u8 u8_from_f32(f32 x) {
@@ -136,62 +119,6 @@ SW_DEVICE f32 maximum_f32(f32 a, f32 b) {
 #endif
 }
 
-SW_DEVICE f64 minimum_f64(f64 a, f64 b) { return a < b || a != a ? a : b; }
-
-SW_DEVICE f64 maximum_f64(f64 a, f64 b) { return a > b || a != a ? a : b; }
-
-SW_DEVICE f32 remainder_f32(f32 a, f32 b) {
-  const f32 rest = fmodf(a, b);
-  return rest != 0 && (b < 0) != (rest < 0) ? rest + b : rest;
-}
-
-SW_DEVICE f64 remainder_f64(f64 a, f64 b) {
-  const f64 rest = fmod(a, b);
-  return rest != 0 && (b < 0) != (rest < 0) ? rest + b : rest;
-}
-
-SW_DEVICE f32 floor_divide_f32(f32 a, f32 b) {
-  if (b == 0) return a / b;
-  const f32 rest = fmodf(a, b), near = (a - rest) / b - (rest != 0 && (b < 0) != (rest < 0));
-  return near == 0 ? copysignf(0.0f, a / b) : floorf(near) + (near - floorf(near) > 0.5f);
-}
-
-SW_DEVICE f64 floor_divide_f64(f64 a, f64 b) {
-  if (b == 0) return a / b;
-  const f64 rest = fmod(a, b), near = (a - rest) / b - (rest != 0 && (b < 0) != (rest < 0));
-  return near == 0 ? copysign(0.0, a / b) : floor(near) + (near - floor(near) > 0.5);
-}
-
-SW_DEVICE i32 fmod_i32(i32 a, i32 b) { return b == 0 || b == -1 ? 0 : a % b; }
-
-SW_DEVICE i64 fmod_i64(i64 a, i64 b) { return b == 0 || b == -1 ? 0 : a % b; }
-
-SW_DEVICE i32 remainder_i32(i32 a, i32 b) {
-  const i32 rest = fmod_i32(a, b);
-  return rest && (a ^ b) < 0 ? rest + b : rest;
-}
-
-SW_DEVICE i64 remainder_i64(i64 a, i64 b) {
-  const i64 rest = fmod_i64(a, b);
-  return rest && (a ^ b) < 0 ? rest + b : rest;
-}
-
-SW_DEVICE i32 floor_divide_i32(i32 a, i32 b) {
-  return b == 0 ? 0 : b == -1 ? (i32)(0 - (u32)a) : a / b - (a % b && (a ^ b) < 0);
-}
-
-SW_DEVICE i64 floor_divide_i64(i64 a, i64 b) {
-  return b == 0 ? 0 : b == -1 ? (i64)(0 - (u64)a) : a / b - (a % b && (a ^ b) < 0);
-}
-
-SW_DEVICE u64 integer_power(i64 base, i64 exponent) {
-  if (exponent < 0 && base != 1 && base != -1) return 0;
-  u64 power = 1, square = (u64)base;
-  for (u64 bits = (u64)exponent; bits; bits >>= 1, square *= square)
-    if (bits & 1) power *= square;
-  return power;
-}
-
 SW_DEVICE u32 shuffle32(u32 x, int apart) { return __shfl_xor_sync(~0u, x, apart); }
 
 SW_DEVICE u64 shuffle64(u64 x, int apart) {
@@ -224,56 +151,39 @@ SW_DEVICE void put64(u32 *words, int at, u64 x) {
   words[2 * at] = (u32)x, words[2 * at + 1] = (u32)(x >> 32);
 }
 
-SW_DEVICE void load4(u32 *words, const void *from) { words[0] = *(const u32 *)from; }
+SW_DEVICE void load4(void *words, const void *from) { *(u32 *)words = *(const u32 *)from; }
 
-SW_DEVICE void load8(u32 *words, const void *from) {
+SW_DEVICE void load8(void *to, const void *from) {
   const uint2 vector = *(const uint2 *)from;
+  u32 *const words = (u32 *)to;
   words[0] = vector.x, words[1] = vector.y;
 }
 
-SW_DEVICE void load16(u32 *words, const void *from) {
+SW_DEVICE void load16(void *to, const void *from) {
   const uint4 vector = *(const uint4 *)from;
+  u32 *const words = (u32 *)to;
   words[0] = vector.x, words[1] = vector.y, words[2] = vector.z, words[3] = vector.w;
 }
 
-SW_DEVICE void store4(void *to, const u32 *words) { *(u32 *)to = words[0]; }
+SW_DEVICE void store4(void *to, const void *words) { *(u32 *)to = *(const u32 *)words; }
 
-SW_DEVICE void store8(void *to, const u32 *words) {
+SW_DEVICE void store8(void *to, const void *from) {
+  const u32 *const words = (const u32 *)from;
   const uint2 vector = {words[0], words[1]};
   *(uint2 *)to = vector;
 }
 
-SW_DEVICE void store16(void *to, const u32 *words) {
+SW_DEVICE void store16(void *to, const void *from) {
+  const u32 *const words = (const u32 *)from;
   const uint4 vector = {words[0], words[1], words[2], words[3]};
   *(uint4 *)to = vector;
 }
 
-// Bytes [first, end) of a vector that crosses an end of its buffer.
-SW_DEVICE void load_clipped(u32 *words, int bytes, const void *from, i64 first, i64 end) {
-  u64 low = 0, high = 0;
-#pragma unroll 1
-  for (int at = (int)clamp64(first, 0, bytes); at < bytes && at < end; at++) {
-    const u64 byte = (u64)((const u8 *)from)[at] << at % 8 * 8;
-    low |= at < 8 ? byte : 0, high |= at < 8 ? 0 : byte;
-  }
-  words[0] = (u32)low;
-  if (bytes > 4) words[1] = (u32)(low >> 32);
-  if (bytes > 8) words[2] = (u32)high, words[3] = (u32)(high >> 32);
-}
-
-// The bytes of a vector that lie before the end of their row.
-SW_DEVICE void store_clipped(void *to, const u32 *words, int bytes, i64 end) {
-  const u64 low = words[0] | (bytes > 4 ? (u64)words[1] << 32 : 0);
-  const u64 high = bytes > 8 ? words[2] | (u64)words[3] << 32 : 0;
-#pragma unroll 1
-  for (int at = 0; at < bytes && at < end; at++)
-    ((u8 *)to)[at] = (u8)((at < 8 ? low : high) >> at % 8 * 8);
-}
-
 SW_DEVICE void copy16(void *to, const void *from) { *(uint4 *)to = *(const uint4 *)from; }
 
-// Starts a copy of 16 bytes to shared memory that takes no registers, and no branch.
-SW_DEVICE void stage(int wanted, void *to, const void *from) {
+#ifdef __CUDACC__
+// Starts a copy of 16 bytes to shared memory. It takes no registers, and no branch.
+SW_DEVICE void copy_async(void *to, const void *from, int wanted) {
 #if __CUDA_ARCH__ >= 800
   asm volatile("{ .reg .pred p; setp.ne.s32 p, %0, 0;"
                "  @p cp.async.cg.shared.global.L2::128B [%1], [%2], 16; }" ::"r"(wanted),
@@ -282,17 +192,12 @@ SW_DEVICE void stage(int wanted, void *to, const void *from) {
   if (wanted) copy16(to, from);
 #endif
 }
+#endif
 
-// Bytes [first, end) of a vector that crosses an end of its buffer.
-SW_DEVICE void stage_clipped(void *to, const void *from, i64 first, i64 end) {
-#pragma unroll 1
-  for (int at = (int)clamp64(first, 0, 16); at < 16 && at < end; at++)
-    ((u8 *)to)[at] = ((const u8 *)from)[at];
-}
-
-SW_DEVICE void barrier(void) {
+#ifdef __CUDACC__
+SW_DEVICE void wait_for_copies(void) {
 #if __CUDA_ARCH__ >= 800
   asm volatile("cp.async.wait_all;" ::: "memory");
 #endif
-  __syncthreads();
 }
+#endif

@@ -31,51 +31,13 @@ static double gelu_tanh(double a) {
 
 static double apply_real(Function function, sw_dtype computing, double a, double b) {
   switch (function) {
-  case FUNCTION_NEG: return -a;
-  case FUNCTION_ABS: return fabs(a);
-  case FUNCTION_SIGN: return (a > 0) - (a < 0);
-  case FUNCTION_RECIPROCAL: return 1 / a;
-  case FUNCTION_SQRT: return sqrt(a);
-  case FUNCTION_RSQRT: return 1 / sqrt(a);
-  case FUNCTION_EXP: return exp(a);
-  case FUNCTION_EXPM1: return expm1(a);
-  case FUNCTION_LOG: return log(a);
-  case FUNCTION_LOG1P: return log1p(a);
-  case FUNCTION_SIN: return sin(a);
-  case FUNCTION_COS: return cos(a);
-  case FUNCTION_TANH: return tanh(a);
-  case FUNCTION_SIGMOID: return 1 / (1 + exp(-a));
-  case FUNCTION_ERF: return erf(a);
-  case FUNCTION_RELU: return a < 0 ? 0 : a;
-  case FUNCTION_SILU: return a / (1 + exp(-a));
-  case FUNCTION_GELU: return 0.5 * a * erfc(-a * M_SQRT1_2);
-  case FUNCTION_GELU_TANH: return gelu_tanh(a);
-  case FUNCTION_FLOOR: return floor(a);
-  case FUNCTION_CEIL: return ceil(a);
-  case FUNCTION_ROUND: return nearbyint(a);
-  case FUNCTION_TRUNC: return trunc(a);
-  case FUNCTION_ISNAN: return isnan(a) != 0;
-  case FUNCTION_LOGICAL_NOT: return a == 0;
-  case FUNCTION_ADD: return a + b;
-  case FUNCTION_SUB: return a - b;
-  case FUNCTION_MUL: return a * b;
-  case FUNCTION_DIV: return a / b;
-  case FUNCTION_FLOOR_DIVIDE: return real_floor_divide(computing, a, b);
-  case FUNCTION_REMAINDER: return real_remainder(a, b);
-  case FUNCTION_FMOD: return fmod(a, b);
-  case FUNCTION_POW: return pow(a, b);
-  case FUNCTION_MINIMUM: return a < b || isnan(a) ? a : b;
-  case FUNCTION_MAXIMUM: return a > b || isnan(a) ? a : b;
-  case FUNCTION_EQ: return a == b;
-  case FUNCTION_NE: return a != b;
-  case FUNCTION_LT: return a < b;
-  case FUNCTION_LE: return a <= b;
-  case FUNCTION_GT: return a > b;
-  case FUNCTION_GE: return a >= b;
-  case FUNCTION_LOGICAL_AND: return a != 0 && b != 0;
-  case FUNCTION_LOGICAL_OR: return a != 0 || b != 0;
-  default: return a;
+#define X(NAME, name, operands, traits, instructions, accuracy, real, ...)                         \
+  case FUNCTION_##NAME: return real;
+    POINTWISE_FUNCTIONS(X, X)
+#undef X
+  case FUNCTION_COUNT: break;
   }
+  return NAN;
 }
 
 static int64_t negated(int64_t a) { return (int64_t)(0 - (uint64_t)a); }
@@ -103,36 +65,13 @@ static int64_t integer_power(int64_t base, int64_t exponent) {
 // In 64 bits; the caller wraps the result to `width`.
 static int64_t apply_integer(Function function, int width, int64_t a, int64_t b) {
   switch (function) {
-  case FUNCTION_NEG: return negated(a);
-  case FUNCTION_ABS: return a < 0 ? negated(a) : a;
-  case FUNCTION_SIGN: return (a > 0) - (a < 0);
-  case FUNCTION_RELU: return a < 0 ? 0 : a;
-  case FUNCTION_LOGICAL_NOT: return !a;
-  case FUNCTION_BITWISE_NOT: return ~a;
-  case FUNCTION_ADD: return (int64_t)((uint64_t)a + (uint64_t)b);
-  case FUNCTION_SUB: return (int64_t)((uint64_t)a - (uint64_t)b);
-  case FUNCTION_MUL: return (int64_t)((uint64_t)a * (uint64_t)b);
-  case FUNCTION_FLOOR_DIVIDE: return integer_floor_divide(a, b);
-  case FUNCTION_REMAINDER: return truncated_rest(a, b) + (rounds_down(a, b) ? b : 0);
-  case FUNCTION_FMOD: return truncated_rest(a, b);
-  case FUNCTION_POW: return integer_power(a, b);
-  case FUNCTION_MINIMUM: return a < b ? a : b;
-  case FUNCTION_MAXIMUM: return a > b ? a : b;
-  case FUNCTION_EQ: return a == b;
-  case FUNCTION_NE: return a != b;
-  case FUNCTION_LT: return a < b;
-  case FUNCTION_LE: return a <= b;
-  case FUNCTION_GT: return a > b;
-  case FUNCTION_GE: return a >= b;
-  case FUNCTION_LOGICAL_AND: return a && b;
-  case FUNCTION_LOGICAL_OR: return a || b;
-  case FUNCTION_BITWISE_AND: return a & b;
-  case FUNCTION_BITWISE_OR: return a | b;
-  case FUNCTION_BITWISE_XOR: return a ^ b;
-  case FUNCTION_BITWISE_LEFT_SHIFT: return b < 0 || b >= width ? 0 : (int64_t)((uint64_t)a << b);
-  case FUNCTION_BITWISE_RIGHT_SHIFT: return a >> (b < 0 || b >= width ? 63 : b);
-  default: return a;
+#define X(NAME, name, operands, traits, instructions, accuracy, real, integer, ...)                \
+  case FUNCTION_##NAME: return (int64_t)(integer);
+    POINTWISE_FUNCTIONS(X, X)
+#undef X
+  case FUNCTION_COUNT: break;
   }
+  return 0;
 }
 
 Number arithmetic_apply(Function function, sw_dtype computing, Number a, Number b) {

@@ -42,37 +42,12 @@ static bool is_inexact(const Node *node) {
   if (node_is_view(node) || !dtype_is_real(node->computing)) return false;
   if (node->kind == NODE_MATMUL) return true;
   if (node->kind == NODE_REDUCE) return node->function == FUNCTION_ADD;
-  if (node->kind != NODE_POINTWISE) return false;
-  switch (node->function) {
-  case FUNCTION_RSQRT:
-  case FUNCTION_EXP:
-  case FUNCTION_EXPM1:
-  case FUNCTION_LOG:
-  case FUNCTION_LOG1P:
-  case FUNCTION_SIN:
-  case FUNCTION_COS:
-  case FUNCTION_TANH:
-  case FUNCTION_SIGMOID:
-  case FUNCTION_ERF:
-  case FUNCTION_SILU:
-  case FUNCTION_GELU:
-  case FUNCTION_GELU_TANH:
-  case FUNCTION_POW: return true;
-  default: return false;
-  }
+  return node->kind == NODE_POINTWISE && function_rows[node->function].accuracy >= ULPS_OF_RESULT;
 }
 
 static bool gives_either_zero(const Node *node) {
-  if (node->kind != NODE_POINTWISE && node->kind != NODE_REDUCE) return false;
-  switch (node->function) {
-  case FUNCTION_MINIMUM:
-  case FUNCTION_MAXIMUM:
-  case FUNCTION_RELU:
-  case FUNCTION_SIGN:
-  case FUNCTION_FLOOR_DIVIDE:
-  case FUNCTION_REMAINDER: return dtype_is_real(node->computing);
-  default: return false;
-  }
+  return (node->kind == NODE_POINTWISE || node->kind == NODE_REDUCE) &&
+         function_rows[node->function].accuracy == EITHER_ZERO && dtype_is_real(node->computing);
 }
 
 static Track *base_track(const Bounding *b, int node) {
@@ -228,9 +203,9 @@ static int carried_radius(Bounding *b, int value) {
 static int pointwise_radius(Bounding *b, int value) {
   const int radius = carried_radius(b, value);
   if (!is_inexact(b->node)) return radius;
-  // 1 + erf cancels, so gelu's error is in ulp of its operand.
-  const bool gelu = b->node->function == FUNCTION_GELU || b->node->function == FUNCTION_GELU_TANH;
-  const int size = gelu ? operand_size(b, 0, true) : unary(b, FUNCTION_ABS, value);
+  const int size = function_rows[b->node->function].accuracy == ULPS_OF_OPERAND
+                       ? operand_size(b, 0, true)
+                       : unary(b, FUNCTION_ABS, value);
   return add_own_error(b, radius, ULPS, size, value);
 }
 

@@ -2,57 +2,17 @@
 
 #include "base/integer.h"
 #include "base/text.h"
-#include "kernel/program.h"
+#include "inspect/formula.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
 
-// ---- Formulas ----
+// ---- Words ----
 
-enum {
-  DEEPEST_FORMULA = 3
-}; // divisions nest, and would grow without bound if all were spelled out
+enum { DEEPEST_FORMULA = 3 };
 
-static void add_form(Text *text, const Nest *nest, Form form, int depth);
-
-static void add_atom(Text *text, const Nest *nest, int index, int depth) {
-  static const char *const functions[] = {[ATOM_QUOTIENT] = "div",
-                                          [ATOM_REMAINDER] = "mod",
-                                          [ATOM_CLAMP] = "clamp",
-                                          [ATOM_REFLECT] = "reflect"};
-  const Atom *atom = &nest->atoms.items[index];
-  if (atom->kind == ATOM_PART) {
-    text_add(text, nest->parts.items[index - nest->first_part].name);
-  } else if (atom->kind == ATOM_DIGIT) {
-    text_printf(text, "digit%d", index);
-  } else if (atom->kind == ATOM_DATA || depth == DEEPEST_FORMULA) {
-    text_printf(text, "index%d", index);
-  } else {
-    text_printf(text, "%s(", functions[atom->kind]);
-    add_form(text, nest,
-             nest->atoms.items[atom->kind == ATOM_REMAINDER ? atom->source : index].operand,
-             depth + 1);
-    text_printf(text, ", %" PRId64 ")", atom->size);
-  }
-}
-
-static void add_form(Text *text, const Nest *nest, Form form, int depth) {
-  for (int at = form.count - 1; at >= 0; at--) {
-    const int64_t coefficient = form.terms[at].coefficient;
-    text_add(text, at < form.count - 1 ? (coefficient < 0 ? " - " : " + ")
-                   : coefficient < 0   ? "-"
-                                       : "");
-    if (magnitude(coefficient) != 1) text_printf(text, "%" PRId64 "*", magnitude(coefficient));
-    add_atom(text, nest, form.terms[at].atom, depth);
-  }
-  if (!form.count)
-    text_printf(text, "%" PRId64, form.constant);
-  else if (form.constant)
-    text_printf(text, " %c %" PRId64, form.constant < 0 ? '-' : '+', magnitude(form.constant));
-}
-
-const char *describe_window(Arena *arena, const Graph *graph, const Program *program,
-                            const Nest *nest, int index) {
+static const char *describe_window(Arena *arena, const Graph *graph, const Program *program,
+                                   const Nest *nest, int index) {
   const Window *window = &nest->windows.items[index];
   const Buffer *buffer = &program->buffers.items[window->buffer];
   Text text = {.arena = arena};
@@ -60,7 +20,7 @@ const char *describe_window(Arena *arena, const Graph *graph, const Program *pro
               graph->nodes.items[buffer->node].name);
   Form address = window->address;
   address.constant -= buffer_phase(buffer);
-  add_form(&text, nest, address, 0);
+  text_add(&text, formula(arena, nest, address, DEEPEST_FORMULA));
   if (window->run > 1) text_printf(&text, " + 0..%d", window->run - 1);
   text_add(&text, "]");
   if (window->width > 1)
@@ -70,13 +30,13 @@ const char *describe_window(Arena *arena, const Graph *graph, const Program *pro
   return text.bytes;
 }
 
-static const char *describe_schedule(Arena *arena, const Nest *nest) {
+const char *describe_schedule(Arena *arena, const Nest *nest) {
   Text text = {.arena = arena};
-  text_printf(&text, "%s, %" PRId64 " blocks of %d threads",
+  text_printf(&text, "%s, %" PRId64 " block%s of %d threads",
               nest->body.reducing ? "reducing"
               : nest->flat        ? "streaming"
                                   : "tiled",
-              nest->blocks, nest->threads);
+              nest->blocks, nest->blocks == 1 ? "" : "s", nest->threads);
   if (nest->shared_bytes) text_printf(&text, ", %d bytes shared", nest->shared_bytes);
   for (int part = 0; part < nest->parts.count; part++)
     text_printf(&text, "%s%s %" PRId64, part ? ", " : ": ", nest->parts.items[part].name,

@@ -16,9 +16,8 @@ typedef struct {
 KernelSummary describe_kernel(Arena *arena, const Graph *graph, const Program *program,
                               const Kernel *kernel);
 
-// One entry of `accesses`.
-const char *describe_window(Arena *arena, const Graph *graph, const Program *program,
-                            const Nest *nest, int index);
+// One entry of `schedules`.
+const char *describe_schedule(Arena *arena, const Nest *nest);
 
 // Why a buffer exists: "an output", "needed at too many different indices".
 const char *describe_buffer(const Buffer *buffer);

@@ -35,12 +35,13 @@ static void report_nodes(Inspection *inspection, const int *nodes, int count,
   report->values = values;
 }
 
-static sw_step_report report_kernel(Inspection *inspection, const Kernel *kernel) {
+static sw_step_report report_kernel(Inspection *inspection, const Kernel *kernel,
+                                    const char *function) {
   const KernelSummary summary = describe_kernel(&inspection->arena, &inspection->graph,
                                                 &inspection->compilation.program, kernel);
   sw_step_report report = {
       .kind = "kernel",
-      .name = kernel->name,
+      .name = function,
       .bytes_read = summary.bytes_read,
       .bytes_written = summary.bytes_written,
       .schedules = summary.schedules.items,
@@ -114,7 +115,9 @@ static void report_steps(Inspection *inspection) {
   for (int k = 0; k < program->steps.count; k++) {
     const Step *step = &program->steps.items[k];
     switch (step->kind) {
-    case STEP_KERNEL: reports[k] = report_kernel(inspection, &step->kernel); break;
+    case STEP_KERNEL:
+      reports[k] = report_kernel(inspection, &step->kernel, compilation->source.functions[k].name);
+      break;
     case STEP_PRODUCT: reports[k] = report_product(inspection, &step->product); break;
     case STEP_CLEAR:
       reports[k] = report_clear(inspection, &program->buffers.items[step->cleared]);
@@ -159,7 +162,7 @@ static sw_status inspect(void *context) {
       .retries = retries,
       .retry_count = compilation->retries.count,
       .schedule = effort_name(compilation->effort),
-      .source = compilation->source,
+      .source = compilation->source.text,
       .temporary_bytes = compilation->program.workspace_bytes,
       .resolve_us = resolve_us,
       .lower_us = compilation->lower_us,

@@ -36,8 +36,8 @@ static inline int buffer_phase(const Buffer *buffer) {
 
 // One launch, on a 1-D grid. Its parameters are, in order: for each of `buffers` a pointer, or for
 // a scalar its value as a double or an int64_t; if `checks_indices`, a pointer to an int in which a
-// bad index in the data records 1 + its node; and, if there are any, `numbers` as one struct of
-// int64_t.
+// bad index in the data records 1 + its node; and, if its Code has any numbers, those as one struct
+// of int64_t.
 typedef struct {
   const char *name;
   int threads;
@@ -45,11 +45,11 @@ typedef struct {
   int shared_bytes; // declared in the kernel's text, not given at launch
   IntVector buffers;
   bool checks_indices;
-  bool synchronizes;       // it has barriers or shuffles
-  VECTOR(int64_t) numbers; // sizes, strides and offsets kept out of the text; codegen fills it
-  VECTOR(Nest *) nests;    // independent loop nests, each with a range of the blocks
-  int unit;                // the one of the program's `units` that defines it; codegen sets it
+  bool synchronizes;    // it has barriers or shuffles
+  VECTOR(Nest *) nests; // independent loop nests, each with a range of the blocks
 } Kernel;
+
+bool kernel_writes(const Kernel *kernel, int buffer);
 
 // Element [b, row, column] is at `offset + b * batch_stride + row * leading + column`, or with row
 // and column exchanged if `transposed`. The offset counts from the storage's start.
@@ -83,7 +83,6 @@ typedef struct {
   Buffers buffers; // every input has one, in order, before the others
   VECTOR(Step) steps;
   int64_t workspace_bytes;
-  VECTOR(const char *) units; // the kernels' text, in parts that compile alone; codegen fills it
 } Program;
 
 #endif

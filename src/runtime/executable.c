@@ -12,8 +12,9 @@ typedef struct Slot {
 } Slot;
 
 typedef struct LoadedStep {
-  Step step;    // without its nests
-  void *kernel; // on a GPU
+  Step step;        // without its nests
+  int64_t *numbers; // that its code takes, or NULL
+  void *kernel;     // on a GPU
   HostGrid grid;
 } LoadedStep;
 
@@ -59,22 +60,20 @@ static sw_status copy_kernel(Arena *arena, const Kernel *kernel, Kernel *copy, E
       .checks_indices = kernel->checks_indices,
       .buffers = {COPY(arena, int, kernel->buffers.items, kernel->buffers.count),
                   kernel->buffers.count, kernel->buffers.count},
-      .numbers = {COPY(arena, int64_t, kernel->numbers.items, kernel->numbers.count),
-                  kernel->numbers.count, kernel->numbers.count},
   };
   return SW_OK;
 }
 
-static sw_status find_gpu_kernel(Module *module, const Kernel *kernel, Executable *executable,
+static sw_status find_gpu_kernel(Module *module, const char *name, Executable *executable,
                                  LoadedStep *loaded, Error *error) {
   const CudaCalls *cuda = vendor_cuda();
-  if (kernel->checks_indices && !executable->bad_index) {
+  if (loaded->step.kernel.checks_indices && !executable->bad_index) {
     void *word;
     TRY(cuda_check(cuda->allocate_pinned(&word, sizeof(int)), "allocate pinned memory", error));
     executable->bad_index = word;
     *executable->bad_index = 0;
   }
-  return cuda_check(cuda->find_kernel(&loaded->kernel, module_handle(module), kernel->name),
+  return cuda_check(cuda->find_kernel(&loaded->kernel, module_handle(module), name),
                     "load a kernel", error);
 }
 
@@ -82,7 +81,8 @@ sw_status executable_load(Arena *arena, Arena *scratch, sw_device device,
                           const LoadRequest *request, Executable *executable, Error *error) {
   const Program *program = request->program;
   const HostChecks checks = host_checks();
-  while (executable->modules.count < program->units.count) PUSH(arena, executable->modules, NULL);
+  while (executable->modules.count < request->source->units.count)
+    PUSH(arena, executable->modules, NULL);
   copy_slots(arena, request, executable);
   copy_gathers(arena, request->graph, executable);
   executable->workspace_bytes = (size_t)program->workspace_bytes;
@@ -96,16 +96,22 @@ sw_status executable_load(Arena *arena, Arena *scratch, sw_device device,
       TRY(blas_prepare(device.index, error));
       executable->workspace_bytes = executable->blas_offset + BLAS_WORKSPACE_BYTES;
     } else if (step->kind == STEP_KERNEL) {
-      if (!kernel->blocks) continue;
+      const Source *source = request->source;
+      const KernelFunction *function = &source->functions[step - program->steps.items];
+      const Code *code = function->code;
       TRY(copy_kernel(arena, kernel, &loaded.step.kernel, error));
-      Module **module = &executable->modules.items[kernel->unit];
+      if (code->numbers.count)
+        loaded.numbers = COPY(arena, int64_t, code->numbers.items, code->numbers.count);
+      Module **module = &executable->modules.items[function->unit];
       if (device_is_gpu(device)) {
-        const char *source = program->units.items[kernel->unit];
-        if (!*module) TRY(cuda_load(scratch, device.index, source, module, error));
-        TRY(find_gpu_kernel(*module, kernel, executable, &loaded, error));
+        const char *text = source->units.items[function->unit];
+        if (!*module) TRY(cuda_load(scratch, device.index, text, module, error));
+        TRY(find_gpu_kernel(*module, function->name, executable, &loaded, error));
       } else {
-        if (!*module) TRY(host_load(scratch, program, kernel->unit, checks, module, error));
-        TRY(host_find_kernel(scratch, *module, kernel, checks, &loaded.grid, error));
+        if (!*module)
+          TRY(host_load(scratch, program, source, function->unit, checks, module, error));
+        TRY(host_find_kernel(scratch, *module, kernel, function->name, checks, &loaded.grid,
+                             error));
       }
     }
     PUSH(arena, executable->steps, loaded);
@@ -155,7 +161,7 @@ static sw_status run_kernel(Run *run, const LoadedStep *loaded, Error *error) {
     parameters[count] = &values[count];
   }
   if (kernel->checks_indices) parameters[count++] = &run->bad_index;
-  if (kernel->numbers.count) parameters[count] = kernel->numbers.items;
+  parameters[count] = loaded->numbers;
 
   if (loaded->kernel)
     return cuda_check(vendor_cuda()->launch(loaded->kernel, (unsigned)kernel->blocks,

@@ -2,6 +2,7 @@
 #ifndef RUNTIME_EXECUTABLE_H
 #define RUNTIME_EXECUTABLE_H
 
+#include "kernel/source.h"
 #include "runtime/arguments.h"
 
 // A zeroed one may be unloaded.
@@ -18,6 +19,7 @@ typedef struct {
 typedef struct {
   const Graph *graph;
   const Program *program;
+  const Source *source;
   const int *argument_of; // for each node with a buffer that is not a temporary
 } LoadRequest;
 

@@ -95,7 +95,7 @@ static int functions_of_layers(const char *third) {
   cr_assert_eq(subject_expect_as_eager(&subject), SW_OK);
   cr_assert_eq(subject.compilation.program.steps.count, 4);
   int functions = 0;
-  for (const char *at = subject.compilation.source; (at = strstr(at, "SW_KERNEL void")); at++)
+  for (const char *at = subject.compilation.source.text; (at = strstr(at, "SW_KERNEL void")); at++)
     functions++;
   return functions;
 }

@@ -19,8 +19,8 @@ static void need_nvrtc(void) {
 // The prelude differs below sm_80 and from sm_89 on.
 static void assemble(int turn) {
   static const int architectures[] = {90, 80, 75, 89};
-  const Program *program = subject_compile(&subject);
-  EACH (unit, program->units)
+  subject_compile(&subject);
+  EACH (unit, subject.compilation.source.units)
     if (nvrtc_compile(*unit, architectures[turn % COUNT_OF(architectures)], IMAGE_CUBIN,
                       &(Text){.arena = &subject.arena}, &subject.error) != SW_OK)
       cr_assert_fail("%s\n%s", subject.error.message, subject_describe(&subject));
@@ -38,13 +38,12 @@ Test(for_the_gpu, each_unit_of_a_long_program_compiles) {
   need_nvrtc();
   subject_parse(&subject, "%s", long_graph());
   assemble(0);
-  const Program *program = &subject.compilation.program;
-  cr_assert_eq(program->units.count, 2);
+  const Source *source = &subject.compilation.source;
+  cr_assert_eq(source->units.count, 2);
   int returns = 0; // to a kernel of the first unit, from one of the second
-  for (const Step *step = program->steps.items + 1;
-       step < program->steps.items + program->steps.count; step++) {
-    cr_assert(strstr(subject.compilation.source, step->kernel.name));
-    returns += step->kernel.unit < step[-1].kernel.unit;
+  for (int step = 1; step < subject.compilation.program.steps.count; step++) {
+    cr_assert(strstr(source->text, source->functions[step].name));
+    returns += source->functions[step].unit < source->functions[step - 1].unit;
   }
   cr_assert_gt(returns, 0);
 }

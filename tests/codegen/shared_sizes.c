@@ -19,7 +19,7 @@ TestSuite(shared_sizes, .fini = clean_up);
 
 // Kernels are cached by their text, so each new one is a compile.
 static void count_text(void) {
-  const char *text = subject.compilation.source;
+  const char *text = subject.compilation.source.text;
   if (table_find(&texts, text, strlen(text)) < 0)
     table_set(&arena, &texts, text, strlen(text), text_count++);
 }
@@ -62,7 +62,7 @@ Test(shared_sizes, a_reshape_divides_rightly_by_any_size) {
   for (int size = 2; size < 67; size++) {
     subject_resize(&subject, "M", size);
     cr_assert_eq(subject_expect_as_eager(&subject), SW_OK);
-    cr_assert(strstr(subject.compilation.source, "= divide("));
+    cr_assert(strstr(subject.compilation.source.text, " >> (u32)numbers.at["));
   }
 }
 
@@ -76,16 +76,16 @@ Test(shared_sizes, the_multiplier_divides_every_number_under_two_to_the_31) {
     const int64_t size =
         power + (trial % 8 < 3 ? trial % 8 - 1 : roll_between(&dice, 0, power / 2));
     subject_resize(&subject, "M", size);
-    const int64_t *numbers = subject_compile(&subject)->steps.items->kernel.numbers.items;
-    const char *call = strstr(subject.compilation.source, "divide(rest, ");
-    int multiplier, shift, divisor;
-    cr_assert_eq(sscanf(call, "divide(rest, sizes.at[%d], sizes.at[%d]); %*[^[][%d]", &multiplier,
-                        &shift, &divisor),
-                 3);
-    const int64_t by = numbers[divisor], last = INT32_MAX / by * by;
+    subject_compile(&subject);
+    const Code *code = subject.compilation.codes;
+    const Instruction *division = code->instructions.items;
+    while (division->opcode != CODE_MULTIPLY_SHIFT) division++;
+    const int64_t multiplier = amount_value(code, division->amount),
+                  shift = amount_value(code, division->shift);
+    const int64_t by = amount_value(code, division[1].modulus), last = INT32_MAX / by * by;
     const int64_t dividends[] = {0, by - 1, by, last - 1, last, INT32_MAX};
     for (int at = 0; at < COUNT_OF(dividends); at++)
-      cr_assert_eq((uint64_t)dividends[at] * (uint32_t)numbers[multiplier] >> numbers[shift],
+      cr_assert_eq((uint64_t)dividends[at] * (uint32_t)multiplier >> shift,
                    (uint64_t)(dividends[at] / by));
   }
 }

@@ -203,8 +203,9 @@ static long blocks_to_lower_norm(int count) {
 }
 
 Test(fusion, lowering_a_stack_of_reductions_is_linear) {
-  const long few = blocks_to_lower_norm(200);
-  cr_expect_lt(blocks_to_lower_norm(2000), 12 * few);
+  const long few = blocks_to_lower_norm(800);
+  const long many = blocks_to_lower_norm(4000);
+  cr_expect_lt(many, 6 * few, "%ld blocks, then %ld", few, many);
   cr_expect_eq(subject_verify(&subject), SW_OK, "%s", subject.error.message);
 }
 

@@ -22,6 +22,15 @@ static void clean_up(void) {
 
 TestSuite(host, .init = scratch_folder_make, .fini = clean_up);
 
+// Loads a program of one kernel, which is called `test`.
+static sw_status load(const Program *program, const char *text, const Code *code, HostChecks checks,
+                      Module **module, HostGrid *grid) {
+  const Source source = {.units = {&text, 1, 1}, .functions = &(KernelFunction){"test", 0, code}};
+  TRY(host_load(&arena, program, &source, 0, checks, module, &error));
+  return host_find_kernel(&arena, *module, &program->steps.items->kernel, "test", checks, grid,
+                          &error);
+}
+
 static sw_status run(const char *body, int blocks, HostChecks checks) {
   Program program = {0};
   Kernel kernel = {"test", THREADS, blocks, .synchronizes = strstr(body, "sync") != NULL};
@@ -33,11 +42,9 @@ static sw_status run(const char *body, int blocks, HostChecks checks) {
                    "SW_KERNEL void __launch_bounds__(64) test(int *__restrict__ out) {\n"
                    "  const int t = threadIdx.x, at = 64 * blockIdx.x + t;\n  %s\n}\n",
                    body);
-  PUSH(&arena, program.units, source);
   Module *module;
   HostGrid grid;
-  TRY(host_load(&arena, &program, 0, checks, &module, &error));
-  TRY(host_find_kernel(&arena, module, &kernel, checks, &grid, &error));
+  TRY(load(&program, source, &(Code){0}, checks, &module, &grid));
   int *pointer = out;
   grid.parameters = (void *[]){&pointer};
   const sw_status status = host_grid_run(&grid, &error);
@@ -76,6 +83,24 @@ Test(host, reversed_order_exposes_a_missing_barrier) {
   cr_assert_eq(out[5], 1);
   RUNS(racy, 2, (HostChecks){.reversed = true, .checked = true});
   cr_assert(out[5] != 1 && out[64 + 5] != 1, "and the second block sees poison, not the first's");
+}
+
+Test(host, an_asynchronous_copy_lands_only_when_its_thread_waits) {
+  static const char *const waits[] = {"wait_for_copies();", "", "if (t) wait_for_copies();"};
+  for (int trial = 0; trial < COUNT_OF(waits); trial++) {
+    RUNS(arena_printf(&arena,
+                      "static const __align__(16) int given[8] = {1, 2, 3, 4, 5, 6, 7, 8};\n"
+                      "__shared__ __align__(16) int tile[64][8];\n"
+                      "copy_async(tile[t], given, 1); copy_async(tile[t] + 4, given + 4, 1);\n"
+                      "copy_async(tile[t], given + 4, 0);\n"
+                      "%s __syncthreads(); out[at] = tile[63 - t][t %% 8];",
+                      waits[trial]),
+         1, plain);
+    int right = 0;
+    for (int thread = 0; thread < THREADS; thread++) right += out[thread] == 1 + thread % 8;
+    cr_expect_eq(right, ((int[]){THREADS, 0, THREADS - 1})[trial], "%d with '%s'", right,
+                 waits[trial]);
+  }
 }
 
 static bool is_caught(const char *body) {
@@ -152,7 +177,8 @@ Test(host, every_kind_of_parameter_arrives) {
       const int buffer = PUSH(&arena, program.buffers, buffers[at]);
       PUSH(&arena, kernel.buffers, buffer);
     }
-    for (int at = 0; at < count; at++) PUSH(&arena, kernel.numbers, 100 * (at + 1));
+    Code code = {0};
+    for (int at = 0; at < count; at++) PUSH(&arena, code.numbers, 100 * (at + 1));
     PUSH(&arena, program.steps, (Step){.kind = STEP_KERNEL, .kernel = kernel});
     const char *source = arena_printf(
         &arena,
@@ -160,14 +186,12 @@ Test(host, every_kind_of_parameter_arrives) {
         "SW_KERNEL void test(double real, int *out, long long whole, int *bad, Sizes sizes) {\n"
         "  *out = 4 * real + whole; *bad = sizes.n[%d];\n}\n",
         count, count - 1);
-    PUSH(&arena, program.units, source);
     Module *module;
     HostGrid grid;
-    cr_assert_eq(host_load(&arena, &program, 0, plain, &module, &error), SW_OK);
-    cr_assert_eq(host_find_kernel(&arena, module, &kernel, plain, &grid, &error), SW_OK);
+    cr_assert_eq(load(&program, source, &code, plain, &module, &grid), SW_OK);
     int bad = 0;
     grid.parameters = (void *[]){&(double){2.5}, &(int *){out}, &(int64_t){1}, &(int *){&bad},
-                                 kernel.numbers.items};
+                                 code.numbers.items};
     cr_assert_eq(host_grid_run(&grid, &error), SW_OK);
     cr_assert(out[0] == 11 && bad == 100 * count);
     module_release(module);

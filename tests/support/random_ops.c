@@ -1,6 +1,7 @@
 // Each function proposes an op with likely arguments. The library's builder refuses those that are
 // not valid, so none of its rules is repeated here.
 #include "base/integer.h"
+#include "ir/ops/ops.h"
 #include "support/random_builder.h"
 
 #include <inttypes.h>
@@ -178,19 +179,29 @@ static const Tensor *without_negative_zero(Builder *builder, const Tensor *x) {
   return x ? NODE("add", OF(x, &(Tensor){.name = "0"}), NONE) : NULL;
 }
 
+// Any pointwise op of the table, so that a new one is tested as soon as it has a row.
+static const char *pointwise_op(Builder *builder, int operands, bool rough) {
+  const char *name = NULL;
+  for (int function = 0, count = 0; function < FUNCTION_COUNT; function++) {
+    const FunctionRow *row = &function_rows[function];
+    if (row->operand_count == operands && (row->accuracy >= ULPS_OF_RESULT) == rough &&
+        op_find(row->name) && one_in(builder->dice, ++count))
+      name = row->name;
+  }
+  return name;
+}
+
 static Tensor *unary(Builder *builder, Tensor *x) {
   switch (roll(builder->dice, 10)) {
   case 0: return NODE("clamp", OF(x), "min=-20;max=50");
   case 1: return NODE("quantize", OF(x), "scale=0.75;zero_point=3;dtype=%s", WORD("u8", "i8"));
   case 2: return NODE("dequantize", OF(x), "scale=0.3;zero_point=2");
-  case 3: return NODE("reciprocal", OF(without_negative_zero(builder, x)), NONE);
+  case 3: return NODE(WORD("neg", "abs", "sign", "relu"), OF(x), NONE);
   case 4:
   case 5:
   case 6: return cast(builder, x, builder_dtype(builder));
   default:
-    return NODE(WORD("neg", "abs", "sign", "sqrt", "relu", "floor", "ceil", "round", "trunc",
-                     "isnan", "logical_not", "bitwise_not"),
-                OF(x), NONE);
+    return NODE(pointwise_op(builder, 1, false), OF(without_negative_zero(builder, x)), NONE);
   }
 }
 
@@ -199,8 +210,9 @@ static Tensor *binary(Builder *builder, Tensor *x) {
   if (!other) return NULL;
   switch (roll(builder->dice, 10)) {
   case 0:
+  case 4:
     other = without_negative_zero(builder, other);
-    return NODE(WORD("div", "floor_divide", "remainder", "fmod"), OF(x, other), NONE);
+    return NODE(pointwise_op(builder, 2, false), OF(x, other), NONE);
   case 1:
     return NODE(WORD("bitwise_and", "bitwise_or", "bitwise_xor", "bitwise_left_shift",
                      "bitwise_right_shift"),
@@ -312,12 +324,11 @@ Tensor *random_op(Builder *builder, Tensor *x) {
 Tensor *random_rough_op(Builder *builder, Tensor *x) {
   const Tensor *operand = without_negative_zero(builder, x);
   builder->prefix = "rough";
-  Tensor *made =
-      one_in(builder->dice, 2)    ? NODE("softmax", OF(operand), "dim=%d", any_axis(builder, x))
-      : one_in(builder->dice, 12) ? NODE("pow", OF(operand, number(builder)), NONE)
-                                  : NODE(WORD("rsqrt", "exp", "expm1", "log", "log1p", "sin", "cos",
-                                              "tanh", "sigmoid", "erf", "silu", "gelu"),
-                                         OF(operand), NONE);
+  Tensor *made = one_in(builder->dice, 2)
+                     ? NODE("softmax", OF(operand), "dim=%d", any_axis(builder, x))
+                 : one_in(builder->dice, 12)
+                     ? NODE(pointwise_op(builder, 2, true), OF(operand, number(builder)), NONE)
+                     : NODE(pointwise_op(builder, 1, true), OF(operand), NONE);
   builder->prefix = "n";
   return made;
 }

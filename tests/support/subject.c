@@ -2,6 +2,7 @@
 
 #include "api/graph.h"
 #include "ir/ops/resolve.h"
+#include "lower/code/code.h"
 #include "runtime/system.h"
 
 #include <criterion/criterion.h>
@@ -112,8 +113,20 @@ Program *subject_lower(Subject *subject) {
 }
 
 sw_status subject_verify(Subject *subject) {
-  return verify(&subject->arena, &subject->graph, &subject->compilation.program,
-                &subject->compilation.proofs, &subject->error);
+  return verify_nests(&subject->arena, &subject->graph, &subject->compilation.program,
+                      &subject->compilation.proofs, &subject->error);
+}
+
+Code *subject_write_code(Subject *subject) {
+  Compilation *compilation = &subject->compilation;
+  return compilation->codes = write_code(&subject->arena, &subject->graph, &compilation->program,
+                                         subject->options.share_sizes);
+}
+
+sw_status subject_verify_code(Subject *subject) {
+  const Compilation *compilation = &subject->compilation;
+  return verify_code(&subject->arena, &subject->graph, &compilation->program, compilation->codes,
+                     compilation->proofs, &subject->error);
 }
 
 KernelSummary subject_summary(Subject *subject) {

@@ -33,6 +33,8 @@ const Program *subject_compile(Subject *subject);
 // One pass each, on `compilation.program`. Lowering must succeed.
 Program *subject_lower(Subject *subject);
 sw_status subject_verify(Subject *subject);
+Code *subject_write_code(Subject *subject);
+sw_status subject_verify_code(Subject *subject);
 
 // Its origin, options and text.
 const char *subject_describe(Subject *subject);

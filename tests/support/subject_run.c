@@ -73,7 +73,7 @@ static sw_status run_kernels(Subject *subject, const int *buffer_of, Storages bu
     signature.parameters[index].shown.tensor = tensors[index];
   }
   Executable executable = {0};
-  const LoadRequest request = {&subject->graph, program, buffer_of};
+  const LoadRequest request = {&subject->graph, program, &subject->compilation.source, buffer_of};
   if (executable_load(arena, arena, signature.device, &request, &executable, &subject->error))
     cr_assert_fail("%s\n%s", subject->error.message, subject_describe(subject));
   const size_t bytes = executable.workspace_bytes;

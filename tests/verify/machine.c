@@ -302,17 +302,24 @@ static void expect_reference(Machine *machine, const Cells *reference, Place pla
          "an element is wrong or missing");
 }
 
-static void run_program(Machine *machine, const Cells *reference) {
-  const Graph *graph = machine->graph;
+static void run_program(Machine *machine) {
   machine->memory = (Cells){.arena = &machine->arena};
   EACH (buffer, machine->program->buffers)
     DEMAND(machine, buffer->alignment > 0, "a buffer may lie anywhere");
   EACH (step, machine->program->steps) {
     machine->step++;
-    if (step->kind == STEP_KERNEL) run_kernel(machine, &step->kernel);
+    if (step->kind == STEP_KERNEL && machine->codes)
+      run_code(machine, &step->kernel, &machine->codes[step - machine->program->steps.items]);
+    else if (step->kind == STEP_KERNEL)
+      run_kernel(machine, &step->kernel);
     if (step->kind == STEP_PRODUCT) run_product(machine, &step->product);
     if (step->kind == STEP_CLEAR) run_clear(machine, step->cleared);
   }
+}
+
+static void compare(Machine *machine, const Cells *reference) {
+  const Graph *graph = machine->graph;
+  DEMAND(machine, machine->memory.reports == reference->reports, "other bad indices are reported");
   EACH (cell, machine->memory.cells)
     if (cell->place.space != WORKSPACE) expect_reference(machine, reference, cell->place);
   EACH (cell, reference->cells)
@@ -325,18 +332,43 @@ static void run_program(Machine *machine, const Cells *reference) {
   }
 }
 
-const char *machine_find_fault(const Graph *graph, const Program *program, const Cells *reference) {
+static void keep_outcome(Machine *machine, Cells *outcome) {
+  outcome->reports = machine->memory.reports;
+  EACH (cell, machine->memory.cells) {
+    if (cell->place.space == WORKSPACE) continue;
+    DEMAND(machine, cell->token != JUNK, "it stores what nothing defines");
+    *cells_add(outcome, cell->place) = *cell;
+  }
+}
+
+// With `outcome`, the first run makes the reference for the second.
+static const char *run_both_ways(const Graph *graph, const Program *program, const Code *codes,
+                                 const Cells *reference, Cells *outcome) {
   Machine *const machine = calloc(1, sizeof *machine);
   machine->graph = graph;
   machine->program = program;
+  machine->codes = codes;
   if (!setjmp(machine->stop)) {
-    run_program(machine, reference);
+    run_program(machine);
+    if (outcome) keep_outcome(machine, outcome);
+    compare(machine, reference);
     machine->backward = true;
-    run_program(machine, reference);
+    run_program(machine);
+    compare(machine, reference);
   }
   const char *fault = machine->fault;
   arena_free(&machine->arena);
   arena_free(&machine->block_arena);
   free(machine);
   return fault;
+}
+
+const char *machine_find_fault(const Graph *graph, const Program *program, const Code *codes,
+                               const Cells *reference) {
+  return run_both_ways(graph, program, codes, reference, NULL);
+}
+
+const char *machine_run_code(const Graph *graph, const Program *program, const Code *codes,
+                             Cells *outcome) {
+  return run_both_ways(graph, program, codes, outcome, outcome);
 }

@@ -22,7 +22,8 @@ typedef struct {
   const char *fault;
   const Graph *graph;
   const Program *program;
-  bool backward; // blocks and threads run last first
+  const Code *codes; // to run in place of the nests, or NULL
+  bool backward;     // blocks and threads run last first
   Cells memory;
 
   const Kernel *kernel;
@@ -73,5 +74,8 @@ void run_pass(Machine *machine, const Statement *statement);
 
 // machine_moves.c
 void run_move(Machine *machine, int window);
+
+// machine_code.c
+void run_code(Machine *machine, const Kernel *kernel, const Code *code);
 
 #endif

@@ -1,4 +1,4 @@
-// Moves between buffers and windows, as src/codegen/windows.c prints them.
+// Moves between buffers and windows, as a nest defines them.
 #include "base/integer.h"
 #include "machine.h"
 

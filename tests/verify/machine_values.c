@@ -1,4 +1,4 @@
-// Indices, values and passes, as src/codegen prints them.
+// Indices, values and passes, as a nest defines them.
 #include "base/integer.h"
 #include "machine.h"
 

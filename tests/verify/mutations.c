@@ -64,13 +64,12 @@ bool mutator_aim(Mutator *mutator) {
   return true;
 }
 
-// Another number, wrong in a way that a compiler might be.
-static int64_t near(Mutator *mutator, int64_t number) {
-  const int64_t other = ONE_OF(mutator->dice, int64_t, number + 1, number - 1, 2 * number,
-                               number / 2, number + 4, number + 16, number - 16);
+int64_t near(Dice *dice, int64_t number) {
+  const int64_t other = ONE_OF(dice, int64_t, number + 1, number - 1, 2 * number, number / 2,
+                               number + 4, number + 16, number - 16);
   return other == number ? number + 1 : other;
 }
-#define NUDGE(place) SET(place, (__typeof__(place))near(mutator, place))
+#define NUDGE(place) SET(place, (__typeof__(place))near(mutator->dice, place))
 
 // An index below `count` or, now and then, one that is not.
 static int other_index(Mutator *mutator, int count) {
@@ -84,7 +83,8 @@ static bool shift(Mutator *mutator, Form *form) { return NUDGE(form->constant); 
 static bool rescale(Mutator *mutator, Form *form) {
   if (!form->count) return false;
   const Term term = form->terms[ROLL(form->count)];
-  const int64_t wanted = ROLL(4) ? near(mutator, term.coefficient) : ROLL(2) * -term.coefficient;
+  const int64_t wanted =
+      ROLL(4) ? near(mutator->dice, term.coefficient) : ROLL(2) * -term.coefficient;
   return SET(*form, form_add_term(mutator->arena, *form, term.atom, wanted - term.coefficient));
 }
 
@@ -225,7 +225,8 @@ static bool clip(Mutator *mutator) {
 static bool shared_layout(Mutator *mutator) {
   Nest *nest = mutator->nest;
   if (!nest->shared_bytes) return false;
-  if (ROLL(3) == 0) return SET(nest->scratch_offset, (int)near(mutator, nest->scratch_offset));
+  if (ROLL(3) == 0)
+    return SET(nest->scratch_offset, (int)near(mutator->dice, nest->scratch_offset));
   if (ROLL(2))
     return NUDGE(nest->shared_bytes) && SET(mutator->step->kernel.shared_bytes, nest->shared_bytes);
   FIND(window, nest->windows, window->shared);
@@ -275,7 +276,7 @@ static bool cat_boundary(Mutator *mutator) {
   if (!ROLL(4)) return SET(value->operand_count, value->operand_count - 1);
   int64_t *starts = COPY(mutator->arena, int64_t, value->starts, value->operand_count);
   const int at = 1 + ROLL(value->operand_count - 1);
-  starts[at] = near(mutator, starts[at]);
+  starts[at] = near(mutator->dice, starts[at]);
   return SET(value->starts, starts);
 }
 

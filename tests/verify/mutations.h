@@ -2,6 +2,7 @@
 #ifndef TESTS_VERIFY_MUTATIONS_H
 #define TESTS_VERIFY_MUTATIONS_H
 
+#include "kernel/code.h"
 #include "kernel/program.h"
 #include "support/dice.h"
 
@@ -32,5 +33,11 @@ extern const int mutation_count;
 // Picks a step and a nest. Returns false if the program has no kernel.
 bool mutator_aim(Mutator *mutator);
 void mutator_undo(Mutator *mutator);
+
+// Another number, wrong in a way that a compiler might be.
+int64_t near(Dice *dice, int64_t number);
+
+// A copy of the code with one fault in the instruction at `place`. code_mutations.c
+Code mutate_code(Arena *arena, Dice *dice, const Code *code, int place);
 
 #endif

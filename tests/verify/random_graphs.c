@@ -20,7 +20,10 @@ static GraphScale scale_of(uint64_t seed) {
 static bool needs_retry(Features *features) {
   const Program *program = subject_lower(&subject);
   features_count(features, &subject.graph, program);
-  if (subject_verify(&subject) == SW_OK) return false;
+  if (subject_verify(&subject) == SW_OK) {
+    subject_write_code(&subject);
+    if (subject_verify_code(&subject) == SW_OK) return false;
+  }
   cr_log_info("%s\n%s", subject.error.message, subject_describe(&subject));
   subject_compile(&subject);
   return true;

@@ -1,5 +1,5 @@
-// The judge of the mutation test: it runs a program thread by thread, as codegen would print it,
-// and holds the result against the graph's. It shares no code with the verifier.
+// The judge of the mutation test: it runs a program thread by thread, from its nests or from its
+// code, and holds the result against the graph's. It shares no code with the verifier.
 //
 // Both sides compute with tokens: hashes that say how a value was made, and from which elements of
 // the inputs. So no wrong element can pass by having the right number in it.
@@ -7,6 +7,7 @@
 #define TESTS_VERIFY_TOKENS_H
 
 #include "base/table.h"
+#include "kernel/code.h"
 #include "kernel/program.h"
 #include "support/dice.h"
 
@@ -51,6 +52,7 @@ typedef struct {
   Arena *arena;
   Table index;
   VECTOR(Cell) cells;
+  Mask reports; // that code has made of bad indices
 } Cells;
 
 Cell *cells_find(const Cells *cells, Place place); // NULL if it was never written
@@ -60,7 +62,13 @@ Cell *cells_add(Cells *cells, Place place);        // a new one has a step of -1
 Cells reference_run(Arena *arena, const Graph *graph);
 Token reference_at(const Graph *graph, const Cells *cells, int base, int64_t element);
 
-// What goes wrong when the program runs; NULL if nothing does. machine.c
-const char *machine_find_fault(const Graph *graph, const Program *program, const Cells *reference);
+// What goes wrong when the program runs; NULL if nothing does. Without `codes` it runs the nests.
+// machine.c
+const char *machine_find_fault(const Graph *graph, const Program *program, const Code *codes,
+                               const Cells *reference);
+
+// The same, for code that is to be the reference of its own mutants. `outcome` starts empty.
+const char *machine_run_code(const Graph *graph, const Program *program, const Code *codes,
+                             Cells *outcome);
 
 #endif

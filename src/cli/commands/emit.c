@@ -3,8 +3,10 @@
 
 #include <string.h>
 
-enum { FORMAT_CUDA, FORMAT_PTX, FORMAT_CUBIN };
-static const char *const formats[] = {"cuda", "ptx", "cubin", NULL};
+// The levels follow, in the order of sw_level.
+enum { FORMAT_CUDA, FORMAT_PTX, FORMAT_CUBIN, FIRST_LEVEL };
+static const char *const formats[] = {"cuda",     "ptx",  "cubin", "graph", "body",
+                                      "schedule", "nest", "code",  NULL};
 
 typedef struct {
   const char *bytes;
@@ -26,6 +28,18 @@ static bool parse_architecture(Invocation *call, int64_t *architecture) {
   return misuse(&call->failure, "--arch takes a name such as sm_90, not `%s`", text);
 }
 
+static bool make_image(Invocation *call, sw_inspection *inspection, int format, int architecture,
+                       Image *image) {
+  *image = (Image){inspection->source, 0};
+  if (format == FORMAT_CUDA) return true;
+  if (format >= FIRST_LEVEL)
+    return CALL(call, sw_inspection_dump(inspection, (sw_level)(format - FIRST_LEVEL),
+                                         &image->bytes, &call->error));
+  progress_stage(&call->progress, "running NVRTC");
+  return CALL(call, sw_inspection_compile(inspection, architecture, format == FORMAT_PTX,
+                                          &image->bytes, &image->size, &call->error));
+}
+
 static bool emit(Invocation *call) {
   int format = FORMAT_CUDA;
   int64_t architecture = 90;
@@ -39,13 +53,8 @@ static bool emit(Invocation *call) {
 
   Compiled compiled;
   if (!compile_file(call, arguments_find(&call->arguments, NULL), &compiled)) return false;
-  Image image = {compiled.inspection->source, 0};
-  progress_stage(&call->progress, "running NVRTC");
-  if (format != FORMAT_CUDA &&
-      !CALL(call,
-            sw_inspection_compile(compiled.inspection, (int)architecture, format == FORMAT_PTX,
-                                  &image.bytes, &image.size, &call->error)))
-    return false;
+  Image image;
+  if (!make_image(call, compiled.inspection, format, (int)architecture, &image)) return false;
   progress_stop(&call->progress);
   if (format != FORMAT_CUBIN) image.size = strlen(image.bytes);
 
@@ -58,7 +67,8 @@ static bool emit(Invocation *call) {
 }
 
 static const Flag flags[] = {
-    {"--format", "cuda|ptx|cubin", "what to write (default cuda); the last two need NVRTC", false},
+    {"--format", "FORMAT",
+     "cuda (default), ptx, cubin; or a level: graph, body, schedule, nest, code", false},
     {"--arch", "sm_NN", "the target of ptx and cubin (default sm_90)", false},
     {"-o", "FILE", "where to write it (default standard output)", false},
     {0},
@@ -67,7 +77,7 @@ static const Flag flags[] = {
 const Command emit_command = {
     .name = "emit",
     .operands = "GRAPH",
-    .summary = "Write the verified kernels as CUDA C, PTX or a cubin",
+    .summary = "Write the verified kernels as CUDA C, PTX or a cubin, or show a level",
     .least_operands = 1,
     .most_operands = 1,
     .flags = {flags, compile_flags},

@@ -82,6 +82,7 @@ typedef struct {
   Function function;
   sw_dtype computing; // never a real narrower than f32, unless the node only moves bits
   Edge edge;
+  bool starts_at_operand; // an as_strided that was given no offset
   int axis, other_axis;
   uint32_t axes;
   int64_t start, step;

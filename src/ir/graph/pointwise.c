@@ -1,10 +1,10 @@
 #include "ir/graph/pointwise.h"
 
-const char *function_name(Function function) {
-  static const char *const names[] = {
-#define X(NAME, name, operands) #name,
-      POINTWISE_FUNCTIONS(X)
+#include <stddef.h>
+
+const FunctionRow function_rows[FUNCTION_COUNT] = {
+#define X(NAME, name, operands, traits, instructions, accuracy, real, integer, ...)                \
+  {#name, operands, traits, instructions, accuracy, __VA_ARGS__},
+    POINTWISE_FUNCTIONS(X, X)
 #undef X
-  };
-  return names[function];
-}
+};

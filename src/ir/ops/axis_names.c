@@ -6,8 +6,12 @@
 static const char *name_of_size(Arena *arena, const Description *description, Expression size) {
   enum { MOST_NAMES = 2 };
   Text text = {.arena = arena};
-  for (int at = 0, dim; at < MOST_NAMES && (dim = expression_size(size, at)) >= 0; at++)
-    text_printf(&text, "%s%.20s", at ? "_" : "", description->dims.items[dim].name);
+  for (int at = 0, dim; at < MOST_NAMES && (dim = expression_size(size, at)) >= 0; at++) {
+    // What starts with an underscore may be the C compiler's own.
+    const char *name = description->dims.items[dim].name;
+    name += strspn(name, "_0123456789");
+    if (*name) text_printf(&text, "%s%.20s", text.length ? "_" : "", name);
+  }
   return text.bytes;
 }
 

@@ -81,7 +81,10 @@ int expand_as_strided(Expansion *e) {
   Layout layout = shape_argument(e, KEY_SHAPE);
   strides_argument(e, KEY_STRIDES, &layout);
   layout.offset = integer_argument(e, KEY_OFFSET, layout_of(e, x)->offset);
-  const int value = emit_view(e, x, (Node){.kind = NODE_AS_STRIDED, .layout = layout});
+  const int value = emit_view(e, x,
+                              (Node){.kind = NODE_AS_STRIDED,
+                                     .layout = layout,
+                                     .starts_at_operand = !has_argument(e, KEY_OFFSET)});
   require_inside(e, &layout, node_of(e, x)->base);
   return value;
 }

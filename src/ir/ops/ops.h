@@ -9,18 +9,6 @@
 
 enum { ONE_OR_MORE = -1 };
 
-// The dtypes that an op takes, once its operands are promoted, and what it makes of them.
-enum {
-  TAKES_BOOL = 1 << 0,
-  TAKES_INTEGER = 1 << 1,
-  TAKES_REAL = 1 << 2,
-  TAKES_FP8 = 1 << 3,
-  TAKES_NUMBERS = 1 << 4, // an operand may be a number or a scalar input
-  GIVES_REAL = 1 << 5,    // bool and integers are taken as f32
-  GIVES_BOOL = 1 << 6,
-  KEEPS_NUMBERS = 1 << 7 // a number stays in the computing type
-};
-
 struct Expansion;
 
 typedef struct Op {
@@ -28,7 +16,7 @@ typedef struct Op {
   int operand_count;
   // Adds the op's primitives, and returns the last, which is its value.
   int (*expand)(struct Expansion *expansion);
-  unsigned traits;
+  unsigned traits; // see ir/graph/pointwise.h
   KeyMask required, optional;
   Function function; // for an `expand` that serves several ops
 } Op;

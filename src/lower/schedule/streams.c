@@ -232,31 +232,7 @@ static void weigh_streams(Problem *problem) {
 // ---- Arithmetic ----
 
 static double function_instructions(const Node *node) {
-  const double wide = dtype_size(node->computing) == 8 ? 3 : 1;
-  switch (node->function) {
-  case FUNCTION_COPY: return 0;
-  case FUNCTION_RSQRT: return 3 * wide;
-  case FUNCTION_DIV:
-  case FUNCTION_RECIPROCAL:
-  case FUNCTION_SQRT:
-  case FUNCTION_EXP: return 9 * wide;
-  case FUNCTION_SIGMOID:
-  case FUNCTION_SILU:
-  case FUNCTION_TANH:
-  case FUNCTION_LOG:
-  case FUNCTION_LOG1P:
-  case FUNCTION_EXPM1:
-  case FUNCTION_ERF:
-  case FUNCTION_GELU:
-  case FUNCTION_GELU_TANH: return 20 * wide;
-  case FUNCTION_SIN:
-  case FUNCTION_COS:
-  case FUNCTION_POW:
-  case FUNCTION_FMOD:
-  case FUNCTION_REMAINDER:
-  case FUNCTION_FLOOR_DIVIDE: return 60 * wide;
-  default: return wide;
-  }
+  return function_rows[node->function].instructions * (dtype_size(node->computing) == 8 ? 3 : 1);
 }
 
 static double value_instructions(const Problem *problem, const Value *value) {

@@ -3,6 +3,7 @@
 #include "base/table.h"
 #include "runtime/system.h"
 
+#include <ctype.h>
 #include <dlfcn.h>
 #include <errno.h>
 #include <fcntl.h>
@@ -42,7 +43,9 @@ HostChecks host_checks(void) {
 
 // The call goes through a pointer of a type with the same calling convention, so that nothing here
 // depends on how the text spells its types.
-static void add_entry(Text *text, const Program *program, const Kernel *kernel) {
+static void add_entry(Text *text, const Program *program, const Kernel *kernel,
+                      const KernelFunction *function) {
+  const int numbers = function->code->numbers.count;
   Command types = {0};
   EACH (index, kernel->buffers) {
     const Buffer *buffer = &program->buffers.items[*index];
@@ -50,33 +53,53 @@ static void add_entry(Text *text, const Program *program, const Kernel *kernel) 
     PUSH(text->arena, types, buffer->kind == BUFFER_SCALAR ? scalar : "void *");
   }
   if (kernel->checks_indices) PUSH(text->arena, types, "void *");
-  text_printf(text, "\nSW_ENTRY(%s) {\n", kernel->name);
-  if (kernel->numbers.count) {
-    text_printf(text, "  struct sw_entry_numbers { long long at[%d]; };\n", kernel->numbers.count);
+  text_printf(text, "\nSW_ENTRY(%s) {\n", function->name);
+  if (numbers) {
+    text_printf(text, "  struct sw_entry_numbers { long long at[%d]; };\n", numbers);
     PUSH(text->arena, types, "struct sw_entry_numbers");
   }
   text_printf(text, "  void (*volatile sw_call)(%s", types.count ? "" : "void");
   for (int at = 0; at < types.count; at++)
     text_printf(text, "%s%s", at ? ", " : "", types.items[at]);
-  text_printf(text, ") = (void *)%s;\n  SW_ENTER;\n  sw_call(", kernel->name);
+  text_printf(text, ") = (void *)%s;\n  SW_ENTER;\n  sw_call(", function->name);
   for (int at = 0; at < types.count; at++)
     text_printf(text, "%s*(%s *)parameters[%d]", at ? ", " : "", types.items[at], at);
   text_add(text, ");\n}\n");
 }
 
-static const char *whole_text(Arena *arena, const Program *program, int unit) {
+// Declares each function of the C library that a pointwise row calls, as in "atan2$f($0, $1)".
+// Including math.h would add a third to the time of a small compile.
+static void declare_calls(Text *text, const char *cuda) {
+  for (const char *end = cuda; (end = strstr(end, "$f(")); end++) {
+    const char *name = end;
+    while (name > cuda && isalnum((unsigned char)name[-1])) name--;
+    int more = 0; // operands after the first
+    for (int at = 3, depth = 1; depth; at++) {
+      depth += (end[at] == '(') - (end[at] == ')');
+      more += depth == 1 && end[at] == ',';
+    }
+    const int length = (int)(end - name);
+    text_printf(text, "float %.*sf(float%.*s);\ndouble %.*s(double%.*s);\n", length, name, 7 * more,
+                ", float, float", length, name, 8 * more, ", double, double");
+  }
+}
+
+static const char *whole_text(Arena *arena, const Program *program, const Source *source,
+                              int unit) {
   Text text = {.arena = arena};
   text_add(&text, execution_prelude);
   text_add(&text, primitives_prelude);
+  for (int function = 0; function < FUNCTION_COUNT; function++)
+    declare_calls(&text, function_rows[function].real_cuda);
   text_add(&text, "#line 1 \"kernels.cu\"\n");
-  text_add(&text, program->units.items[unit]);
-  Table entered = {0}; // steps may share a kernel
+  text_add(&text, source->units.items[unit]);
+  Table entered = {0}; // steps may share a function
   EACH (step, program->steps) {
-    const char *name = step->kernel.name;
-    if (step->kind != STEP_KERNEL || step->kernel.unit != unit) continue;
-    if (table_find(&entered, name, strlen(name)) >= 0) continue;
-    table_set(arena, &entered, name, strlen(name), 0);
-    add_entry(&text, program, &step->kernel);
+    const KernelFunction *function = &source->functions[step - program->steps.items];
+    if (step->kind != STEP_KERNEL || function->unit != unit) continue;
+    if (table_find(&entered, function->name, strlen(function->name)) >= 0) continue;
+    table_set(arena, &entered, function->name, strlen(function->name), 0);
+    add_entry(&text, program, &step->kernel, function);
   }
   return text_string(&text);
 }
@@ -223,8 +246,8 @@ static sw_status load(Arena *arena, const void *context, void **handle, Error *e
 
 static void unload(void *handle) { dlclose(handle); }
 
-sw_status host_load(Arena *scratch, const Program *program, int unit, HostChecks checks,
-                    Module **module, Error *error) {
+sw_status host_load(Arena *scratch, const Program *program, const Source *source, int unit,
+                    HostChecks checks, Module **module, Error *error) {
   static const char *const flags[] = {"-std=gnu11",
                                       "-pipe",
                                       "-fPIC",
@@ -244,7 +267,7 @@ sw_status host_load(Arena *scratch, const Program *program, int unit, HostChecks
   system_describe_file(&recipe, compiler);
   text_add(&recipe, host.machine);
 
-  Request request = {.text = whole_text(scratch, program, unit)};
+  Request request = {.text = whole_text(scratch, program, source, unit)};
   PUSH(scratch, request.command, compiler);
   PUSH(scratch, request.command, is_worth_optimising(program) ? "-O1" : "-O0");
   for (int at = 0; at < COUNT_OF(flags); at++) PUSH(scratch, request.command, flags[at]);
@@ -255,15 +278,15 @@ sw_status host_load(Arena *scratch, const Program *program, int unit, HostChecks
 }
 
 sw_status host_find_kernel(Arena *scratch, const Module *module, const Kernel *kernel,
-                           HostChecks checks, HostGrid *grid, Error *error) {
+                           const char *name, HostChecks checks, HostGrid *grid, Error *error) {
   *grid = (HostGrid){.blocks = (unsigned)kernel->blocks,
                      .threads = (unsigned)kernel->threads,
                      .synchronizes = kernel->synchronizes,
                      .reversed = checks.reversed};
   void *handle = module_handle(module);
-  void *entry = dlsym(handle, arena_printf(scratch, "sw_enter_%s", kernel->name));
+  void *entry = dlsym(handle, arena_printf(scratch, "sw_enter_%s", name));
   void *poison = checks.checked ? dlsym(handle, "sw_poison_shared") : NULL;
-  if (!entry) return fail(error, SW_ENVIRONMENT, "the compiled code lacks %s", kernel->name);
+  if (!entry) return fail(error, SW_ENVIRONMENT, "the compiled code lacks %s", name);
   memcpy(&grid->entry, &entry, sizeof entry);
   memcpy(&grid->poison_shared, &poison, sizeof poison);
   return SW_OK;

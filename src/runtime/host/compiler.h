@@ -3,6 +3,7 @@
 #define RUNTIME_HOST_COMPILER_H
 
 #include "kernel/program.h"
+#include "kernel/source.h"
 #include "runtime/host/grid.h"
 #include "runtime/modules.h"
 
@@ -14,12 +15,12 @@ typedef struct {
 
 HostChecks host_checks(void);
 
-// Loads one of the program's units. `scratch` must be under a guard.
-sw_status host_load(Arena *scratch, const Program *program, int unit, HostChecks checks,
-                    Module **module, Error *error);
+// Loads one of the source's units. `scratch` must be under a guard.
+sw_status host_load(Arena *scratch, const Program *program, const Source *source, int unit,
+                    HostChecks checks, Module **module, Error *error);
 
 // Fills in all of `grid` but its parameters.
 sw_status host_find_kernel(Arena *scratch, const Module *module, const Kernel *kernel,
-                           HostChecks checks, HostGrid *grid, Error *error);
+                           const char *name, HostChecks checks, HostGrid *grid, Error *error);
 
 #endif

@@ -53,6 +53,45 @@ static inline unsigned __shfl_xor_sync(unsigned mask, unsigned value, int lane_m
 
 static inline void __syncthreads(void) { __shfl_xor_sync(~0u, 0, 0); }
 
+// An asynchronous copy lands as late as it may: when its thread waits. Until then its destination
+// holds junk, so that a kernel which forgets to wait gives wrong values here too.
+struct sw_copies {
+  // Each thread has a list. A link is a place in `started` plus 1, and 0 ends the list.
+  unsigned short latest[1024], next;
+  struct sw_copy {
+    void *to;
+    const void *from;
+    unsigned short earlier;
+  } started[4096]; // more than fit in shared memory, so the oldest has landed
+};
+
+static inline struct sw_copies *sw_copies(void) {
+  SW_PER_HOST_THREAD struct sw_copies copies;
+  return &copies;
+}
+
+struct __align__(16) sw_vector {
+  unsigned words[4];
+};
+
+static inline void copy_async(void *to, const void *from, int wanted) {
+  if (!wanted) return;
+  struct sw_copies *copies = sw_copies();
+  const unsigned place = copies->next++ % 4096;
+  copies->started[place] = (struct sw_copy){to, from, copies->latest[threadIdx.x]};
+  copies->latest[threadIdx.x] = place + 1;
+  *(struct sw_vector *)to = (struct sw_vector){{0xa5a5a5a5, 0xa5a5a5a5, 0xa5a5a5a5, 0xa5a5a5a5}};
+}
+
+static inline void wait_for_copies(void) {
+  struct sw_copies *copies = sw_copies();
+  for (unsigned short *link = &copies->latest[threadIdx.x]; *link;) {
+    const struct sw_copy *copy = &copies->started[*link - 1];
+    *(struct sw_vector *)copy->to = *(const struct sw_vector *)copy->from;
+    *link = copy->earlier;
+  }
+}
+
 // Opens the function that runs one thread of a kernel: a HostEntry of runtime/host/grid.h.
 #define SW_ENTRY(name)                                                                             \
   void sw_enter_##name(void **parameters, unsigned block, unsigned thread,                         \

@@ -11,18 +11,10 @@ typedef struct __align__(16) {
 }
 uint4;
 
-#define SW_UNARY(name)                                                                             \
-  float name##f(float);                                                                            \
-  double name(double);
-#define SW_BINARY(name)                                                                            \
-  float name##f(float, float);                                                                     \
-  double name(double, double);
-// clang-format off
-SW_UNARY(fabs) SW_UNARY(sqrt) SW_UNARY(exp) SW_UNARY(expm1) SW_UNARY(log) SW_UNARY(log1p)
-SW_UNARY(sin) SW_UNARY(cos) SW_UNARY(tanh) SW_UNARY(erf)
-SW_UNARY(floor) SW_UNARY(ceil) SW_UNARY(rint) SW_UNARY(trunc)
-SW_BINARY(pow) SW_BINARY(fmod) SW_BINARY(copysign)
+float copysignf(float, float);
+double copysign(double, double);
 
+// clang-format off
 #define SW_BITS(from, to, value) (((union { from given; to taken; }){value}).taken)
 // clang-format on
 #define __uint_as_float(bits) SW_BITS(unsigned, float, bits)
@@ -30,9 +22,10 @@ SW_BINARY(pow) SW_BINARY(fmod) SW_BINARY(copysign)
 #define __longlong_as_double(bits) SW_BITS(long long, double, bits)
 #define __double_as_longlong(value) SW_BITS(double, long long, value)
 
-            static inline double rsqrt(double x) {
-  return 1 / sqrt(x);
-}
+float fabsf(float);
+double sqrt(double);
+
+static inline double rsqrt(double x) { return 1 / sqrt(x); }
 static inline float rsqrtf(float x) { return (float)rsqrt(x); }
 
 static inline int __float2int_rz(float x) {

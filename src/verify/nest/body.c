@@ -240,7 +240,8 @@ static sw_status check_value(Checker *checker, int index) {
   case NODE_GATHER: return check_gather(checker, node, value);
   case NODE_REDUCE: return check_reduction(checker, node, value);
   case NODE_MATMUL: return check_product(checker, node, value);
-  default: return SW_OK;
+  case NODE_CONSTANT: return SW_OK; // it is the same at every place
+  default: return no_rule_for(checker, "a primitive");
   }
 }
 

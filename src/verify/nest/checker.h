@@ -1,17 +1,18 @@
-// What the parts of the verifier share. It trusts the graph's ops, shapes and the layouts of its
-// bases, and nothing else: not a view's inferred strides, nor any fact that lowering has noted.
+// What the parts of the proof of a nest share. It trusts the graph's ops, shapes and the layouts of
+// its bases, and nothing else: not a view's inferred strides, nor any fact that lowering has noted.
 #ifndef VERIFY_NEST_CHECKER_H
 #define VERIFY_NEST_CHECKER_H
 
 #include "kernel/program.h"
 #include "verify/verify.h"
 
-// ---- What the graph says: meaning.c ----
+// ---- What the graph says: views.c ----
 
 typedef struct {
   // Where element c lies in the base's storage, worked out from the op of each view on the way.
   int64_t strides[MAX_RANK], offset;
   bool mapped;     // false if no strides can do what the views say
+  bool inside;     // a view takes only elements that its operand has
   bool one_to_one; // its layout has been shown not to overlap itself
   const int
       *versions;    // for each operand: the latest write to its base before this node, or the base
@@ -54,6 +55,7 @@ typedef struct {
   const Form *coordinates; // or NULL
 } Checker;
 
+sw_status check_views(Checker *checker);      // views.c: each lies inside its operand
 sw_status check_structure(Checker *checker);  // structure.c: whatever it names exists
 sw_status check_schedule(Checker *checker);   // schedule.c: threads reach each point once
 sw_status check_body(Checker *checker);       // body.c: values and stores are what they claim
@@ -125,9 +127,13 @@ sw_status require_within(Checker *checker, Proof proof, const char *what, Sum su
 sw_status show_outside(Checker *checker, Proof proof, const char *what, Sum sum, Interval allowed,
                        const Guards *guards);
 
+// Counts an obligation that the caller has just shown to hold.
+sw_status count_proved(Checker *checker, Proof proof);
 // A rule whose breach is a fault in itself.
 sw_status require_that(Checker *checker, Proof proof, bool holds, const char *fault);
 // A rule that a proof rests on. Its breach may be harmless, so the verdict is only "unknown".
 sw_status rely_on(Checker *checker, Proof proof, bool holds, const char *doubt);
+// What the verifier has no rule for is unproved. Every switch over kinds ends in this.
+sw_status no_rule_for(Checker *checker, const char *what);
 
 #endif

@@ -94,7 +94,7 @@ sw_status require_tail_guard(Checker *checker, const Guards *guards, int loop, M
     Mask guarded;
     present |= guarded_loop(checker, guard, &guarded) == loop && guarded == parts;
   }
-  if (present) return require_that(checker, PROOF_BOUNDS, true, "");
+  if (present) return count_proved(checker, PROOF_BOUNDS);
   Sum counter = sum_of(checker, (Form){0});
   EACH_BIT (part, parts) counter.coefficients[nest->first_part + part] = weight_of(checker, part);
   return show_outside(checker, PROOF_BOUNDS, "a loop's counter", counter, (Interval){0, size - 1},

@@ -106,7 +106,10 @@ static sw_status find_facts(Checker *checker, int index) {
     input = nest->body.values.items[atom->source].element;
     facts->private = true;
     break;
-  default: break;
+  case ATOM_QUOTIENT:
+  case ATOM_CLAMP:
+  case ATOM_REFLECT: break;
+  default: return no_rule_for(checker, "an atom");
   }
   for (int at = 0; at < input.count; at++)
     facts->private |= checker->atoms[input.terms[at].atom].private;
@@ -154,8 +157,7 @@ sw_status require_no_overflow(Checker *checker, Form form, int bits, int64_t mar
         nest->atoms.items[atom->kind == ATOM_REMAINDER ? atom->source : term.atom].operand;
     TRY(require_no_overflow(checker, operand, nest->index_bits, atom->size));
   }
-  if (partial.low >= -most && partial.high <= most)
-    return require_that(checker, PROOF_OVERFLOW, true, "");
+  if (partial.low >= -most && partial.high <= most) return count_proved(checker, PROOF_OVERFLOW);
   const Guards anywhere = {0};
   return show_outside(checker, PROOF_OVERFLOW, bits == 64 ? "a 64-bit index" : "a 32-bit index",
                       sum_of(checker, form), (Interval){-most - margin, most + margin}, &anywhere);

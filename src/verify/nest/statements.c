@@ -300,6 +300,8 @@ sw_status check_statements(Checker *checker) {
       } else if (end_turn(&walk)) {
         at = begin;
       }
+      break;
+    default: return no_rule_for(checker, "a statement");
     }
   }
   EACH (store, nest->body.stores) {

@@ -107,9 +107,9 @@ static int64_t counter_factor(const Checker *checker, Sum sum, int loop, Mask pa
   return factor;
 }
 
-// Every vector that a load moves lies wholly in the buffer.
+// Every vector that a load moves lies wholly in the buffer. For a clipped load, the proof of the
+// code shows that instead, from its guards.
 static sw_status check_load_bounds(Checker *checker, const Window *window) {
-  if (window->clipped) return require_that(checker, PROOF_BOUNDS, true, "");
   const Sum address = sum_of(checker, window->address);
   Interval known = sum_interval(checker, address);
   Mask tightened = 0;
@@ -247,7 +247,7 @@ sw_status check_windows(Checker *checker) {
     TRY(check_alignment(checker, window));
     TRY(check_rows(checker, window));
     TRY(check_slots(checker, window));
-    if (!window->writes) TRY(check_load_bounds(checker, window));
+    if (!window->writes && !window->clipped) TRY(check_load_bounds(checker, window));
     if (!window->shared) continue;
     TRY(rely_on(checker, PROOF_TILES, window->shared_offset >= shared_end,
                 "two tiles may overlap"));

@@ -3,12 +3,14 @@
 #include "base/integer.h"
 #include "base/text.h"
 #include "verify/nest/checker.h"
+#include "verify/verdict.h"
 
 #include <inttypes.h>
 
 enum { RANDOM_POINTS = 512 };
 
-// The claim that `reached` is `due`, up to multiples of `modulus`; or else that it is in `allowed`.
+// The assertion that `reached` is `due`, up to multiples of `modulus`; or else that it is in
+// `allowed`.
 typedef struct {
   Proof proof;
   const char *what;
@@ -16,42 +18,41 @@ typedef struct {
   int64_t modulus;
   const Interval *allowed;
   const Guards *guards; // NULL to take only the nest's real points
-} Claim;
+} Assertion;
 
 typedef struct {
   Checker *checker;
-  const Claim *claim;
+  const Assertion *assertion;
   int64_t *atoms; // their values at the point
   bool data_high; // indices from the data are as large as they may be
 } Point;
 
-static const char *proof_name(Proof proof) {
-  static const char *const names[] = {
-#define X(NAME, name, ...) #name,
-      PROOFS(X)
-#undef X
-  };
-  return names[proof];
-}
-
 static sw_status verdict(const Checker *checker, sw_status status, Proof proof,
                          const char *detail) {
-  const Node *node = &checker->graph->nodes.items[checker->node];
-  return fail_at(checker->error, status, node->name, node->position, "%s of %s is %s at '%s': %s",
-                 proof_name(proof), checker->step, status == SW_REFUTED ? "refuted" : "not proved",
-                 node->name, detail);
+  return verdict_against(checker->error, status, proof, checker->step,
+                         &checker->graph->nodes.items[checker->node], detail);
 }
 
-sw_status require_that(Checker *checker, Proof proof, bool holds, const char *fault) {
+sw_status no_rule_for(Checker *checker, const char *what) {
+  return verdict(
+      checker, SW_UNPROVED, PROOF_ELEMENT,
+      arena_printf(checker->arena, "the verifier has no rule for %s of this kind", what));
+}
+
+sw_status count_proved(Checker *checker, Proof proof) {
   if (checker->overflow)
     return verdict(checker, SW_UNPROVED, proof, "its arithmetic passes 63 bits");
   checker->proofs->counts[proof]++;
-  return holds ? SW_OK : verdict(checker, SW_REFUTED, proof, fault);
+  return SW_OK;
+}
+
+sw_status require_that(Checker *checker, Proof proof, bool holds, const char *fault) {
+  return holds || checker->overflow ? count_proved(checker, proof)
+                                    : verdict(checker, SW_REFUTED, proof, fault);
 }
 
 sw_status rely_on(Checker *checker, Proof proof, bool holds, const char *doubt) {
-  return holds ? require_that(checker, proof, true, doubt)
-               : verdict(checker, SW_UNPROVED, proof, doubt);
+  return holds ? count_proved(checker, proof) : verdict(checker, SW_UNPROVED, proof, doubt);
 }
 
 // ---- Points ----
@@ -100,13 +101,13 @@ static int64_t atom_at(const Point *point, int index) {
   }
 }
 
-// Works out the atoms from the parts. Returns whether the claim applies there.
+// Works out the atoms from the parts. Returns whether the assertion applies there.
 static bool settle(Point *point) {
   const Nest *nest = point->checker->nest;
   for (int atom = 0; atom < nest->atoms.count; atom++) point->atoms[atom] = atom_at(point, atom);
   bool applies = true;
-  if (point->claim->guards) {
-    EACH (guard, *point->claim->guards) applies &= form_at(point, guard->form) < guard->limit;
+  if (point->assertion->guards) {
+    EACH (guard, *point->assertion->guards) applies &= form_at(point, guard->form) < guard->limit;
   } else {
     EACH (loop, nest->loops) applies &= form_at(point, loop->parts) < loop->size;
   }
@@ -114,12 +115,13 @@ static bool settle(Point *point) {
 }
 
 static bool breaks(Point *point) {
-  const Claim *claim = point->claim;
+  const Assertion *assertion = point->assertion;
   if (!settle(point)) return false;
-  const int64_t reached = sum_at(point, claim->reached);
-  if (claim->allowed) return reached < claim->allowed->low || reached > claim->allowed->high;
-  const int64_t difference = (int64_t)((uint64_t)reached - (uint64_t)sum_at(point, claim->due));
-  return claim->modulus ? difference % claim->modulus : difference;
+  const int64_t reached = sum_at(point, assertion->reached);
+  if (assertion->allowed)
+    return reached < assertion->allowed->low || reached > assertion->allowed->high;
+  const int64_t difference = (int64_t)((uint64_t)reached - (uint64_t)sum_at(point, assertion->due));
+  return assertion->modulus ? difference % assertion->modulus : difference;
 }
 
 static void clear_parts(Point *point) {
@@ -127,7 +129,7 @@ static void clear_parts(Point *point) {
   for (int part = 0; part < nest->parts.count; part++) point->atoms[nest->first_part + part] = 0;
 }
 
-// Raises each part, slowest first, as far as the claim applies, if that moves the sum in
+// Raises each part, slowest first, as far as the assertion applies, if that moves the sum in
 // `direction`.
 static bool climb(Point *point, int direction) {
   const Nest *nest = point->checker->nest;
@@ -135,14 +137,14 @@ static bool climb(Point *point, int direction) {
   for (int part = nest->parts.count - 1; part >= 0; part--) {
     int64_t *value = &point->atoms[nest->first_part + part], low = 0;
     (void)settle(point);
-    const int64_t before = sum_at(point, point->claim->reached);
+    const int64_t before = sum_at(point, point->assertion->reached);
     for (int64_t high = part_size(nest, part); high - low > 1;) {
       *value = low + (high - low) / 2;
       *(settle(point) ? &low : &high) = *value;
     }
     *value = low;
     if (breaks(point)) return true;
-    const int64_t after = sum_at(point, point->claim->reached);
+    const int64_t after = sum_at(point, point->assertion->reached);
     if (direction > 0 ? after < before : after > before) *value = 0;
   }
   return breaks(point);
@@ -170,12 +172,12 @@ static bool find_witness(Point *point) {
   return false;
 }
 
-static sw_status report(Checker *checker, Claim claim) {
+static sw_status report(Checker *checker, Assertion assertion) {
   const Nest *nest = checker->nest;
-  Point point = {checker, &claim, NEW(checker->arena, int64_t, nest->atoms.count), false};
+  Point point = {checker, &assertion, NEW(checker->arena, int64_t, nest->atoms.count), false};
   if (checker->overflow || !find_witness(&point))
-    return verdict(checker, SW_UNPROVED, claim.proof,
-                   arena_printf(checker->arena, "%s could not be decided", claim.what));
+    return verdict(checker, SW_UNPROVED, assertion.proof,
+                   arena_printf(checker->arena, "%s could not be decided", assertion.what));
 
   Text text = {.arena = checker->arena};
   if (checker->coordinates) {
@@ -190,14 +192,15 @@ static sw_status report(Checker *checker, Claim claim) {
   const int64_t thread = encode(&point, &nest->thread_order);
   const int64_t block = nest->flat ? thread / nest->threads : encode(&point, &nest->block_order);
   text_printf(&text, "in block %" PRId64 ", thread %" PRId64 ", %s is %" PRId64,
-              checker->first_block + block, thread % nest->threads, claim.what,
-              sum_at(&point, claim.reached));
-  if (claim.allowed)
-    text_printf(&text, ", outside %" PRId64 "..%" PRId64, claim.allowed->low, claim.allowed->high);
+              checker->first_block + block, thread % nest->threads, assertion.what,
+              sum_at(&point, assertion.reached));
+  if (assertion.allowed)
+    text_printf(&text, ", outside %" PRId64 "..%" PRId64, assertion.allowed->low,
+                assertion.allowed->high);
   else
-    text_printf(&text, " where %" PRId64 " was due", sum_at(&point, claim.due));
-  if (claim.modulus) text_printf(&text, ", modulo %" PRId64, claim.modulus);
-  return verdict(checker, SW_REFUTED, claim.proof, text.bytes);
+    text_printf(&text, " where %" PRId64 " was due", sum_at(&point, assertion.due));
+  if (assertion.modulus) text_printf(&text, ", modulo %" PRId64, assertion.modulus);
+  return verdict(checker, SW_REFUTED, assertion.proof, text.bytes);
 }
 
 sw_status require_congruent(Checker *checker, Proof proof, const char *what, Sum reached, Sum due,
@@ -205,9 +208,8 @@ sw_status require_congruent(Checker *checker, Proof proof, const char *what, Sum
   Sum difference = sum_difference(checker, reached, due);
   // Expanding a long chain of divisions can overflow, so it is done only where it is needed.
   if (!sum_is_multiple(checker, difference, modulus)) sum_expand(checker, &difference);
-  if (sum_is_multiple(checker, difference, modulus))
-    return require_that(checker, proof, true, what);
-  return report(checker, (Claim){proof, what, reached, due, modulus, NULL, NULL});
+  if (sum_is_multiple(checker, difference, modulus)) return count_proved(checker, proof);
+  return report(checker, (Assertion){proof, what, reached, due, modulus, NULL, NULL});
 }
 
 sw_status require_equal(Checker *checker, Proof proof, const char *what, Sum reached, Sum due) {
@@ -216,12 +218,11 @@ sw_status require_equal(Checker *checker, Proof proof, const char *what, Sum rea
 
 sw_status show_outside(Checker *checker, Proof proof, const char *what, Sum sum, Interval allowed,
                        const Guards *guards) {
-  return report(checker, (Claim){proof, what, sum, sum, 0, &allowed, guards});
+  return report(checker, (Assertion){proof, what, sum, sum, 0, &allowed, guards});
 }
 
 sw_status require_within(Checker *checker, Proof proof, const char *what, Sum sum, Interval known,
                          Interval allowed, const Guards *guards) {
-  if (known.low >= allowed.low && known.high <= allowed.high)
-    return require_that(checker, proof, true, what);
+  if (known.low >= allowed.low && known.high <= allowed.high) return count_proved(checker, proof);
   return show_outside(checker, proof, what, sum, allowed, guards);
 }

@@ -1,3 +1,4 @@
+// Proves a program step by step: each nest of each kernel, each product, and the buffers between.
 #include "base/integer.h"
 #include "verify/nest/storage.h"
 
@@ -74,7 +75,8 @@ static sw_status check_kernel(Verification *verification, const Kernel *kernel) 
     checker->first_block += nest->blocks;
   }
   TRY(require_that(checker, PROOF_COVERAGE,
-                   checker->first_block == kernel->blocks && kernel->blocks <= INT32_MAX,
+                   checker->first_block == kernel->blocks && kernel->blocks > 0 &&
+                       kernel->blocks <= INT32_MAX,
                    "the launch has other blocks than its nests"));
   for (int at = 0; at < kernel->nests.count; at++) {
     const Nest *nest = kernel->nests.items[at];
@@ -141,6 +143,15 @@ static sw_status check_product(Verification *verification, const Product *produc
   return SW_OK;
 }
 
+static sw_status check_step(Verification *verification, const Step *step) {
+  switch (step->kind) {
+  case STEP_KERNEL: return check_kernel(verification, &step->kernel);
+  case STEP_PRODUCT: return check_product(verification, &step->product);
+  case STEP_CLEAR: return storage_clear(&verification->storage, step->cleared);
+  }
+  return no_rule_for(&verification->checker, "a step");
+}
+
 static sw_status check_program(void *context) {
   Verification *verification = context;
   Checker *checker = &verification->checker;
@@ -149,20 +160,19 @@ static sw_status check_program(void *context) {
   checker->meanings = derive_meanings(verification->storage.arena, checker->graph);
   checker->step = "the program";
   checker->proofs = of_no_step;
+  TRY(check_views(checker));
   TRY(storage_start(&verification->storage));
   EACH (step, program->steps) {
     checker->proofs = &verification->proofs[step - program->steps.items];
-    if (step->kind == STEP_KERNEL) TRY(check_kernel(verification, &step->kernel));
-    if (step->kind == STEP_PRODUCT) TRY(check_product(verification, &step->product));
-    if (step->kind == STEP_CLEAR) TRY(storage_clear(&verification->storage, step->cleared));
+    TRY(check_step(verification, step));
   }
   checker->step = "the program";
   checker->proofs = of_no_step;
   return storage_finish(&verification->storage);
 }
 
-sw_status verify(Arena *arena, const Graph *graph, const Program *program, Proofs **proofs,
-                 Error *error) {
+sw_status verify_nests(Arena *arena, const Graph *graph, const Program *program, Proofs **proofs,
+                       Error *error) {
   Verification *verification = NEW(arena, Verification, 1);
   *verification = (Verification){.checker = {.arena = &verification->scratch,
                                              .graph = graph,

@@ -1,0 +1,79 @@
+// Joins a reduction over the threads that hold its terms. Each of them ends with the same result,
+// joined in an order that never changes.
+#include "base/integer.h"
+#include "lower/code/writer.h"
+
+typedef struct {
+  Writer *writer;
+  int total; // the array
+  sw_dtype dtype;
+  Function function;
+  int results; // that a thread holds
+} Combiner;
+
+static void join(const Combiner *combiner, Index result, int other) {
+  EMIT(combiner->writer, CODE_ACCUMULATE, .operands = {other}, .function = combiner->function,
+       .array = combiner->total, .slot = result);
+}
+
+static int read_array(const Combiner *combiner, const char *name, int array, Index slot) {
+  return EMIT(combiner->writer, CODE_READ, combiner->dtype, name, .array = array, .slot = slot);
+}
+
+static void combine_in_warps(const Combiner *combiner, int spacing, int span) {
+  Writer *writer = combiner->writer;
+  int depth = 0;
+  const Index result = open_loop(writer, "result", combiner->results, true, &depth);
+  for (int apart = spacing; apart < span; apart *= 2)
+    join(combiner, result,
+         EMIT(writer, CODE_SHUFFLE, combiner->dtype, arena_printf(writer->arena, "apart%d", apart),
+              .array = combiner->total, .slot = result, .count = apart));
+  close_blocks(writer, depth);
+}
+
+// Every thread puts its totals in shared memory, and then joins those of its group, of which there
+// are `count` that lie `spacing` apart.
+static void combine_across_warps(const Combiner *combiner, int spacing, int count) {
+  Writer *writer = combiner->writer;
+  const int threads = writer->nest->threads;
+  const Index thread = index_variable(writer, writer->thread);
+  const int scratch =
+      EMIT(writer, CODE_SHARED, combiner->dtype, "scratch", .count = combiner->results * threads,
+           .offset = writer->nest->scratch_offset);
+  int depth = 0;
+  Index result = open_loop(writer, "result", combiner->results, true, &depth);
+  const int own = read_array(combiner, "own", combiner->total, result);
+  EMIT(writer, CODE_WRITE, .operands = {own}, .array = scratch,
+       .slot = index_add(writer, thread, threads, result));
+  close_blocks(writer, depth);
+  EMIT(writer, CODE_BARRIER);
+
+  Index leader = write_remainder(writer, "place", thread, spacing);
+  if (spacing * count < threads) {
+    const int group = EMIT(writer, CODE_DIVIDE, SW_I32, "group", .index = thread,
+                           .divisor = literal(spacing * count));
+    leader = index_add(writer, leader, spacing * count, index_variable(writer, group));
+  }
+  depth = 0;
+  result = open_loop(writer, "result", combiner->results, true, &depth);
+  const Index first = index_add(writer, leader, threads, result);
+  const int leading = read_array(combiner, "first", scratch, first);
+  EMIT(writer, CODE_WRITE, .operands = {leading}, .array = combiner->total, .slot = result);
+  const Index later = open_loop(writer, "later", count - 1, true, &depth);
+  const Index slot = index_shift(writer, index_add(writer, first, spacing, later), spacing);
+  join(combiner, result, read_array(combiner, "next", scratch, slot));
+  close_blocks(writer, depth);
+  EMIT(writer, CODE_BARRIER);
+}
+
+void write_combine(Writer *writer, const Statement *statement) {
+  const int total = writer->totals[statement->target];
+  const Combiner combiner = {writer, total, variable_dtype(writer, total),
+                             joining_function(writer, statement->target),
+                             (int)nest_settings(writer->nest, nest_result_parts(writer->nest))};
+  const int span = statement->spacing * statement->count;
+  const int across = (int)maximum(statement->spacing, WARP);
+  if (statement->spacing < WARP)
+    combine_in_warps(&combiner, statement->spacing, (int)minimum(span, WARP));
+  if (span > WARP) combine_across_warps(&combiner, across, span / across);
+}

@@ -1,0 +1,96 @@
+// Shows that the code of a combine joins each thread's total with those of its group, each once.
+//
+// A group's threads differ in some neighbouring bits of their numbers. `Walker.joined` has the bits
+// over which the totals are joined so far. A shuffle adds one. Whatever bits are left must be the
+// highest, and go through the array `Walker.scratch` in the steps below, of which `Walker.step` is
+// the next.
+#include "base/integer.h"
+#include "verify/code/walker.h"
+
+enum { PUBLISH, WAIT_FOR_ALL, TAKE_FIRST, JOIN_OTHERS, RELEASE };
+
+static int bits_left(const Walker *walker) {
+  const Statement *combine = walker->statement;
+  return (combine->spacing * (combine->count - 1)) & ~walker->joined;
+}
+
+bool combine_is_complete(const Walker *walker) { return !bits_left(walker); }
+
+// The effect is on the total `result`, and gives it this value.
+static bool updates(const Walker *walker, const Effect *effect, Opcode opcode, Form result,
+                    Symbolic value) {
+  const int target = walker->statement->target;
+  return effect->opcode == opcode && effect->array == walker->totals[target] &&
+         forms_equal(effect->slot, result) && symbolics_equal(effect->value, value) &&
+         (opcode == CODE_WRITE || effect->function == due_joining(walker, target));
+}
+
+static bool shuffles(Walker *walker, const Effect *effect, Form result) {
+  const int total = walker->totals[walker->statement->target];
+  EACH_BIT (place, (Mask)bits_left(walker) % WARP) {
+    if (!updates(walker, effect, CODE_ACCUMULATE, result,
+                 element_now(walker, total, result, 1 << place)))
+      continue;
+    walker->joined |= 1 << place;
+    return true;
+  }
+  return false;
+}
+
+static Form scratch_slot(Walker *walker, Form result, Form thread) {
+  return plus(walker->symbols, thread, walker->nest->threads, result);
+}
+
+static bool publishes(Walker *walker, const Effect *effect, Form result) {
+  const Instruction *scratch = instruction_at(walker, walker->scratch = effect->array);
+  const Symbolic total = element_now(walker, walker->totals[walker->statement->target], result, 0);
+  return effect->opcode == CODE_WRITE && scratch->opcode == CODE_SHARED &&
+         scratch->offset >= walker->nest->scratch_offset && scratch->dtype == total.dtype &&
+         forms_equal(effect->slot, scratch_slot(walker, result, walker->thread)) &&
+         symbolics_equal(effect->value, total);
+}
+
+// The effect takes in what the group's thread `member` has published.
+static bool takes_member(Walker *walker, const Effect *effect, Opcode opcode, Form result,
+                         Form member) {
+  Symbols *symbols = walker->symbols;
+  const int left = bits_left(walker), spacing = left & -left, span = left + spacing;
+  const Form first = plus(symbols, remainder_of(symbols, walker->thread, spacing), span,
+                          quotient(symbols, walker->thread, span));
+  const Form thread = plus(symbols, first, spacing, member);
+  return updates(walker, effect, opcode, result,
+                 element_now(walker, walker->scratch, scratch_slot(walker, result, thread), 0));
+}
+
+// Whether the effect is the next that is due. Each but a barrier is in a loop over the results.
+static bool advances(Walker *walker, const Effect *effect) {
+  const int left = bits_left(walker);
+  if (!left) return false;
+  const int members = left / (left & -left) + 1;
+  IntVector loops = open_loops(walker);
+  if (walker->step == WAIT_FOR_ALL || walker->step == RELEASE) {
+    if (walker->step++ == RELEASE) walker->joined |= left;
+    return effect->opcode == CODE_BARRIER && !loops.count;
+  }
+  int64_t results, others = 1;
+  Form other = exactly(0);
+  if (walker->step == JOIN_OTHERS && members > 2 && loops.count)
+    other = sole_counter(walker, (IntVector){&loops.items[--loops.count], 1, 1}, &others);
+  const Form result = sole_counter(walker, loops, &results);
+  if (results != nest_settings(walker->nest, nest_result_parts(walker->nest))) return false;
+  if (walker->step == PUBLISH && effect->opcode == CODE_ACCUMULATE)
+    return shuffles(walker, effect, result);
+  switch (walker->step++) {
+  case PUBLISH: return is_power_of_two(members) && publishes(walker, effect, result);
+  case TAKE_FIRST: return takes_member(walker, effect, CODE_WRITE, result, exactly(0));
+  case JOIN_OTHERS:
+    return others == members - 1 && takes_member(walker, effect, CODE_ACCUMULATE, result,
+                                                 shifted(walker->symbols, other, 1));
+  default: return false;
+  }
+}
+
+void check_combine_effect(Walker *walker, const Effect *effect) {
+  oblige(walker, PROOF_REDUCTIONS, !effect->facts.count && advances(walker, effect),
+         "the threads of a group may not each be joined once");
+}

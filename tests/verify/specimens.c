@@ -1,0 +1,24 @@
+#include "specimens.h"
+
+// Small random graphs seldom or never have these.
+static const char *const special_graphs[] = {
+    "inputs: [{name: x, dtype: f32, shape: [11000, 6]}]\n"
+    "nodes: [{name: out, op: sum, in: x, dims: [0]}]",
+    "inputs: [{name: x, dtype: f32, shape: [150, 7]}]\n"
+    "nodes: [{name: out, op: softmax, in: x, dim: 1}]",
+    "inputs: [{name: x, dtype: f16, shape: [3, 900]}]\n"
+    "nodes: [{name: out, op: softmax, in: x, dim: 1}]",
+    "inputs: [{name: x, dtype: f32, shape: [37, 45]}, {name: y, dtype: f32, shape: [45, 37]}]\n"
+    "nodes: [{name: t, op: transpose, in: y, dims: [0, 1]}, {name: s, op: add, in: [t, x]},\n"
+    "        {name: out, op: copy_, in: [x, s]}]"};
+
+void choose_specimen(Subject *subject, uint64_t seed) {
+  const int special = (int)(seed % 32);
+  if (special < COUNT_OF(special_graphs) && (special || seed % 512 == 0)) {
+    subject_parse(subject, "%s\noutputs: [out]", special_graphs[special]);
+    subject->options.choice = (int)(scramble(seed) % 4 * seed);
+  } else {
+    const int64_t elements = seed % 8 ? 1100 + (int64_t)(scramble(seed) % 1500) : 200;
+    subject_random(subject, seed, (GraphScale){elements, .huge_strides = seed % 5 == 0}, true);
+  }
+}
