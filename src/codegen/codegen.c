@@ -25,11 +25,11 @@ static void add_without_comments(Text *text, const char *lines) {
       text_add_bytes(text, lines, (size_t)(end + 1 - lines));
 }
 
-static const char *with_helpers(const Text *kernels) {
+static const char *after(const char *helpers, const Text *kernels) {
   Text text = {.arena = kernels->arena};
-  print_helpers(&text, text_string(kernels));
+  text_add(&text, helpers);
   text_add(&text, text_string(kernels));
-  return text_string(&text);
+  return text.bytes;
 }
 
 Source print_cuda(Arena *arena, const Program *program, const Code *codes) {
@@ -48,15 +48,18 @@ Source print_cuda(Arena *arena, const Program *program, const Code *codes) {
       continue;
     }
     if (unit.length >= UNIT_BYTES) {
-      PUSH(arena, source.units, with_helpers(&unit));
+      PUSH(arena, source.units, after(print_helpers(arena, unit.bytes), &unit));
       unit = (Text){.arena = arena};
     }
     source.functions[step] = (KernelFunction){kernel->name, source.units.count, code};
     const char *text = print_kernel(arena, kernel, code, false);
-    text_printf(&whole, "%s%s", whole.length ? "\n" : "", text);
+    if (whole.length) text_add(&whole, "\n");
+    text_add(&whole, text);
     add_without_comments(&unit, text);
   }
-  PUSH(arena, source.units, with_helpers(&unit));
-  source.text = with_helpers(&whole);
+  const char *helpers = print_helpers(arena, text_string(&whole));
+  source.text = after(helpers, &whole);
+  if (source.units.count) helpers = print_helpers(arena, text_string(&unit));
+  PUSH(arena, source.units, after(helpers, &unit));
   return source;
 }

@@ -44,27 +44,36 @@ static void mark_calls(const Table *names, Helper *helpers, const char *text, si
   }
 }
 
-void print_helpers(Text *text, const char *kernels) {
-  VECTOR(Helper) helpers = {0};
-  Table names = {0};
-  const char *const all = arena_printf(text->arena, "%s\n%s", prelude, functions);
-  for (const char *start = all, *end; start; start = end ? end + 2 : NULL) {
+typedef struct {
+  VECTOR(Helper) all;
+  Table names;
+} Helpers;
+
+static void add_paragraphs(Arena *arena, Helpers *helpers, const char *file) {
+  for (const char *start = file, *end; start; start = end ? end + 2 : NULL) {
     end = strstr(start, "\n\n");
-    const int index =
-        PUSH(text->arena, helpers,
-             (Helper){start, end ? (size_t)(end + 1 - start) : strlen(start), start == all});
+    const size_t length = end ? (size_t)(end + 1 - start) : strlen(start);
+    const int index = PUSH(arena, helpers->all, (Helper){start, length, start == prelude});
     if (!index) continue;
     const char *bracket = strchr(strstr(start, "SW_DEVICE"), '(');
     const size_t name = name_before(start, bracket);
-    table_set(text->arena, &names, bracket - name, name, index);
+    table_set(arena, &helpers->names, bracket - name, name, index);
   }
-  mark_calls(&names, helpers.items, kernels, strlen(kernels));
-  for (int index = helpers.count - 1; index > 0; index--)
-    if (helpers.items[index].needed)
-      mark_calls(&names, helpers.items, helpers.items[index].text, helpers.items[index].length);
-  EACH (helper, helpers) {
+}
+
+const char *print_helpers(Arena *arena, const char *kernels) {
+  Helpers helpers = {0};
+  add_paragraphs(arena, &helpers, prelude);
+  add_paragraphs(arena, &helpers, functions);
+  Helper *all = helpers.all.items;
+  mark_calls(&helpers.names, all, kernels, strlen(kernels));
+  for (int index = helpers.all.count - 1; index > 0; index--)
+    if (all[index].needed) mark_calls(&helpers.names, all, all[index].text, all[index].length);
+  Text text = {.arena = arena};
+  EACH (helper, helpers.all) {
     if (!helper->needed) continue;
-    text_add_bytes(text, helper->text, helper->length);
-    text_add(text, "\n");
+    text_add_bytes(&text, helper->text, helper->length);
+    text_add(&text, "\n");
   }
+  return text.bytes;
 }

@@ -3,7 +3,7 @@
 
 #include "base/text.h"
 
-// Appends the prelude's types, and those of its helpers that `kernels` calls.
-void print_helpers(Text *text, const char *kernels);
+// The prelude's types, and those of its helpers that `kernels` calls.
+const char *print_helpers(Arena *arena, const char *kernels);
 
 #endif

@@ -181,6 +181,7 @@ static bool has_braces(const Instruction *opener) {
   return opener->opcode != CODE_NEST || opener->condition.count;
 }
 
+// No block runs two nests. Saying so with `else` saves registers.
 static void open_block(Printer *printer, int index) {
   const Instruction *opener = instruction_at(printer, index);
   PUSH(printer->arena, printer->open, index);
@@ -190,10 +191,12 @@ static void open_block(Printer *printer, int index) {
     line(printer, "for (%s %s = 0; %s < %s; %s++) {", type_name(opener->dtype), name, name,
          amount_text(&printer->phrases, opener->amount, 8 * dtype_size(opener->dtype)), name);
   } else if (has_braces(opener)) {
-    comment(printer, opener->name);
-    line(printer, "if (%s) {", condition_text(&printer->phrases, opener->condition));
+    const bool follows = opener->opcode == CODE_NEST && opener[-1].opcode == CODE_END;
+    line(printer, "%sif (%s) {", follows ? "else " : "",
+         condition_text(&printer->phrases, opener->condition));
   }
   printer->depth += has_braces(opener);
+  if (opener->opcode == CODE_NEST) comment(printer, opener->name);
 }
 
 static void close_block(Printer *printer) {
@@ -248,7 +251,9 @@ const char *print_kernel(Arena *arena, const Kernel *kernel, const Code *code, b
     line(&printer, "typedef struct { i64 at[%d]; } numbers_of_%s;", code->numbers.count, name);
     text_printf(&printer.parameters, ",\n    const numbers_of_%s numbers", name);
   }
-  line(&printer, "SW_KERNEL void __launch_bounds__(%d) %s(%s) {\n%s}", kernel->threads, name,
-       printer.parameters.bytes, body);
+  line(&printer, "SW_KERNEL void __launch_bounds__(%d) %s(%s) {", kernel->threads, name,
+       printer.parameters.bytes);
+  text_add(&printer.text, body);
+  line(&printer, "}");
   return printer.text.bytes;
 }

@@ -41,7 +41,7 @@ typedef VECTOR(Test) Condition;
 #define OPCODES(X)                                                                                 \
   /* Headings do nothing. They tell the verifier what the instructions after them are for. */      \
   X(KERNEL, kernel, "the first instruction, which the parameters follow")                          \
-  X(NEST, nest, "runs what follows, up to its end, in the blocks where condition holds")           \
+  X(NEST, nest, "runs what follows where condition holds, as no other nest's does")                \
   X(STATEMENT, statement, "starts the nest's next statement")                                      \
   /* Control. */                                                                                   \
   X(LOOP, loop, "counts from 0 to below amount")                                                   \

@@ -137,3 +137,55 @@ Test(against_eager, any_byte_but_zero_is_true) {
       "outputs: [count, same, before, real, more]");
   cr_assert_eq(subject_expect_as_eager(&subject), SW_OK);
 }
+
+// A vector of the source takes along neighbours that another block writes, and nothing uses them.
+Test(against_eager, a_write_beside_its_own_source) {
+  subject_parse(&subject, "inputs: [{name: x, dtype: f16, shape: [1031, 2062]}]\nnodes:\n"
+                          "- {name: left, op: slice, in: x, dim: 1, end: 1031}\n"
+                          "- {name: right, op: slice, in: x, dim: 1, start: 1031}\n"
+                          "- {name: turned, op: transpose, in: right, dims: [0, 1]}\n"
+                          "- {name: out, op: copy_, in: [left, turned]}\noutputs: [x]");
+  cr_assert_eq(subject_expect_as_eager(&subject), SW_OK);
+  Features features = {0};
+  features_count(&features, &subject.graph, &subject.compilation.program);
+  cr_expect(features.in_place && features.skewed_load);
+}
+
+Test(against_eager, layers_that_gather_share_a_function_and_still_name_their_own_node) {
+  subject_parse(&subject,
+                "inputs: [{name: x, dtype: f32, shape: [9, 40]},\n"
+                "  {name: good, dtype: i32, shape: [9], range: [0, 9]},\n"
+                "  {name: bad, dtype: i32, shape: [9], range: [9, 20]}]\nnodes:\n"
+                "- {name: first, op: index_select, in: [x, good], dim: 0}\n"
+                "- {name: second, op: index_select, in: [first, bad], dim: 0}\noutputs: [second]");
+  subject.options.effort = EFFORT_UNFUSED;
+  cr_assert_eq(subject_expect_as_eager(&subject), SW_INDEX_OUT_OF_RANGE);
+  cr_expect_str_eq(subject.error.node, "second");
+  const KernelFunction *functions = subject.compilation.source.functions;
+  cr_assert_eq(subject.compilation.program.steps.count, 2);
+  cr_expect_str_eq(functions[0].name, functions[1].name);
+}
+
+Test(against_eager, indices_and_ranges_at_the_ends_of_i64) {
+  subject_parse(
+      &subject,
+      "inputs: []\nnodes:\n"
+      "- {name: up, op: arange, start: -9223372036854775807, end: 0, step: 3074457345618258602}\n"
+      "- {name: down, op: arange, start: 9223372036854775807, end: 0, step: -4611686018427387904}\n"
+      "- {name: one, op: arange, start: 5, end: 6, step: 9223372036854775807}\n"
+      "- {name: out, op: cat, in: [up, down, one]}\noutputs: [out]");
+  cr_assert_eq(subject_expect_as_eager(&subject), SW_OK);
+  static const char *const indices[] = {
+      "full, shape: [2], dtype: i64, value: -9223372036854775807",
+      "full, shape: [2], dtype: f32, value: -1e30",
+      "arange, start: -9223372036854775807, end: -9223372036854775805",
+      "arange, start: 9223372036854775805, end: 9223372036854775807"};
+  for (int at = 0; at < COUNT_OF(indices); at++) {
+    subject_parse(&subject,
+                  "inputs: [{name: x, dtype: f32, shape: [5]}]\nnodes:\n- {name: given, op: %s}\n"
+                  "- {name: i, op: cast, in: given, dtype: i64}\n"
+                  "- {name: out, op: gather, in: [x, i], dim: 0}\noutputs: [out]",
+                  indices[at]);
+    cr_assert_eq(subject_expect_as_eager(&subject), SW_INDEX_OUT_OF_RANGE);
+  }
+}

@@ -34,6 +34,19 @@ Test(for_the_gpu, the_benchmark_graphs_compile) {
   }
 }
 
+// The cpu device has its own copies and waits, so only here would a wrong instruction show.
+Test(for_the_gpu, asynchronous_copies_are_waited_for) {
+  need_nvrtc();
+  subject_load(&subject, "pixel_shuffle_add");
+  subject_compile(&subject);
+  Text ptx = {.arena = &subject.arena};
+  cr_assert_eq(nvrtc_compile(subject.compilation.source.text, 90, IMAGE_PTX, &ptx, &subject.error),
+               SW_OK);
+  const char *copy = strstr(ptx.bytes, "cp.async.cg"),
+             *wait = strstr(ptx.bytes, "cp.async.wait_all");
+  cr_assert(copy && wait && copy < wait && wait < strstr(ptx.bytes, "bar.sync"));
+}
+
 Test(for_the_gpu, each_unit_of_a_long_program_compiles) {
   need_nvrtc();
   subject_parse(&subject, "%s", long_graph());

@@ -260,3 +260,34 @@ def test_a_host_scalar_in_a_gpus_region(report):
     x, scale = torch.randn(1000, device="cuda").half(), torch.tensor(0.1234567)
     assert torch.equal(compiled(function)(x, scale), function(x, scale))
     assert len(regions(report)) == 1 and left(report)["add"].by_design
+
+
+def _forgets_a_name(builder, expected, x):
+    return {}["missing"]
+
+
+def _misspells_an_op(builder, expected, x):
+    return builder.node("sine", x)
+
+
+def _gives_another_shape(builder, expected, x):
+    return builder.node("sum", x)
+
+
+@pytest.mark.parametrize("rule", [_forgets_a_name, _misspells_an_op, _gives_another_shape, lambda: None])
+def test_a_bug_in_a_rule_is_not_taken_for_a_lack(rule, monkeypatch, report):
+    from stridewise.backend import FallbackWarning
+    from stridewise.backend.rules import RULES
+
+    monkeypatch.setitem(RULES, torch.ops.aten.sin.default, rule)
+    x = torch.randn(3, 4)
+    with pytest.warns(FallbackWarning, match="aten.sin.default: a bug in Stridewise"):
+        result = compiled(lambda x: x.sin() + 1)(x)
+    torch.testing.assert_close(result, x.sin() + 1)
+    assert "a bug in Stridewise" in report.graphs[0].left[0].reason
+
+
+def test_a_limit_of_the_graph_format_is_no_bug(report):
+    x = torch.randn([1] * 17)
+    torch.testing.assert_close(compiled(torch.sin)(x), x.sin())
+    assert "bug" not in report.graphs[0].left[0].reason

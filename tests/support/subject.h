@@ -42,6 +42,7 @@ const char *subject_describe(Subject *subject);
 // Compiles it, runs it on the cpu device in both thread orders, and holds every output and input
 // against eager's. Returns what both report: SW_OK, or SW_INDEX_OUT_OF_RANGE.
 sw_status subject_expect_as_eager(Subject *subject);
+sw_status subject_expect_as_eager_on(Subject *subject, sw_device device);
 
 // The sum over its kernels of what `check` reports; of the conflicts and instructions, the most.
 KernelSummary subject_summary(Subject *subject);

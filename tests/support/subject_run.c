@@ -29,6 +29,10 @@ static void fill_input(const Node *input, char *storage, Dice *dice) {
   }
 }
 
+static size_t allocated_bytes(const Buffer *buffer) {
+  return (size_t)(buffer->phase_bytes + buffer->extent * dtype_size(buffer->dtype));
+}
+
 static Storages make_buffers(Subject *subject) {
   const Program *program = &subject->compilation.program;
   Storages made = {NEW(&subject->arena, char *, program->buffers.count),
@@ -37,10 +41,9 @@ static Storages make_buffers(Subject *subject) {
   for (int index = 0; index < program->buffers.count; index++) {
     const Buffer *buffer = &program->buffers.items[index];
     if (buffer->kind == BUFFER_TEMPORARY) continue;
-    const size_t size = (size_t)dtype_size(buffer->dtype);
-    const size_t bytes = (size_t)(buffer_phase(buffer) + buffer->extent) * size;
+    const size_t bytes = allocated_bytes(buffer);
     made.allocations[index] = memset(malloc(bytes + !bytes), STALE, bytes);
-    made.storages[index] = made.allocations[index] + (size_t)buffer_phase(buffer) * size;
+    made.storages[index] = made.allocations[index] + buffer->phase_bytes;
     if (buffer->kind != BUFFER_OUTPUT)
       fill_input(&subject->graph.nodes.items[buffer->node], made.storages[index], &dice);
   }
@@ -61,28 +64,62 @@ static sw_status run_eager(Subject *subject, const int *buffer_of, Storages buff
                    &subject->error);
 }
 
-static sw_status run_kernels(Subject *subject, const int *buffer_of, Storages buffers) {
+static void must(Subject *subject, sw_status status) {
+  if (status != SW_OK) cr_assert_fail("%s\n%s", subject->error.message, subject_describe(subject));
+}
+
+// Memory on the device that holds what `host` does. For the cpu device that is `host` itself.
+static char *mirror(Subject *subject, sw_device device, char *host, size_t bytes) {
+  void *memory = host;
+  if (!device_is_gpu(device)) return host;
+  must(subject, device_allocate(device, bytes + 1, &memory, &subject->error));
+  must(subject, device_copy(device, memory, host, bytes, NULL, &subject->error));
+  return memory;
+}
+
+static void bring_back(Subject *subject, sw_device device, char *host, char *memory, size_t bytes) {
+  if (memory == host) return;
+  must(subject, device_copy(device, host, memory, bytes, NULL, &subject->error));
+  must(subject, device_synchronize(device, NULL, &subject->error));
+  device_free(device, memory);
+}
+
+static sw_status run_kernels(Subject *subject, sw_device device, const int *buffer_of,
+                             Storages buffers) {
   Arena *arena = &subject->arena;
   const Program *program = &subject->compilation.program;
   const int count = program->buffers.count;
-  const Signature signature = {{SW_DEVICE_CPU, 0}, count, count, NEW(arena, Parameter, count)};
+  const Signature signature = {device, count, count, NEW(arena, Parameter, count)};
   sw_tensor *tensors = NEW(arena, sw_tensor, count);
+  char **mirrors = NEW(arena, char *, count);
+  CudaScope scope;
+  must(subject, device_enter(device, true, &scope, &subject->error));
   for (int index = 0; index < count; index++) {
-    tensors[index].layout.dtype = program->buffers.items[index].dtype;
-    tensors[index].storage = buffers.storages[index];
+    const Buffer *buffer = &program->buffers.items[index];
+    if (buffer->kind == BUFFER_TEMPORARY) continue;
+    mirrors[index] = buffers.allocations[index];
+    if (buffer->kind != BUFFER_SCALAR)
+      mirrors[index] = mirror(subject, device, mirrors[index], allocated_bytes(buffer));
+    tensors[index].layout.dtype = buffer->dtype;
+    tensors[index].storage = mirrors[index] + buffer->phase_bytes;
     signature.parameters[index].shown.tensor = tensors[index];
   }
   Executable executable = {0};
   const LoadRequest request = {&subject->graph, program, &subject->compilation.source, buffer_of};
-  if (executable_load(arena, arena, signature.device, &request, &executable, &subject->error))
-    cr_assert_fail("%s\n%s", subject->error.message, subject_describe(subject));
+  must(subject, executable_load(arena, arena, device, &request, &executable, &subject->error));
   const size_t bytes = executable.workspace_bytes;
+  char *workspace = memset(malloc(bytes + 1), STALE, bytes);
   const Arguments arguments = {tensors,
-                               .options.workspace = memset(malloc(bytes + 1), STALE, bytes)};
-  const sw_status status = executable_run(&executable, &signature, &arguments, &subject->error);
-  free(arguments.options.workspace);
+                               .options.workspace = mirror(subject, device, workspace, bytes)};
+  sw_status status = executable_run(&executable, &signature, &arguments, &subject->error);
+  bring_back(subject, device, workspace, arguments.options.workspace, bytes);
+  for (int index = 0; index < count; index++)
+    bring_back(subject, device, buffers.allocations[index], mirrors[index],
+               allocated_bytes(&program->buffers.items[index]));
+  if (status == SW_OK) status = executable_check_indices(&executable, &subject->error);
+  free(workspace);
   executable_unload(&executable);
-  return status;
+  return device_leave(&scope, status, &subject->error);
 }
 
 static bool agree(const Node *node, Number got, Number due) {
@@ -111,7 +148,7 @@ static void compare(Subject *subject, Storages got, Storages due, const char *ch
   }
 }
 
-sw_status subject_expect_as_eager(Subject *subject) {
+sw_status subject_expect_as_eager_on(Subject *subject, sw_device device) {
   const Program *program = subject_compile(subject);
   int *buffer_of = NEW(&subject->arena, int, subject->graph.nodes.count);
   EACH (buffer, program->buffers)
@@ -122,10 +159,10 @@ sw_status subject_expect_as_eager(Subject *subject) {
 
   // Both orders share one compiled module.
   static const char *const orders[] = {"sanitize", "sanitize,reverse"};
-  for (int order = 0; order < COUNT_OF(orders); order++) {
+  for (int order = 0; order < (device_is_gpu(device) ? 1 : COUNT_OF(orders)); order++) {
     setenv("STRIDEWISE_CPU_CHECKS", orders[order], 1);
     const Storages got = make_buffers(subject);
-    const sw_status status = run_kernels(subject, buffer_of, got);
+    const sw_status status = run_kernels(subject, device, buffer_of, got);
     if (status != expected)
       cr_assert_fail("%s where eager gives %s: %s\n%s", sw_status_name(status),
                      sw_status_name(expected), subject->error.message, subject_describe(subject));
@@ -134,4 +171,8 @@ sw_status subject_expect_as_eager(Subject *subject) {
   }
   free_buffers(subject, due);
   return expected;
+}
+
+sw_status subject_expect_as_eager(Subject *subject) {
+  return subject_expect_as_eager_on(subject, (sw_device){SW_DEVICE_CPU, 0});
 }

@@ -180,3 +180,72 @@ Test(witnesses, a_deep_chain_of_divisions_takes_little_work) {
   cr_assert_eq(subject_verify(&subject), SW_OK, "%s", subject.error.message);
   cr_expect_lt(subject.compilation.proofs->counts[PROOF_ELEMENT], 5000);
 }
+
+Test(witnesses, a_view_that_leaves_its_operand_is_refuted_though_in_its_storage) {
+  static const char *const views[] = {"unfold, dim: 1, size: 2, step: 2", "slice, dim: 1, start: 1",
+                                      "diagonal", "view, shape: [3, 5]"};
+  for (int at = 0; at < COUNT_OF(views); at++) {
+    subject_parse(&subject,
+                  "inputs: [{name: x, dtype: f32, shape: [3, 5], strides: [5, 1], storage: 100}]\n"
+                  "nodes: [{name: v, op: %s, in: x}]\noutputs: [v]",
+                  views[at]);
+    subject_lower(&subject);
+    cr_assert_eq(subject_verify(&subject), SW_OK);
+    Layout *layout = &subject.graph.nodes.items[1].layout;
+    layout->shape[layout->rank > 1]++;
+    EXPECT_VERDICT(SW_REFUTED, "at 'v'",
+                   at < 3 ? "reaches outside its operand" : "not what its views give");
+  }
+}
+
+Test(witnesses, the_offset_that_as_strided_inherits_is_derived) {
+  subject_parse(&subject, "inputs: [{name: x, dtype: f32, shape: [4, 6]}]\n"
+                          "nodes: [{name: row, op: select, in: x, dim: 0, index: 2},\n"
+                          "  {name: v, op: as_strided, in: row, shape: [2], strides: [3]},\n"
+                          "  {name: out, op: neg, in: v}]\noutputs: [out]");
+  subject.graph.nodes.items[1].layout.offset = subject.graph.nodes.items[2].layout.offset = 8;
+  subject_lower(&subject);
+  EXPECT_VERDICT(SW_REFUTED, "the address that it reads is 8 where 12 was due");
+}
+
+Test(witnesses, what_has_no_rule_is_unproved) {
+  subject_parse(&subject,
+                "inputs: []\nnodes: [{name: out, op: full, shape: [9], value: 1, dtype: f32}]\n"
+                "outputs: [out]");
+  Nest *nest = first_nest();
+  subject.graph.nodes.items->kind = NODE_MATMUL + 1;
+  EXPECT_VERDICT(SW_UNPROVED, "no rule for a primitive");
+  subject.graph.nodes.items->kind = NODE_CONSTANT;
+  nest->statements.items->kind = STATEMENT_COMBINE + 1;
+  EXPECT_VERDICT(SW_UNPROVED, "no rule for a statement");
+  subject.compilation.program.steps.items->kind = STEP_CLEAR + 1;
+  EXPECT_VERDICT(SW_UNPROVED, "no rule for a step");
+}
+
+// The first instruction of this kind in the first kernel.
+static Instruction *first_instruction(Opcode opcode) {
+  subject_compile(&subject);
+  EACH (instruction, subject.compilation.codes->instructions)
+    if (instruction->opcode == opcode) return instruction;
+  cr_assert_fail("no such instruction");
+  return NULL;
+}
+
+static void expect_code_refuted(const char *words) {
+  cr_assert_eq(subject_verify_code(&subject), SW_REFUTED, "%s", subject.error.message);
+  cr_expect(strstr(subject.error.message, words), "%s", subject.error.message);
+}
+
+Test(witnesses, a_fault_in_code_names_its_instruction_and_its_rule) {
+  subject_load(&subject, "pixel_shuffle_add");
+  first_instruction(CODE_COPY_ASYNC)->condition.count = 0;
+  expect_code_refuted("bounds of kernel0_out is refuted at 'x': at instruction ");
+  first_instruction(CODE_WAIT)->opcode = CODE_CONSTANT;
+  expect_code_refuted("a tile may be read while a copy to it is in flight");
+
+  subject_load(&subject, "qkv_rope");
+  subject.options.share_sizes = true;
+  const int multiplier = first_instruction(CODE_MULTIPLY_SHIFT)->amount.passed - 1;
+  subject.compilation.codes->numbers.items[multiplier] -= 2;
+  expect_code_refuted("a multiplication is not the division that it stands for");
+}

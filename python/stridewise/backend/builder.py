@@ -22,6 +22,13 @@ class Unsupported(Exception):
     """Its text is the reason that a report gives."""
 
 
+class Defect(Exception):
+    """A rule has failed in a way that it did not foresee. That is a bug in Stridewise, and never a mere lack."""
+
+    def __str__(self) -> str:
+        return f"a bug in Stridewise, which we ask you to report: {self.args[0]}"
+
+
 class Builder:
     """A graph whose nodes are named after the ATen node that they come from."""
 

@@ -37,6 +37,10 @@ DECOMPOSITIONS: dict[Any, Decomposition] = {
 }
 
 
+def is_ours(decomposition: Decomposition | None) -> bool:
+    return getattr(decomposition, "__module__", None) == __name__
+
+
 def _decomposes(names: str) -> Callable[[Decomposition], Decomposition]:
     def register(function: Decomposition) -> Decomposition:
         DECOMPOSITIONS.update(dict.fromkeys(overloads(names), function))

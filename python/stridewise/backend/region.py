@@ -14,7 +14,7 @@ from torch import fx
 from .._arrays import Kind, Layout, Torch
 from .._errors import Error
 from .._function import Function
-from .builder import Unsupported
+from .builder import Defect, Unsupported
 from .nodes import SYMBOLIC, base_of, example, forgiving
 from .report import FallbackWarning, RegionReport
 from .rules import INDEXING, takes_by_value
@@ -89,7 +89,7 @@ class Region:
         # Two threads may both translate. That is harmless, and a lock would stay taken in a forked child.
         try:
             function = self.translate(arguments)
-        except Unsupported as refusal:
+        except (Unsupported, Defect) as refusal:
             function = self.fall_back(str(refusal))
         return self.functions.setdefault(key, function)
 

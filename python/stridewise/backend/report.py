@@ -13,7 +13,7 @@ logger = logging.getLogger("stridewise")
 
 
 class FallbackWarning(UserWarning):
-    """A region or a graph could not serve the tensors that arrived, so PyTorch runs it."""
+    """A region or a graph could not serve the tensors that arrived, or a rule has a bug, so PyTorch runs it."""
 
 
 @dataclass(frozen=True)

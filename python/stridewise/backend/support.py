@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
+import warnings
 from typing import Any, NamedTuple
 
 import torch
 from torch.fx import Graph, Node
 
-from .builder import DTYPES, Unsupported
+from .builder import DTYPES, Defect, Unsupported
 from .nodes import SYMBOLIC, aliases_of, aten, example, is_item, is_op, is_view, operand, tensors_of
+from .report import FallbackWarning
 from .rules import takes_by_value
 from .translate import Description, Translation, can_translate
 
@@ -143,4 +145,7 @@ def _by_trial(node: Node, trials: dict[str, Reason | None]) -> Reason | None:
                 translation.add_node(node, escapes=True)
         except Unsupported as refusal:
             trials[key] = Reason(str(refusal))
+        except Defect as defect:
+            trials[key] = Reason(str(defect))
+            warnings.warn(f"PyTorch runs {node.target}: {defect}", FallbackWarning, stacklevel=2)
     return trials[key]

@@ -9,6 +9,7 @@ from __future__ import annotations
 
 import contextlib
 import re
+from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 import torch
@@ -20,12 +21,14 @@ from torch.utils._python_dispatch import TorchDispatchMode, _disable_current_mod
 
 from .._errors import Error
 from .._graph import Value
-from .builder import DTYPES, Builder, Unsupported
+from .builder import DTYPES, Builder, Defect, Unsupported
 from .conversions import holds
-from .decompositions import DECOMPOSITIONS
+from .decompositions import DECOMPOSITIONS, is_ours
 from .layouts import with_eager_layouts
 from .nodes import aten, is_item, is_view, may_write
 from .rules import RULES
+
+_BEYOND_THE_FORMAT = ("limit", "overlap")
 
 
 class Description(NamedTuple):
@@ -67,8 +70,26 @@ def _check_numbers(op: Any, args: Any, kwargs: Any, result: Any) -> None:
             raise Unsupported(f"{result.dtype} cannot hold {number}, which PyTorch may refuse")
 
 
+def _blame(error: Exception, ours: bool) -> Exception:
+    """PyTorch's own code may refuse its arguments. Ours may only meet a limit of the graph format."""
+    if isinstance(error, Error):
+        return (Unsupported if error.code in _BEYOND_THE_FORMAT else Defect)(error.message.splitlines()[0])
+    text = f"{type(error).__name__}: {error}".splitlines()[0]
+    return (Defect if ours else Unsupported)(text)
+
+
+@contextlib.contextmanager
+def _blaming(ours: bool) -> Iterator[None]:
+    try:
+        yield
+    except (Unsupported, Defect):
+        raise
+    except Exception as error:
+        raise _blame(error, ours) from error
+
+
 class Translation(Builder):
-    """A context manager, in which a failure of any kind becomes `Unsupported`."""
+    """A context manager, from which every failure comes out as `Unsupported` or as `Defect`."""
 
     def __init__(self, device: torch.device, indexes: bool = False) -> None:
         super().__init__(device)
@@ -87,9 +108,8 @@ class Translation(Builder):
 
     def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
         self.contexts.close()
-        if isinstance(error, Exception) and not isinstance(error, Unsupported):
-            text = error.message if isinstance(error, Error) else f"{type(error).__name__}: {error}"
-            raise Unsupported(text.splitlines()[0]) from error
+        if isinstance(error, Exception) and not isinstance(error, Unsupported | Defect):
+            raise _blame(error, ours=True) from error
 
     def add_input(self, node: Node, given: Any, by_value: bool) -> None:
         self.prefix = name = self.unique(node.name)
@@ -123,7 +143,8 @@ class Translation(Builder):
             result = args[0][args[1]]
         else:
             op = aten.reshape.default if node.target in (aten.view.default, aten._unsafe_view.default) else node.target
-            result = self.apply(op, args, kwargs)
+            with _blaming(ours=False):
+                result = self.apply(op, args, kwargs)
             _check_numbers(op, args, kwargs, result)
         self.results[node] = result
         if is_view(node) or may_write(node) or not isinstance(result, Tensor):
@@ -159,23 +180,26 @@ class Translation(Builder):
     def apply(self, op: Any, args: Any, kwargs: Any) -> Any:
         plain = [item.now if isinstance(item, _Launched) else item for item in args]
         expected = op(*plain, **kwargs)
+        with _blaming(ours=op in RULES or is_ours(DECOMPOSITIONS.get(op))):
+            made = self.translate(op, expected, args, kwargs)
+        with _blaming(ours=True):
+            for fake, value in zip(_listed(expected), _listed(made), strict=True):
+                if fake is None:
+                    continue
+                if value is None or value.shape != tuple(fake.shape):
+                    raise Defect(f"the translation of {op} does not have eager's shape")
+                self.bind(fake, self.cast(value, fake.dtype))
+        return expected
+
+    def translate(self, op: Any, expected: Any, args: Any, kwargs: Any) -> Any:
         if op in RULES:
             operands = [self.value_of(item) if isinstance(item, _Launched) else self.values_in(item) for item in args]
-            made = RULES[op](self, expected, *operands, **self.values_in(kwargs))
-        else:
-            decompose = DECOMPOSITIONS.get(op, op.decompose)
-            with _Interception(self):
-                parts = decompose(*args, **kwargs)
-            if parts is NotImplemented:
-                raise Unsupported(f"it needs {op}, for which Stridewise has no rule")
-            made = self.values_in(parts)
-        for fake, value in zip(_listed(expected), _listed(made), strict=True):
-            if fake is None:
-                continue
-            if value is None or value.shape != tuple(fake.shape):
-                raise Unsupported(f"the translation of {op} does not have eager's shape")
-            self.bind(fake, self.cast(value, fake.dtype))
-        return expected
+            return RULES[op](self, expected, *operands, **self.values_in(kwargs))
+        with _Interception(self):
+            parts = DECOMPOSITIONS.get(op, op.decompose)(*args, **kwargs)
+        if parts is NotImplemented:
+            raise Unsupported(f"it needs {op}, for which Stridewise has no rule")
+        return self.values_in(parts)
 
     def values_in(self, items: Any) -> Any:
         return map_aggregate(items, self.value_of)

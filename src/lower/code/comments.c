@@ -50,10 +50,13 @@ static const char *pass_comment(const Writer *writer, const Statement *statement
   const bool stores = statement->kind == STATEMENT_STORE;
   Text text = {.arena = writer->arena};
   text_add(&text, stores ? "Compute" : "Take this thread's terms of");
-  EACH (target, statement->targets)
-    text_printf(&text, "%s %s", target == statement->targets.items ? "" : ",",
-                name_of(writer, stores ? body->stores.items[*target].node
-                                       : body->values.items[*target].node));
+  const char *previous = NULL; // the regions of one node come together
+  EACH (target, statement->targets) {
+    const char *name = name_of(writer, stores ? body->stores.items[*target].node
+                                              : body->values.items[*target].node);
+    if (name != previous) text_printf(&text, "%s %s", previous ? "," : "", name);
+    previous = name;
+  }
   text_add(&text, ".");
   return text.bytes;
 }

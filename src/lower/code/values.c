@@ -166,12 +166,17 @@ static int write_gather(Writer *writer, const Node *node, const Value *value) {
               .condition = with_test(writer, (Condition){0}, TEST_HOLDS, valid));
 }
 
+static int apply_constant(Writer *writer, Function function, int variable, int64_t number) {
+  const int constant = EMIT(writer, CODE_CONSTANT, SW_I64, .number = {number});
+  return EMIT(writer, CODE_APPLY, SW_I64, .operands = {variable, constant}, .function = function);
+}
+
 static int write_iota(Writer *writer, const Node *node, const Value *value) {
-  const Index coordinate = index_named(
-      writer, "along", write_form(writer, &value->coordinates[0], writer->nest->index_bits, true));
-  return EMIT(
-      writer, CODE_SUM, SW_I64,
-      .index = index_add(writer, index_literal(writer, node->start, 64), node->step, coordinate));
+  const Index coordinate =
+      write_form(writer, &value->coordinates[0], writer->nest->index_bits, true);
+  int result = EMIT(writer, CODE_SUM, SW_I64, "along", .index = coordinate);
+  if (node->step != 1) result = apply_constant(writer, FUNCTION_MUL, result, node->step);
+  return node->start ? apply_constant(writer, FUNCTION_ADD, result, node->start) : result;
 }
 
 static int compute_value(Writer *writer, int index) {

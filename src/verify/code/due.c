@@ -176,16 +176,24 @@ static Symbolic due_gather(Walker *walker, const Node *node, const Value *value)
   return result;
 }
 
+static Symbolic with_constant(Walker *walker, Function function, Symbolic value, int64_t number) {
+  const Symbolic operands[] = {value, symbolic_constant(walker->symbols, SW_I64, (Number){number})};
+  return symbolic_apply(walker->symbols, function, operands);
+}
+
+static Symbolic due_iota(Walker *walker, const Node *node, const Value *value) {
+  Symbolic result = {due_form(walker, value->coordinates[0]), SW_I64};
+  if (node->step != 1) result = with_constant(walker, FUNCTION_MUL, result, node->step);
+  return node->start ? with_constant(walker, FUNCTION_ADD, result, node->start) : result;
+}
+
 static Symbolic due_computation(Walker *walker, int index) {
   Symbols *symbols = walker->symbols;
   const Value *value = value_at(walker, index);
   const Node *node = node_of(walker, index);
   switch (node->kind) {
   case NODE_CONSTANT: return symbolic_constant(symbols, node->dtype, node->constant);
-  case NODE_IOTA:
-    return (Symbolic){
-        plus(symbols, exactly(node->start), node->step, due_form(walker, value->coordinates[0])),
-        SW_I64};
+  case NODE_IOTA: return due_iota(walker, node, value);
   case NODE_POINTWISE: return due_pointwise(walker, node, value);
   case NODE_REMAP: return due_value(walker, value->operands->value);
   case NODE_CAT:
@@ -198,6 +206,13 @@ static Symbolic due_computation(Walker *walker, int index) {
   }
 }
 
+static Symbolic due_scalar(Walker *walker, int buffer) {
+  EACH (parameter, walker->parameters)
+    if (instruction_at(walker, *parameter)->claim.which == buffer)
+      return walker->variables[*parameter].value;
+  return no_rule(walker);
+}
+
 static Symbolic work_out_value(Walker *walker, int index) {
   const Value *value = value_at(walker, index);
   const sw_dtype dtype = node_of(walker, index)->dtype;
@@ -207,9 +222,7 @@ static Symbolic work_out_value(Walker *walker, int index) {
     return element_now(walker, walker->windows[access->window], due_slot(walker, access), 0);
   }
   case VALUE_SCALAR:
-    return symbolic_cast(
-        walker->symbols, dtype,
-        symbolic_scalar(walker->symbols, dtype_is_real(dtype) ? SW_F64 : SW_I64, value->buffer));
+    return symbolic_cast(walker->symbols, dtype, due_scalar(walker, value->buffer));
   case VALUE_REDUCE: return due_total(walker, index, dtype);
   case VALUE_COMPUTE: return due_computation(walker, index);
   }

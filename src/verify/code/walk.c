@@ -5,18 +5,22 @@
 
 typedef struct {
   Walker walker;
-  int parameters, nests; // that have been met
-  int64_t first_block;   // of the next nest
-  int block_variable;    // the latest CODE_BLOCK outside the nests
-  Form launched_block;
-  int serial_blocks;    // that are open
+  int nests;           // that have been met
+  int64_t first_block; // of the next nest
+  int block_variable;  // the latest CODE_BLOCK outside the nests
+  int serial_blocks;   // that are open
+  // As things stood before the current nest. Nothing in a nest is in sight after it, so all that it
+  // allocates is given back.
+  Walker outside;
+  Symbols symbols_outside;
+  Arena arena_outside;
   bool copying_at_turn; // Walker.copying, where the serial loop starts
 } Walk;
 
 // ---- Parameters and arrays ----
 
-static void check_parameter(Walk *walk, const Instruction *parameter) {
-  Walker *walker = &walk->walker;
+static void check_parameter(Walker *walker, const Instruction *parameter) {
+  const int place = PUSH(walker->symbols->arena, walker->parameters, walker->at);
   const IntVector *given = &walker->kernel->buffers;
   const Buffer *buffer = &walker->program->buffers.items[parameter->claim.which];
   const bool scalar = buffer->kind == BUFFER_SCALAR;
@@ -24,8 +28,7 @@ static void check_parameter(Walk *walk, const Instruction *parameter) {
   int first = 0; // Each pointer is restricted, so a buffer may have only one.
   while (first < given->count && given->items[first] != parameter->claim.which) first++;
   oblige(walker, PROOF_ELEMENT,
-         first < given->count && first == walk->parameters++ &&
-             scalar == (parameter->opcode == CODE_SCALAR) &&
+         first < given->count && first == place && scalar == (parameter->opcode == CODE_SCALAR) &&
              parameter->dtype == (scalar ? widest : dtype_in_memory(buffer->dtype)),
          "a parameter is not what the launch passes");
 }
@@ -83,6 +86,10 @@ static void enter_nest(Walk *walk, const Instruction *opener) {
   if (!oblige(walker, PROOF_RACE, walk->nests < walker->kernel->nests.count,
               "it has a nest too many"))
     return;
+  symbols->by_key = (Table){0}; // since its keys will be given back
+  walk->outside = *walker;
+  walk->symbols_outside = *symbols;
+  walk->arena_outside = *symbols->arena;
   const Nest *nest = walker->nest = walker->kernel->nests.items[walk->nests++];
   Effect entry = {.opcode = CODE_NEST};
   Facts own = {0};
@@ -251,23 +258,32 @@ static void start_statement(Walk *walk) {
   walker->effects = walker->due.count = walker->joined = walker->step = 0;
 }
 
+static void leave_nest(Walk *walk) {
+  Walker *walker = &walk->walker;
+  finish_statement(walk);
+  if (!oblige(walker, PROOF_COVERAGE, !statements_left(walker) && !walker->copying,
+              "a nest ends before its last statement or copy") ||
+      walker->status != SW_OK)
+    return;
+  walk->outside.at = walker->at;
+  *walker = walk->outside;
+  *walker->symbols = walk->symbols_outside;
+  arena_rewind(walker->symbols->arena, &walk->arena_outside);
+  set_block(walk, walker->block);
+}
+
 static void close_block(Walk *walk) {
   Walker *walker = &walk->walker;
   const Block block = walker->blocks.items[walker->blocks.count - 1];
+  walker->variables[block.opener].is_open = false;
   if (instruction_at(walker, block.opener)->opcode == CODE_NEST) {
-    finish_statement(walk);
-    oblige(walker, PROOF_COVERAGE, !statements_left(walker) && !walker->copying,
-           "a nest ends before its last statement or copy");
-    walker->nest = NULL;
-    walker->statement = NULL;
-    set_block(walk, walk->launched_block);
-  } else {
-    oblige(walker, PROOF_COVERAGE, walker->blocks.count > walker->outer_blocks,
-           "a serial loop ends early");
+    leave_nest(walk);
+    return;
   }
+  oblige(walker, PROOF_COVERAGE, walker->blocks.count > walker->outer_blocks,
+         "a serial loop ends early");
   walker->blocks.count--;
   walker->facts.count = block.facts_before;
-  walker->variables[block.opener].is_open = false;
 }
 
 // ---- A kernel ----
@@ -294,7 +310,7 @@ static void walk_instruction(Walk *walk) {
     check_effect(walker);
   else
     evaluate(walker);
-  if (opcode == CODE_POINTER || opcode == CODE_SCALAR) check_parameter(walk, given);
+  if (opcode == CODE_POINTER || opcode == CODE_SCALAR) check_parameter(walker, given);
   if (opcode == CODE_BLOCK && !walker->nest) walk->block_variable = walker->at;
   if (given->claim.kind == CLAIM_WINDOW) claim_window(walker, given);
   if (given->claim.kind == CLAIM_TOTAL) claim_total(walker, given);
@@ -307,14 +323,14 @@ static sw_status walk_kernel(Walker start) {
   const int count = walker->code->instructions.count;
   walker->node = kernel->nests.items[0]->body.stores.items->node;
   walker->variables = NEW(walker->symbols->arena, Variable, count + 1);
-  walker->block = walk.launched_block = new_counter(walker->symbols, kernel->blocks);
+  walker->block = new_counter(walker->symbols, kernel->blocks);
   walker->thread = new_counter(walker->symbols, kernel->threads);
   open_block(walker);
   for (walker->at = 1; walker->at < count && walker->status == SW_OK; walker->at++)
     walk_instruction(&walk);
   oblige(walker, PROOF_COVERAGE,
          walker->blocks.count == 1 && walk.nests == kernel->nests.count &&
-             walk.parameters == kernel->buffers.count,
+             walker->parameters.count == kernel->buffers.count,
          "it lacks a parameter, a nest or an end");
   return walker->status;
 }

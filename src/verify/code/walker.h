@@ -47,6 +47,7 @@ typedef struct {
 
   int at; // the current instruction
   Variable *variables;
+  IntVector parameters; // their instructions
   VECTOR(Block) blocks; // that are open, the kernel's first
   Facts facts;          // that their conditions give
   Form block, thread;   // the numbers of the block in the launch, and of the thread in the block

@@ -228,7 +228,7 @@ static sw_status check_value(Checker *checker, int index) {
   if (value->kind <= VALUE_SCALAR) return check_load(checker, node, value);
 
   TRY(check_place(checker, value->element));
-  if (node->kind >= NODE_REDUCE &&
+  if ((node->kind == NODE_REDUCE || node->kind == NODE_MATMUL) &&
       is_partial_load(checker, &checker->nest->body.values.items[value->operands->value]))
     return check_second_pass(checker, node, value);
   switch (node->kind) {
