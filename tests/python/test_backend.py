@@ -287,7 +287,14 @@ def test_a_bug_in_a_rule_is_not_taken_for_a_lack(rule, monkeypatch, report):
     assert "a bug in Stridewise" in report.graphs[0].left[0].reason
 
 
-def test_a_limit_of_the_graph_format_is_no_bug(report):
-    x = torch.randn([1] * 17)
-    torch.testing.assert_close(compiled(torch.sin)(x), x.sin())
+@pytest.mark.parametrize(
+    ("function", "x"),
+    [
+        (torch.sin, torch.ones([1] * 17)),
+        (torch.isnan, torch.ones(3).to(torch.float8_e4m3fn)),
+        (lambda x: torch.nan_to_num(x, nan=1e9), torch.ones(3, dtype=torch.float16)),
+    ],
+)
+def test_a_limit_of_the_graph_format_is_no_bug(function, x, report):
+    torch.testing.assert_close(compiled(function)(x), function(x))
     assert "bug" not in report.graphs[0].left[0].reason

@@ -28,7 +28,8 @@ from .layouts import with_eager_layouts
 from .nodes import aten, is_item, is_view, may_write
 from .rules import RULES
 
-_BEYOND_THE_FORMAT = ("limit", "overlap")
+# What the graph format may refuse of a right rule: the user's dtypes and numbers, and sizes past its limits.
+_BEYOND_THE_FORMAT = re.compile(r"does not take \w+;|cannot mix|outside the range of|no negative exponent")
 
 
 class Description(NamedTuple):
@@ -73,7 +74,8 @@ def _check_numbers(op: Any, args: Any, kwargs: Any, result: Any) -> None:
 def _blame(error: Exception, ours: bool) -> Exception:
     """PyTorch's own code may refuse its arguments. Ours may only meet a limit of the graph format."""
     if isinstance(error, Error):
-        return (Unsupported if error.code in _BEYOND_THE_FORMAT else Defect)(error.message.splitlines()[0])
+        beyond = error.code in ("limit", "overlap") or _BEYOND_THE_FORMAT.search(error.message)
+        return (Unsupported if beyond else Defect)(error.message.splitlines()[0])
     text = f"{type(error).__name__}: {error}".splitlines()[0]
     return (Defect if ours else Unsupported)(text)
 
