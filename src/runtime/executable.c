@@ -29,6 +29,7 @@ typedef struct Gather {
 // ---- Loading ----
 
 static void copy_slots(Arena *arena, const LoadRequest *request, Executable *executable) {
+  executable->slot_count = request->program->buffers.count;
   Slot *slot = executable->slots = NEW(arena, Slot, request->program->buffers.count);
   EACH (buffer, request->program->buffers)
     *slot++ = (Slot){*buffer, request->argument_of[buffer->node]};
@@ -142,6 +143,26 @@ static uintptr_t storage_of(const Run *run, int buffer) {
                          argument_tensor(run->signature, run->arguments, slot->argument));
 }
 
+// What a kernel gets for a buffer.
+static uintptr_t pointer_to(const Run *run, int buffer) {
+  return storage_of(run, buffer) - (size_t)run->executable->slots[buffer].buffer.phase_bytes;
+}
+
+// The arguments have been held to the signature. This holds the pointers themselves to the proof.
+static sw_status check_pointers(const Run *run, Error *error) {
+  for (int index = 0; index < run->executable->slot_count; index++) {
+    const Slot *slot = &run->executable->slots[index];
+    const bool given = slot->buffer.kind == BUFFER_INPUT || slot->buffer.kind == BUFFER_OUTPUT;
+    if (given && slot->buffer.extent &&
+        pointer_to(run, index) & (uintptr_t)(slot->buffer.alignment - 1))
+      return fail(error, SW_REFUTED,
+                  "%s is not aligned as its kernels were proved for, so nothing is launched. This "
+                  "is a bug in Stridewise; please report it with the graph",
+                  run->signature->parameters[slot->argument].subject);
+  }
+  return SW_OK;
+}
+
 static sw_status run_kernel(Run *run, const LoadedStep *loaded, Error *error) {
   const Kernel *kernel = &loaded->step.kernel;
   union {
@@ -157,7 +178,7 @@ static sw_status run_kernel(Run *run, const LoadedStep *loaded, Error *error) {
       values[count].number = argument_scalar(&run->signature->parameters[slot->argument],
                                              &run->arguments->inputs[slot->argument]);
     else
-      values[count].address = storage_of(run, buffer) - (size_t)slot->buffer.phase_bytes;
+      values[count].address = pointer_to(run, buffer);
     parameters[count] = &values[count];
   }
   if (kernel->checks_indices) parameters[count++] = &run->bad_index;
@@ -192,6 +213,7 @@ static sw_status run_clear(const Run *run, int index, Error *error) {
 }
 
 static sw_status run_steps(Run *run, Error *error) {
+  TRY(check_pointers(run, error));
   EACH (loaded, run->executable->steps) {
     const Step *step = &loaded->step;
     switch (step->kind) {

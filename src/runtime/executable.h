@@ -9,6 +9,7 @@
 typedef struct {
   VECTOR(Module *) modules; // for each unit; NULL where nothing in it is launched
   struct Slot *slots;       // for each buffer, where to find it
+  int slot_count;
   VECTOR(struct LoadedStep) steps;
   VECTOR(struct Gather) gathers;
   size_t workspace_bytes;

@@ -1,4 +1,5 @@
 // Argument checks, with a double in place of the GPUs.
+#include "api/plan.h"
 #include "support/allocation.h"
 #include "support/bad_arguments.h"
 #include "support/gpu_double.h"
@@ -154,4 +155,16 @@ Test(arguments, too_little_memory_says_how_much_was_needed) {
   FAILS(sw_tensor_allocate(&tensor, &last_error), SW_ENVIRONMENT, "GPU", "1000000000000000000");
   tensor.device = CPU;
   FAILS(sw_tensor_allocate(&tensor, &last_error), SW_ENVIRONMENT, "host", "1000000000000000000");
+}
+
+// As after a bug in how a plan copies what its program assumes.
+Test(arguments, a_pointer_is_held_to_the_proof_even_if_the_signature_forgets) {
+  Call call = call_for("inputs: [{name: x, dtype: f32, shape: [400000]}]\n"
+                       "nodes: [{name: out, op: neg, in: x}]\noutputs: [out]",
+                       CPU);
+  const sw_tensor roomy = vector_on(CPU, 400001, 0);
+  call.inputs[0].storage = (float *)roomy.storage + 1;
+  FAILS(launch_call(&call), SW_INVALID_POINTER, "misaligned");
+  call.plan->signature.parameters[0].alignment = sizeof(float);
+  FAILS(launch_call(&call), SW_REFUTED, "input x is not aligned as its kernels were proved for");
 }

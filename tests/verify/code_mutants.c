@@ -107,7 +107,7 @@ Test(code_mutants, none_that_changes_behaviour_is_accepted) {
     choose_specimen(&subject, seed);
     Features own = {0};
     features_count(&own, &subject.graph, subject_compile(&subject));
-    if (is_scaled() || features_novelty(&features, &own, 1)) {
+    if ((is_scaled() && total.planted < wanted) || features_novelty(&features, &own, 1)) {
       features_count(&features, &subject.graph, &subject.compilation.program);
       plant_everywhere(seed);
     }
