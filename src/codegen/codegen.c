@@ -8,10 +8,18 @@
 // At this length, about a hundred small kernels, neither counts.
 enum { UNIT_BYTES = 128 << 10 };
 
-// The first step whose kernel has this one's text, but for names.
-static int first_alike(Arena *arena, Table *texts, const Kernel *kernel, const Code *code,
-                       int step) {
-  const char *text = print_kernel(arena, kernel, code, true);
+// Printing leaves many short strings behind. They are given back, unless `kept` had to move.
+static const char *print_into(Text *kept, const Kernel *kernel, const Code *code, bool nameless) {
+  const Arena before = *kept->arena;
+  const size_t capacity = kept->capacity;
+  kept->length = 0;
+  text_add(kept, print_kernel(kept->arena, kernel, code, nameless));
+  if (kept->capacity == capacity) arena_rewind(kept->arena, &before);
+  return kept->bytes;
+}
+
+// The first step whose kernel has this text, which is without names.
+static int first_alike(Arena *arena, Table *texts, const char *text, int step) {
   const int earlier = table_find(texts, text, strlen(text));
   if (earlier >= 0) return earlier;
   table_set(arena, texts, text, strlen(text), step);
@@ -34,14 +42,16 @@ static const char *after(const char *helpers, const Text *kernels) {
 
 Source print_cuda(Arena *arena, const Program *program, const Code *codes) {
   Source source = {.functions = NEW(arena, KernelFunction, program->steps.count)};
-  Text whole = {.arena = arena}, unit = {.arena = arena};
+  Text whole = {.arena = arena}, unit = {.arena = arena}, latest = {.arena = arena};
   Table texts = {0};
   for (int step = 0; step < program->steps.count; step++) {
     if (program->steps.items[step].kind != STEP_KERNEL) continue;
     const Kernel *kernel = &program->steps.items[step].kernel;
     const Code *code = &codes[step];
     const int first =
-        program->steps.count > 1 ? first_alike(arena, &texts, kernel, code, step) : step;
+        program->steps.count > 1
+            ? first_alike(arena, &texts, print_into(&latest, kernel, code, true), step)
+            : step;
     if (first != step) {
       source.functions[step] = source.functions[first];
       source.functions[step].code = code;
@@ -52,7 +62,7 @@ Source print_cuda(Arena *arena, const Program *program, const Code *codes) {
       unit = (Text){.arena = arena};
     }
     source.functions[step] = (KernelFunction){kernel->name, source.units.count, code};
-    const char *text = print_kernel(arena, kernel, code, false);
+    const char *text = print_into(&latest, kernel, code, false);
     if (whole.length) text_add(&whole, "\n");
     text_add(&whole, text);
     add_without_comments(&unit, text);

@@ -249,3 +249,12 @@ Test(witnesses, a_fault_in_code_names_its_instruction_and_its_rule) {
   subject.compilation.codes->numbers.items[multiplier] -= 2;
   expect_code_refuted("a multiplication is not the division that it stands for");
 }
+
+Test(witnesses, code_may_hold_nothing_that_the_printer_would_take_otherwise) {
+  subject_parse(&subject, "inputs: [{name: x, dtype: f64, shape: [7]}]\n"
+                          "nodes: [{name: out, op: mul, in: [x, 0.1]}]\noutputs: [out]");
+  first_instruction(CODE_CONSTANT)->dtype = SW_F16;
+  expect_code_refuted("a constant does not fit its type");
+  first_instruction(CODE_POINTER)->packed = true;
+  expect_code_refuted("is of the wrong kind");
+}

@@ -141,10 +141,15 @@ static void write_kernel(Writer *writer, const Kernel *kernel) {
 Code *write_code(Arena *arena, const Graph *graph, const Program *program, bool share_sizes) {
   Code *codes = NEW(arena, Code, program->steps.count);
   int *parameters = NEW(arena, int, program->buffers.count);
+  Code draft = {0}; // which grows, so that each kernel keeps only what it needs
   for (int step = 0; step < program->steps.count; step++) {
-    Writer writer = {arena, graph, program, share_sizes, &codes[step], .parameters = parameters};
-    if (program->steps.items[step].kind == STEP_KERNEL)
-      write_kernel(&writer, &program->steps.items[step].kernel);
+    if (program->steps.items[step].kind != STEP_KERNEL) continue;
+    Writer writer = {arena, graph, program, share_sizes, &draft, .parameters = parameters};
+    write_kernel(&writer, &program->steps.items[step].kernel);
+    const int count = draft.instructions.count, numbers = draft.numbers.count;
+    codes[step] = (Code){{COPY(arena, Instruction, draft.instructions.items, count), count, count},
+                         {COPY(arena, int64_t, draft.numbers.items, numbers), numbers, numbers}};
+    draft.instructions.count = draft.numbers.count = 0;
   }
   return codes;
 }

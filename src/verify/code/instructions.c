@@ -3,6 +3,8 @@
 #include "base/integer.h"
 #include "verify/code/walker.h"
 
+#include <math.h>
+
 static int64_t highest(int bits) { return bits == 64 ? INT64_MAX : INT32_MAX; }
 static int bits_of(sw_dtype dtype) { return 8 * dtype_size(dtype); }
 
@@ -170,10 +172,13 @@ static Symbolic integer(Walker *walker, const Instruction *given, Form form) {
   return (Symbolic){form, given->dtype};
 }
 
+// The printer would round or wrap a number that its dtype cannot hold.
 static Symbolic constant(Walker *walker, const Instruction *given) {
   const bool real = dtype_is_real(given->dtype);
+  const Number held = number_cast(given->dtype, real ? SW_F64 : SW_I64, given->number);
   oblige(walker, PROOF_OVERFLOW,
-         real || number_cast(given->dtype, SW_I64, given->number).integer == given->number.integer,
+         held.integer == given->number.integer ||
+             (real && isnan(held.real) && isnan(given->number.real)),
          "a constant does not fit its type");
   return symbolic_constant(walker->symbols, given->dtype, given->number);
 }

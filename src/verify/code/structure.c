@@ -99,7 +99,7 @@ static bool has_its_operands(const Walker *walker, const Instruction *given) {
   case CODE_SCALAR: return outermost && given->claim.kind == CLAIM_BUFFER;
   case CODE_REGISTERS:
     return given->count > 0 && (!operands[0] || (is_value(walker, operands[0]) && !given->packed));
-  case CODE_SHARED: return given->count > 0 && !given->packed;
+  case CODE_SHARED: return given->count > 0;
   case CODE_BLOCK:
   case CODE_THREAD: return integer;
   case CODE_SUM:
@@ -133,6 +133,7 @@ bool is_well_formed(const Walker *walker) {
   return is_below((int)given->dtype, DTYPE_COUNT) && is_below(given->operands[0], walker->at) &&
          is_amount(walker, given->amount) && is_amount(walker, given->divisor) &&
          is_amount(walker, given->modulus) && is_amount(walker, given->shift) &&
-         is_condition(walker, given->condition) && is_claim(walker, given) &&
+         is_condition(walker, given->condition) &&
+         (!given->packed || given->opcode == CODE_REGISTERS) && is_claim(walker, given) &&
          has_its_operands(walker, given);
 }
