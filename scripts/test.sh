@@ -10,7 +10,8 @@ shift
 
 # The CUDA driver maps memory where ASan would keep its shadow gap. Tests ask for more memory than
 # there is. A leak must abort, since Criterion does not look at a finished test's exit status.
-export ASAN_OPTIONS="protect_shadow_gap=0:allocator_may_return_null=1:abort_on_error=1:${ASAN_OPTIONS:-}"
+# ASan now and then misjudges where NVRTC's thread-local storage lies, and its leak check crashes.
+export ASAN_OPTIONS="intercept_tls_get_addr=0:protect_shadow_gap=0:allocator_may_return_null=1:abort_on_error=1:${ASAN_OPTIONS:-}"
 export TSAN_OPTIONS="halt_on_error=1:allocator_may_return_null=1:${TSAN_OPTIONS:-}"
 export UBSAN_OPTIONS="print_stacktrace=1:${UBSAN_OPTIONS:-}"
 

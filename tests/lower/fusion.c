@@ -251,3 +251,16 @@ Test(fusion, temporaries_take_turns_in_the_workspace) {
   cr_expect_geq(bytes_of(program, BUFFER_TEMPORARY), 4 * one);
   cr_expect_leq(program->workspace_bytes, 3 * one);
 }
+
+// The maximum alone would take one pass, since its operand lies along its rows. The sum takes two,
+// and no block of its first sees a whole row.
+Test(fusion, the_first_pass_of_a_long_reduction_holds_no_other) {
+  subject_parse(
+      &subject,
+      "inputs: [{name: x, dtype: i64, shape: [1785, 48], strides: [1, 1]}]\n"
+      "nodes: [{name: top, op: amax, in: x, dims: [0], keepdim: true},\n"
+      "  {name: rest, op: sub, in: [x, top]}, {name: out, op: sum, in: rest, dims: [0]}]\n"
+      "outputs: [out]");
+  cr_assert_eq(subject_expect_as_eager(&subject), SW_OK);
+  cr_expect_eq(subject.compilation.program.steps.count, 3);
+}

@@ -3,6 +3,7 @@
 #include "ir/ops/resolve.h"
 #include "lower/form.h"
 #include "support/subject.h"
+#include "verify/nest/checker.h"
 
 #include <criterion/criterion.h>
 #include <inttypes.h>
@@ -257,4 +258,19 @@ Test(witnesses, code_may_hold_nothing_that_the_printer_would_take_otherwise) {
   expect_code_refuted("a constant does not fit its type");
   first_instruction(CODE_POINTER)->packed = true;
   expect_code_refuted("is of the wrong kind");
+}
+
+// Such a reduction's operand has no coordinate that could number the partial results.
+Test(witnesses, a_reduction_of_rank_0_has_no_second_pass) {
+  subject_parse(&subject, "inputs: [{name: x, dtype: f32, shape: []}]\n"
+                          "nodes: [{name: out, op: sum, in: x}]\noutputs: [out]");
+  Program *program = subject_lower(&subject);
+  program->buffers.items->partials = 2;
+  Checker checker = {.graph = &subject.graph,
+                     .program = program,
+                     .error = &subject.error,
+                     .proofs = &(Proofs){{0}},
+                     .step = "",
+                     .nest = program->steps.items->kernel.nests.items[0]};
+  cr_expect_eq(check_structure(&checker), SW_REFUTED);
 }

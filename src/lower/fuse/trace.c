@@ -310,6 +310,8 @@ static bool claim_reducing_digits(Tracer *tracer, const Value *value, int64_t te
   else if (!linear || !fits || (tracer->body->reducing && tracer->body->reducing != unused) ||
            (normalises && node->kind == NODE_MATMUL))
     ask_to_store(tracer, value->node, "a reduction that its reader cannot keep in registers");
+  else if (!root && domain->members->partial)
+    ask_to_store(tracer, value->node, "a reduction that a long one needs whole");
   else if (!root && reduction_takes_two_passes(tracer->fuser->graph, node, normalises))
     ask_to_store(tracer, value->node, "a long reduction");
   else if (!tracer->body->reducing) {

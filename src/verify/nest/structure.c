@@ -66,7 +66,7 @@ static bool operands_are_formed(const Checker *checker, const Node *node, const 
   const bool reduces = node->kind == NODE_REDUCE || node->kind == NODE_MATMUL;
   if (reduces && value->operand_count == 1 &&
       is_partial_load(checker, &nest->body.values.items[value->operands->value]))
-    return are_in_body(nest, value->operands->coordinates, 1);
+    return node->layout.rank && are_in_body(nest, value->operands->coordinates, 1);
   if (node->kind == NODE_CAT) {
     bool formed = value->first >= 0 && value->operand_count > 0 &&
                   value->operand_count <= node->operand_count - value->first;
