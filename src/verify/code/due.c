@@ -54,8 +54,8 @@ static Symbolic if_in_range(Walker *walker, int index, int64_t size, Symbolic ch
 static Form due_digit(Walker *walker, int digit) {
   Symbols *symbols = walker->symbols;
   EACH (loop, walker->nest->loops)
-    for (const Term *term = loop->digits.terms; term < loop->digits.terms + loop->digits.count;
-         term++) {
+    for (int at = 0; at < loop->digits.count; at++) {
+      const Term *term = &loop->digits.terms[at];
       if (term->atom != digit) continue;
       const Form counter = lesser(symbols, due_form(walker, loop->parts), exactly(loop->size - 1));
       return remainder_of(symbols, quotient(symbols, counter, term->coefficient),

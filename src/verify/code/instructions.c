@@ -27,7 +27,8 @@ static Form index_value(Walker *walker, Index index) {
   Form sum = exactly(0);
   Bounds partial = {0, 0};
   bool fits = true;
-  for (const Addend *addend = first; fits && addend < first + index.count; addend++) {
+  for (int at = 0; fits && at < index.count; at++) {
+    const Addend *addend = &index.addends[at];
     const int64_t factor = amount_of(walker, addend->factor);
     const Form form = addend->variable ? value_of(walker, addend->variable).form : exactly(1);
     const Bounds own = bounds_of(symbols, form); // which fit 64 bits, as the variable does

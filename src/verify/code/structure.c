@@ -38,9 +38,11 @@ static bool is_amount(const Walker *walker, Amount amount) {
 
 static bool is_index(const Walker *walker, Index index) {
   bool formed = index.bits == 32 || index.bits == 64;
-  for (const Addend *addend = index.addends; addend < index.addends + index.count; addend++)
+  for (int at = 0; at < index.count; at++) {
+    const Addend *addend = &index.addends[at];
     formed &= is_amount(walker, addend->factor) &&
               (!addend->variable || is_integer(walker, addend->variable));
+  }
   return formed;
 }
 

@@ -193,7 +193,8 @@ bool divides_exactly(Symbols *symbols, Form form, int64_t divisor, Form *result)
 // The form, with each remainder written as `dividend - divisor * quotient`.
 static Form without_remainders(Symbols *symbols, Form form) {
   Form result = form;
-  for (const Term *term = form.terms; term < form.terms + form.count; term++) {
+  for (int at = 0; at < form.count; at++) {
+    const Term *term = &form.terms[at];
     const Symbol symbol = symbols->all.items[term->atom];
     if (symbol.kind != SYMBOL_REMAINDER) continue;
     const Form whole = quotient(symbols, symbol.dividend, symbol.number);
