@@ -51,7 +51,7 @@ setup(
         Extension(
             "stridewise._core",
             sources=sorted(map(str, Path("python/extension").glob("*.c"))),
-            depends=["python/extension/extension.h", "include/stridewise.h"],
+            depends=["python/extension/extension.h", "include/stridewise.h", "include/stridewise_unstable.h"],
             include_dirs=["include"],
             define_macros=[("STRIDEWISE_VERSION", f'"{VERSION}"')],
             extra_compile_args=["-std=c11", "-fvisibility=hidden"],

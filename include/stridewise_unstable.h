@@ -1,5 +1,5 @@
-// What the `stridewise` program needs beyond the public interface. Any release may change it. It is
-// not installed, and the shared library does not export it.
+// What the `stridewise` program and the Python extension need beyond the public interface. Any
+// release may change it. It is not installed, and the shared library does not export it.
 #ifndef STRIDEWISE_UNSTABLE_H
 #define STRIDEWISE_UNSTABLE_H
 
@@ -122,15 +122,22 @@ sw_status sw_gpu_time(sw_status (*queue)(void *, sw_error **), void *context, in
 
 // ---- Claims about index expressions ----
 
-// For all 0 <= variable < its size that meet every condition: 0 <= index < size, and every
-// subexpression fits a signed integer of `bits` bits.
+typedef struct {
+  const char *name;
+  int64_t least, most; // it has no value if `most` is the smaller
+} sw_claim_variable;
+
+// For all values of the variables that meet every condition: 0 <= index < size, and every
+// subexpression fits a signed integer of `bits` bits, or of the width that a cast gave it.
 typedef struct {
   const char *index;
   const char *const *conditions;
-  const sw_named_size *variables;
+  const sw_claim_variable *variables;
   int condition_count, variable_count;
   int64_t size;
   int bits;
+  bool truncate;    // division and remainder round toward zero, as in C and Triton
+  int64_t work_cap; // in steps; 0 for the default
 } sw_claim;
 
 typedef struct {

@@ -21,6 +21,7 @@ PyObject *raise_error(sw_status status, sw_error *error);
 PyObject *raise_message(sw_status status, const char *format, ...);
 PyObject *none_or_error(sw_status status, sw_error *error);
 
+PyObject *integers_to_python(const int64_t *integers, int count); // as a tuple
 // (dtype, shape, strides, offset)
 PyObject *layout_to_python(const sw_layout *layout);
 
@@ -82,6 +83,12 @@ bool align_by_copy(Loan *loan, sw_tensor *tensor);
 // These two take the plan's inputs. A copy would miss a write to an input that overlaps it.
 bool check_copies_apart(const sw_plan *plan, const Loan *loans, const sw_tensor *tensors);
 void write_copies_back(const sw_plan *plan, const Loan *loans, const sw_tensor *tensors);
+
+// ---- prove.c ----
+
+// prove(index, size, conditions, variables, work_cap), each variable being (name, least, most).
+// None if the index lies in [0, size), and else a witness. Raises if the claim is not decided.
+PyObject *prove_claim(PyObject *module, PyObject *arguments);
 
 // ---- function.c ----
 

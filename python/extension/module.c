@@ -37,7 +37,7 @@ PyObject *none_or_error(sw_status status, sw_error *error) {
   return status == SW_OK ? Py_NewRef(Py_None) : raise_error(status, error);
 }
 
-static PyObject *integers_to_python(const int64_t *integers, int count) {
+PyObject *integers_to_python(const int64_t *integers, int count) {
   PyObject *tuple = PyTuple_New(count);
   for (int at = 0; tuple && at < count; at++) {
     PyObject *item = PyLong_FromLongLong(integers[at]);
@@ -63,7 +63,7 @@ static PyObject *synchronize(PyObject *Py_UNUSED(module), PyObject *arguments) {
   return none_or_error(status, error);
 }
 
-static PyMethodDef functions[] = {{"synchronize", synchronize, METH_VARARGS, NULL}, {0}};
+static PyMethodDef functions[] = {{"synchronize", synchronize, METH_VARARGS, NULL}, {"prove", prove_claim, METH_VARARGS, NULL}, {0}};
 
 static PyModuleDef definition = {PyModuleDef_HEAD_INIT, .m_name = "stridewise._core", .m_size = -1,
                                  .m_methods = functions};

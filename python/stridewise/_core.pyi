@@ -6,6 +6,9 @@ _Value = tuple[str, str, _Layout, str, bool]  # name, op, layout, base, scalar
 version: str
 
 def synchronize(gpu: int, stream: int, /) -> None: ...
+def prove(
+    index: str, size: int, conditions: tuple[str, ...], variables: tuple[tuple[str, int, int], ...], work_cap: int, /
+) -> tuple[int, ...] | None: ...
 
 @final
 class Graph:

@@ -3,5 +3,5 @@
 
 sw_status sw_prove(const sw_claim *claim, sw_verdict *verdict, sw_error **error) {
   Error failure;
-  return error_export(prove(claim, PROVE_WORK_CAP, verdict, &failure), &failure, error);
+  return error_export(prove(claim, verdict, &failure), &failure, error);
 }

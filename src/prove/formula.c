@@ -1,7 +1,7 @@
 #include "prove/formula.h"
 
 static int intern(Formula *formula, ClaimTerm term) {
-  const Wide key[] = {term.kind, term.left, term.right, term.value};
+  const Wide key[] = {term.kind, term.left, term.right, term.choice, term.value};
   const int known = table_find(&formula->known, key, sizeof key);
   if (known >= 0) return known;
   table_set(formula->arena, &formula->known, key, sizeof key, formula->terms.count);
@@ -18,7 +18,24 @@ int formula_variable(Formula *formula, int variable) {
       (ClaimTerm){.kind = TERM_VARIABLE, .value = variable, .variables = UINT64_C(1) << variable});
 }
 
+// Whether the term is a condition used as a number.
+static bool is_indicator(const Formula *formula, int index) {
+  const ClaimTerm *term = &formula->terms.items[index];
+  if (term->kind != TERM_WHERE) return false;
+  const ClaimTerm *left = &formula->terms.items[term->left];
+  const ClaimTerm *right = &formula->terms.items[term->right];
+  return left->kind == TERM_CONSTANT && left->value == 1 && right->kind == TERM_CONSTANT &&
+         right->value == 0;
+}
+
 int formula_apply(Formula *formula, TermKind kind, int left, int right) {
+  // Inductor spells a maximum `a*(a >= b) + b*(b > a)`. As choices, those products are linear.
+  if (kind == TERM_MULTIPLY && (is_indicator(formula, left) || is_indicator(formula, right))) {
+    const int indicator = is_indicator(formula, left) ? left : right;
+    const int choice = formula->terms.items[indicator].choice;
+    return formula_where(formula, choice, indicator == left ? right : left,
+                         formula_constant(formula, 0));
+  }
   const bool swap = (kind == TERM_ADD || kind == TERM_MULTIPLY) && left > right;
   ClaimTerm term = {.kind = TERM_DIVIDE, .left = swap ? right : left, .right = swap ? left : right};
   term.variables = formula->terms.items[left].variables | formula->terms.items[right].variables;
@@ -36,6 +53,39 @@ int formula_or(Formula *formula, int left, int right) {
   return formula_not(formula, formula_apply(formula, TERM_AND, not_left, not_right));
 }
 
+int formula_where(Formula *formula, int choice, int left, int right) {
+  const ClaimTerm *terms = formula->terms.items;
+  return intern(formula, (ClaimTerm){.kind = TERM_WHERE,
+                                     .left = left,
+                                     .right = right,
+                                     .choice = choice,
+                                     .variables = terms[choice].variables | terms[left].variables |
+                                                  terms[right].variables});
+}
+
+int formula_negate(Formula *formula, int term) {
+  return formula_apply(formula, TERM_SUBTRACT, formula_constant(formula, 0), term);
+}
+
+// Where the signs differ, it is the negation of what the negated dividend gives.
+int formula_truncate(Formula *formula, TermKind kind, int left, int right) {
+  const int zero = formula_constant(formula, 0);
+  const int floored = formula_apply(formula, kind, left, right);
+  const int mirrored =
+      formula_negate(formula, formula_apply(formula, kind, formula_negate(formula, left), right));
+  const int by_positive =
+      formula_where(formula, formula_apply(formula, TERM_AT_MOST, zero, left), floored, mirrored);
+  const int by_negative =
+      formula_where(formula, formula_apply(formula, TERM_AT_MOST, left, zero), floored, mirrored);
+  return formula_where(formula, formula_apply(formula, TERM_AT_MOST, zero, right), by_positive,
+                       by_negative);
+}
+
+void formula_box(const Formula *formula, Interval *box) {
+  for (int k = 0; k < formula->claim->variable_count; k++)
+    box[k] = (Interval){formula->claim->variables[k].least, formula->claim->variables[k].most};
+}
+
 IntVector formula_cone(const Formula *formula, Arena *arena, int term) {
   bool *needed = NEW(arena, bool, term + 1);
   needed[term] = true;
@@ -44,6 +94,7 @@ IntVector formula_cone(const Formula *formula, Arena *arena, int term) {
     if (!needed[k] || !term_has_operands(user)) continue;
     needed[user->left] = needed[user->right] = true;
     if (user->kind == TERM_MODULO) needed[user->quotient] = true;
+    if (user->kind == TERM_WHERE) needed[user->choice] = true;
   }
   IntVector cone = {0};
   for (int k = 0; k <= term; k++)
@@ -90,7 +141,23 @@ static Interval modulo(Interval a, Interval b, Interval quotients) {
                     wide_minimum(result.high, a.high - whole.low)};
 }
 
-static Interval evaluate(const ClaimTerm *term, const Interval *box, const Interval *values) {
+// A minimum and a maximum have tighter bounds than a choice at large.
+static Interval choose(const Formula *formula, const ClaimTerm *term, const Interval *values) {
+  const Interval a = values[term->left], b = values[term->right], holds = values[term->choice];
+  if (holds.low == holds.high) return holds.low ? a : b;
+  const ClaimTerm *choice = &formula->terms.items[term->choice];
+  Interval result = including(including(a, b.low), b.high);
+  if (choice->kind != TERM_AT_MOST) return result;
+  if (choice->left == term->left && choice->right == term->right)
+    result.high = wide_minimum(a.high, b.high);
+  if (choice->left == term->right && choice->right == term->left)
+    result.low = wide_maximum(a.low, b.low);
+  return result;
+}
+
+static Interval evaluate(const Formula *formula, const ClaimTerm *term, const Interval *box,
+                         const Interval *values) {
+  if (term->kind == TERM_WHERE) return choose(formula, term, values);
   if (term->kind == TERM_CONSTANT) return (Interval){term->value, term->value};
   if (term->kind == TERM_VARIABLE) return box[(int)term->value];
   Interval a = values[term->left], b = values[term->right];
@@ -111,5 +178,5 @@ static Interval evaluate(const ClaimTerm *term, const Interval *box, const Inter
 void formula_evaluate(const Formula *formula, const IntVector *cone, const Interval *box,
                       Interval *values) {
   for (int k = 0; k < cone->count; k++)
-    values[cone->items[k]] = evaluate(&formula->terms.items[cone->items[k]], box, values);
+    values[cone->items[k]] = evaluate(formula, &formula->terms.items[cone->items[k]], box, values);
 }

@@ -8,7 +8,12 @@
 #include "prove/wide.h"
 #include "stridewise_unstable.h"
 
-enum { MAX_CLAIM_VARIABLES = 64, MAX_CLAIM_TERMS = 4096, MAX_CLAIM_NESTING = 200 };
+enum {
+  MAX_CLAIM_VARIABLES = 64,
+  MAX_CLAIM_TERMS = 4096,
+  MAX_CLAIM_PARTS = 65536, // a term is a part each time that it is written
+  MAX_CLAIM_NESTING = 200
+};
 
 typedef enum {
   TERM_CONSTANT,
@@ -18,6 +23,7 @@ typedef enum {
   TERM_MULTIPLY,
   TERM_DIVIDE, // rounds down
   TERM_MODULO, // has the divisor's sign
+  TERM_WHERE,  // `left` if `choice` holds, else `right`
   TERM_AT_MOST,
   TERM_AND,
   TERM_NOT // of `left`, which `right` repeats
@@ -27,6 +33,7 @@ typedef struct {
   TermKind kind;
   int left, right;    // earlier terms
   int quotient;       // of a TERM_MODULO, the TERM_DIVIDE of the same operands
+  int choice;         // of a TERM_WHERE, an earlier condition
   Wide value;         // a constant, or a variable's place in the claim
   uint64_t variables; // the mask of those that it depends on
 } ClaimTerm;
@@ -34,7 +41,9 @@ typedef struct {
 // A part of the text, which is computed wherever the condition `guard` holds.
 typedef struct {
   int term, guard;
-  bool c_division; // written `/`, which rounds toward zero
+  int bits;       // that it must fit
+  int divisor;    // of a quotient or a remainder; else -1
+  bool ambiguous; // a `/` that rounds down, where its author may have meant C's
   const char *text;
   int start, end;
 } Subexpression;
@@ -55,6 +64,10 @@ int formula_variable(Formula *formula, int variable);
 int formula_apply(Formula *formula, TermKind kind, int left, int right);
 int formula_not(Formula *formula, int condition);
 int formula_or(Formula *formula, int left, int right);
+int formula_where(Formula *formula, int choice, int left, int right);
+int formula_negate(Formula *formula, int term);
+// TERM_DIVIDE or TERM_MODULO as C has them: the quotient is rounded toward zero.
+int formula_truncate(Formula *formula, TermKind kind, int left, int right);
 
 // Reads an integer expression, or with `condition` a condition, that is computed under `guard`.
 sw_status formula_parse(Formula *formula, const char *text, bool condition, int guard, int *term,
@@ -63,6 +76,9 @@ sw_status formula_parse(Formula *formula, const char *text, bool condition, int 
 typedef struct {
   Wide low, high;
 } Interval;
+
+// Fills in the range of each variable.
+void formula_box(const Formula *formula, Interval *box);
 
 // The terms that `term` depends on, and itself, ascending.
 IntVector formula_cone(const Formula *formula, Arena *arena, int term);

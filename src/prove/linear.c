@@ -275,16 +275,13 @@ static bool lift(Linear *linear, Rows rows, int column, Wide *solution) {
   return low <= high;
 }
 
-static Solution either(Solution a, Solution b) {
-  return a == SOLUTION_NONE || b == SOLUTION_FOUND ? b : a;
-}
-
 // Tries `row == 0`, `row == 1` and so on.
 static Solution solve_cases(Linear *linear, Rows rows, const Wide *row, Wide cases,
                             Wide *solution) {
   Solution result = SOLUTION_NONE;
   for (Wide k = 0; k < cases && result != SOLUTION_FOUND; k++)
-    result = either(result, substitute(linear, rows, shifted(linear, 1, row, -k), solution));
+    result =
+        solution_either(result, substitute(linear, rows, shifted(linear, 1, row, -k), solution));
   return result;
 }
 
@@ -294,7 +291,7 @@ static Solution solve_halves(Linear *linear, Rows rows, Strip strip, Wide *solut
       linear, with_row(linear, rows, shifted(linear, -1, strip.row, middle)), solution);
   if (first == SOLUTION_FOUND) return first;
   Row above = shifted(linear, 1, strip.row, -middle - 1);
-  return either(first, linear_solve(linear, with_row(linear, rows, above), solution));
+  return solution_either(first, linear_solve(linear, with_row(linear, rows, above), solution));
 }
 
 static Solution eliminate(Linear *linear, Rows rows, Strip strip, Wide *solution) {
@@ -313,8 +310,9 @@ static Solution eliminate(Linear *linear, Rows rows, Strip strip, Wide *solution
   for (int k = 0; k < rows.count && result != SOLUTION_FOUND; k++) {
     const Wide coefficient = plan.side * rows.items[k][plan.column];
     if (coefficient > 0)
-      result = either(result, solve_cases(linear, rows, rows.items[k],
-                                          cases_along(coefficient, plan.steepest), solution));
+      result =
+          solution_either(result, solve_cases(linear, rows, rows.items[k],
+                                              cases_along(coefficient, plan.steepest), solution));
   }
   return result;
 }

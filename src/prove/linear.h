@@ -19,6 +19,11 @@ typedef struct {
   bool overflow; // of 128 bits, which leaves everything undecided
 } Linear;
 
+// The answer for a problem that was cut into two cases. The first was not found to have a solution.
+static inline Solution solution_either(Solution first, Solution second) {
+  return first == SOLUTION_NONE || second == SOLUTION_FOUND ? second : first;
+}
+
 // `a * x + b * y`, in a new row. Either row may be NULL, for zero.
 Row linear_combine(Linear *linear, Wide a, const Wide *x, Wide b, const Wide *y);
 

@@ -40,9 +40,9 @@ static const char *witness_text(Prover *prover) {
 // Over the whole box, or at the witness.
 static Interval range_of(Prover *prover, int term, bool at_witness) {
   Interval box[MAX_CLAIM_VARIABLES];
-  for (int k = 0; k < prover->claim->variable_count; k++)
-    box[k] = at_witness ? (Interval){prover->verdict->witness[k], prover->verdict->witness[k]}
-                        : (Interval){0, prover->claim->variables[k].size - 1};
+  formula_box(&prover->formula, box);
+  for (int k = 0; at_witness && k < prover->claim->variable_count; k++)
+    box[k] = (Interval){prover->verdict->witness[k], prover->verdict->witness[k]};
   Arena *scratch = &prover->memory.search;
   arena_reset(scratch);
   const IntVector cone = formula_cone(&prover->formula, scratch, term);
@@ -107,35 +107,50 @@ static sw_status refute_part(Prover *prover, const Subexpression *part, sw_statu
 
 static sw_status check_division(Prover *prover, const Subexpression *part) {
   Formula *formula = &prover->formula;
-  const ClaimTerm term = formula->terms.items[part->term];
-  if (term.kind != TERM_DIVIDE && term.kind != TERM_MODULO) return SW_OK;
   bool found = false;
-  const int at_least = reaches(prover, term.right, 1, 0),
-            at_most = reaches(prover, term.right, -1, 0);
+  const int at_least = reaches(prover, part->divisor, 1, 0),
+            at_most = reaches(prover, part->divisor, -1, 0);
   TRY(decide(prover, part->guard, formula_apply(formula, TERM_AND, at_least, at_most), &found));
   if (found)
     return refute_part(prover, part, SW_OUT_OF_BOUNDS,
                        arena_printf(&prover->arena, "divides by 0%s", witness_text(prover)));
-  if (!part->c_division) return SW_OK;
-  TRY(decide(prover, part->guard, formula_or(formula, at_most, reaches(prover, term.left, -1, 1)),
-             &found));
+  if (!part->ambiguous) return SW_OK;
+  const int negative = reaches(prover, formula->terms.items[part->term].left, -1, 1);
+  TRY(decide(prover, part->guard, formula_or(formula, at_most, negative), &found));
   if (!found) return SW_OK;
   return refute_part(prover, part, SW_PARSE,
                      arena_printf(&prover->arena,
                                   "has a negative operand%s, where C and Python round differently; "
-                                  "write `//` to round down",
+                                  "write `//` to round down, or give --truncate",
                                   witness_text(prover)));
 }
 
-static sw_status check_width(Prover *prover, const Subexpression *part) {
-  const Wide end = (Wide)1 << (prover->claim->bits - 1);
+static sw_status check_width(Prover *prover, const Subexpression *part, Interval range) {
+  const Wide end = (Wide)1 << (part->bits - 1);
+  if (range.low >= -end && range.high < end) return SW_OK;
   bool found = false;
   TRY(find_excursion(prover, part->term, part->guard, (Interval){-end, end - 1}, &found));
   if (!found) return SW_OK;
   const char *value = wide_text(&prover->arena, range_of(prover, part->term, true).low);
   return refute_part(prover, part, SW_OVERFLOW,
                      arena_printf(&prover->arena, "reaches %s%s, which does not fit %d bits", value,
-                                  witness_text(prover), prover->claim->bits));
+                                  witness_text(prover), part->bits));
+}
+
+// One pass of intervals spares most parts a search.
+static sw_status check_parts(Prover *prover) {
+  const Formula *formula = &prover->formula;
+  Interval box[MAX_CLAIM_VARIABLES], *ranges = NEW(&prover->arena, Interval, formula->terms.count);
+  IntVector all = {0};
+  for (int k = 0; k < formula->terms.count; k++) PUSH(&prover->arena, all, k);
+  formula_box(formula, box);
+  formula_evaluate(formula, &all, box, ranges);
+  EACH (part, formula->parts) {
+    if (part->divisor >= 0 && (part->ambiguous || ranges[part->divisor].low <= 0))
+      TRY(check_division(prover, part));
+    TRY(check_width(prover, part, ranges[part->term]));
+  }
+  return SW_OK;
 }
 
 static sw_status check_bounds(Prover *prover) {
@@ -157,9 +172,7 @@ static sw_status check_arguments(const sw_claim *claim, Error *error) {
   if (claim->bits < 2 || claim->bits > 64 || claim->size < 0)
     return fail(error, SW_INVALID_ARGUMENT, "a claim needs 2 to 64 bits, and a size of 0 or more");
   for (int k = 0; k < claim->variable_count; k++) {
-    const sw_named_size *variable = &claim->variables[k];
-    if (variable->size < 0)
-      return fail(error, SW_INVALID_ARGUMENT, "the count of %s is negative", variable->name);
+    const sw_claim_variable *variable = &claim->variables[k];
     for (int j = 0; j < k; j++)
       if (strcmp(variable->name, claim->variables[j].name) == 0)
         return fail(error, SW_INVALID_ARGUMENT, "%s is given a range twice", variable->name);
@@ -190,18 +203,17 @@ static sw_status prove_claim(void *context) {
   TRY(check_arguments(prover->claim, prover->error));
   TRY(read_claim(prover));
   for (int k = 0; k < prover->claim->variable_count; k++)
-    prover->verdict->vacuous |= prover->claim->variables[k].size == 0;
+    prover->verdict->vacuous |=
+        prover->claim->variables[k].most < prover->claim->variables[k].least;
   if (prover->verdict->vacuous) return SW_OK;
-  EACH (part, prover->formula.parts) {
-    TRY(check_division(prover, part));
-    TRY(check_width(prover, part));
-  }
+  TRY(check_parts(prover));
   TRY(check_bounds(prover));
   prover->verdict->vacuous = find(prover, prover->mask, prover->mask) == SOLUTION_NONE;
   return SW_OK;
 }
 
-sw_status prove(const sw_claim *claim, int64_t work_cap, sw_verdict *verdict, Error *error) {
+sw_status prove(const sw_claim *claim, sw_verdict *verdict, Error *error) {
+  const int64_t work_cap = claim->work_cap ? claim->work_cap : DEFAULT_WORK_CAP;
   *verdict = (sw_verdict){.witness = verdict->witness};
   Prover prover = {
       .memory = {{.guardian = &prover.arena}, {.guardian = &prover.arena}},

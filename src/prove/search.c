@@ -1,7 +1,8 @@
 // Intervals settle most conditions. What they leave open is stated as linear inequalities, with a
-// column for each variable and each quotient, and decided exactly. A product or a quotient of two
-// unknowns is there only known to lie in its interval; so where that misleads, or the inequalities
-// are too hard, the box is halved.
+// column for each variable, quotient and choice, and decided exactly. An `or` or a choice is split
+// into its cases only when a solution gets it wrong. A product or a quotient of two unknowns is
+// only known to lie in its interval; so where that misleads, or the inequalities are too hard, the
+// box is halved.
 #include "prove/search.h"
 
 #include "prove/linear.h"
@@ -23,6 +24,7 @@ typedef struct {
   Row *forms;
   int *columns; // of each term that has one; else -1
   Rows rows;
+  int *chosen; // of each TERM_WHERE, the operand that it is taken to equal; else -1
 } Search;
 
 static bool is_point(Interval interval) { return interval.low == interval.high; }
@@ -48,6 +50,7 @@ static bool is_opaque(const Search *search, int index) {
   const ClaimTerm *term = &search->terms[index];
   if (!term_has_operands(term) || term_is_condition(term) || is_point(search->values[index]))
     return false;
+  if (term->kind == TERM_WHERE) return false;
   const Interval left = search->values[term->left], right = search->values[term->right];
   if (interval_is_cut(left) || interval_is_cut(right)) return true;
   if (term->kind == TERM_MULTIPLY) return !is_point(left) && !is_point(right);
@@ -93,6 +96,7 @@ static Row form_of(Search *search, int index) {
   switch (term->kind) {
   case TERM_ADD: return linear_combine(linear, 1, left, 1, right);
   case TERM_SUBTRACT: return linear_combine(linear, 1, left, -1, right);
+  case TERM_WHERE: return search->forms[search->chosen[index]];
   case TERM_MODULO:
     return linear_combine(linear, 1, left, -second.low, search->forms[term->quotient]);
   default:
@@ -105,8 +109,13 @@ static bool build_model(Search *search) {
   arena_reset(search->scratch);
   search->rows = (Rows){0};
   EACH (index, search->cone) {
-    const TermKind kind = search->terms[*index].kind;
-    const bool unknown = kind == TERM_VARIABLE || kind == TERM_DIVIDE || is_opaque(search, *index);
+    const ClaimTerm *term = &search->terms[*index];
+    const bool settled = term->kind == TERM_WHERE && is_point(search->values[term->choice]);
+    search->chosen[*index] = !settled                           ? -1
+                             : search->values[term->choice].low ? term->left
+                                                                : term->right;
+    const bool unknown = term->kind == TERM_VARIABLE || term->kind == TERM_DIVIDE ||
+                         (term->kind == TERM_WHERE && !settled) || is_opaque(search, *index);
     search->columns[*index] =
         unknown && !is_point(search->values[*index]) ? search->linear.columns++ : -1;
   }
@@ -117,24 +126,23 @@ static bool build_model(Search *search) {
   return true;
 }
 
-// The model's solution counts only if the condition itself holds there.
-static Solution solve_model(Search *search) {
-  Wide *solution = NEW(search->scratch, Wide, search->linear.columns);
-  const Solution result = linear_solve(&search->linear, search->rows, solution);
-  if (result != SOLUTION_FOUND) return result;
+// Evaluates every term at the model's solution, which counts only if the goal holds there.
+static bool solution_holds(Search *search, const Wide *solution) {
   Interval point[MAX_CLAIM_VARIABLES];
   lowest_corner(search, point);
   EACH (index, search->cone) {
     if (search->terms[*index].kind != TERM_VARIABLE || search->columns[*index] < 0) continue;
-    const Wide value = solution[search->columns[*index]];
-    if (value < search->values[*index].low || value > search->values[*index].high)
-      return SOLUTION_UNDECIDED;
+    const Interval range = search->values[*index];
+    const Wide value =
+        wide_maximum(range.low, wide_minimum(solution[search->columns[*index]], range.high));
     point[(int)search->terms[*index].value] = (Interval){value, value};
   }
-  return holds_at(search, point) ? SOLUTION_FOUND : SOLUTION_UNDECIDED;
+  return holds_at(search, point);
 }
 
-// Conditions that are still to be turned into rows.
+// ---- Cases ----
+
+// A list of conditions, each of which must have the given truth.
 typedef struct Demand {
   int term;
   bool truth;
@@ -142,45 +150,113 @@ typedef struct Demand {
 } Demand;
 
 static const Demand *demand(Search *search, int term, bool truth, const Demand *next) {
+  search->linear.steps_left--;
   return COPY(search->scratch, Demand, (&(Demand){term, truth, next}), 1);
 }
 
-// Recurses once for each `or`, of which a claim has a limited number.
-static Solution meet(Search *search, const Demand *demands) {
-  while (demands) {
-    if (--search->linear.steps_left <= 0) return SOLUTION_UNDECIDED;
-    const ClaimTerm *term = &search->terms[demands->term];
-    const Interval value = search->values[demands->term];
-    const bool truth = demands->truth;
-    demands = demands->next;
-    if (is_point(value)) {
-      if (value.low != truth) return SOLUTION_NONE;
+// Turns demands into rows. A false `and` has two cases, and joins `*deferred` instead. False if a
+// demand cannot be met.
+static bool add_demands(Search *search, const Demand *demands, const Demand **deferred) {
+  while (demands && search->linear.steps_left > 0) {
+    const Demand next = *demands;
+    const ClaimTerm *term = &search->terms[next.term];
+    demands = next.next;
+    if (is_point(search->values[next.term])) {
+      if (search->values[next.term].low != next.truth) return false;
     } else if (term->kind == TERM_NOT) {
-      demands = demand(search, term->left, !truth, demands);
+      demands = demand(search, term->left, !next.truth, demands);
     } else if (term->kind == TERM_AT_MOST) {
-      const int sign = truth ? 1 : -1;
+      const int sign = next.truth ? 1 : -1;
       Row row = linear_combine(&search->linear, sign, search->forms[term->right], -sign,
                                search->forms[term->left]);
-      row[search->linear.columns] -= !truth;
+      row[search->linear.columns] -= !next.truth;
       PUSH(search->scratch, search->rows, row);
-    } else if (truth) {
+    } else if (next.truth) {
       demands = demand(search, term->left, true, demand(search, term->right, true, demands));
     } else {
-      const int rows = search->rows.count;
-      const Solution first = meet(search, demand(search, term->left, false, demands));
-      if (first == SOLUTION_FOUND) return first;
-      search->rows.count = rows;
-      const Solution second = meet(search, demand(search, term->right, false, demands));
-      return second == SOLUTION_NONE ? first : second;
+      *deferred = demand(search, next.term, false, *deferred);
     }
   }
-  return solve_model(search);
+  return true;
+}
+
+// The last choice that the goal depends on, and to which the solution gives a wrong value; or -1.
+// With no solution, any that is open will do.
+static int misjudged_choice(Search *search, const Wide *solution) {
+  bool *matters = NEW(search->scratch, bool, search->goal + 1);
+  matters[search->goal] = true;
+  search->linear.steps_left -= search->goal;
+  for (int index = search->goal; index >= 0; index--) {
+    const ClaimTerm *term = &search->terms[index];
+    if (!matters[index] || !term_has_operands(term) || is_point(search->values[index])) continue;
+    if (term->kind != TERM_WHERE)
+      matters[term->left] = matters[term->right] = true;
+    else if (search->chosen[index] >= 0)
+      matters[term->choice] = matters[search->chosen[index]] = true;
+    else if (!solution || solution[search->columns[index]] != search->point_values[index].low)
+      return index;
+  }
+  return -1;
+}
+
+// The functions below recurse once for each `or` and each choice, of which a claim has a limited
+// number. Each leaves the rows as it found them.
+static Solution meet(Search *search, const Demand *demands, const Demand *deferred);
+
+static Solution split_or(Search *search, const Demand *split, const Demand *deferred) {
+  const Demand *others = split->next;
+  for (; deferred != split; deferred = deferred->next)
+    others = demand(search, deferred->term, false, others);
+  const ClaimTerm *term = &search->terms[split->term];
+  const Solution first = meet(search, demand(search, term->left, false, NULL), others);
+  if (first == SOLUTION_FOUND) return first;
+  return solution_either(first, meet(search, demand(search, term->right, false, NULL), others));
+}
+
+static Solution split_choice(Search *search, int index, const Demand *deferred) {
+  const ClaimTerm *term = &search->terms[index];
+  const int rows = search->rows.count;
+  Solution result = SOLUTION_NONE;
+  for (int holds = 0; holds < 2 && result != SOLUTION_FOUND; holds++) {
+    search->chosen[index] = holds ? term->left : term->right;
+    confine(search,
+            linear_combine(&search->linear, 1, search->forms[index], -1,
+                           search->forms[search->chosen[index]]),
+            0, 0);
+    result =
+        solution_either(result, meet(search, demand(search, term->choice, holds, NULL), deferred));
+    search->rows.count = rows;
+  }
+  search->chosen[index] = -1;
+  return result;
+}
+
+// Solves the rows so far, and splits whatever their solution gets wrong.
+static Solution solve_model(Search *search, const Demand *deferred) {
+  Wide *solution = NEW(search->scratch, Wide, search->linear.columns + 1);
+  const Solution result = linear_solve(&search->linear, search->rows, solution);
+  if (result == SOLUTION_NONE || search->linear.overflow || search->linear.steps_left <= 0)
+    return result == SOLUTION_NONE ? result : SOLUTION_UNDECIDED;
+  if (result == SOLUTION_FOUND && solution_holds(search, solution)) return result;
+  for (const Demand *each = deferred; each && result == SOLUTION_FOUND; each = each->next)
+    if (search->point_values[each->term].low) return split_or(search, each, deferred);
+  const int choice = misjudged_choice(search, result == SOLUTION_FOUND ? solution : NULL);
+  if (choice >= 0) return split_choice(search, choice, deferred);
+  return deferred ? split_or(search, deferred, deferred) : SOLUTION_UNDECIDED;
+}
+
+static Solution meet(Search *search, const Demand *demands, const Demand *deferred) {
+  const int rows = search->rows.count;
+  const Solution result =
+      add_demands(search, demands, &deferred) ? solve_model(search, deferred) : SOLUTION_NONE;
+  search->rows.count = rows;
+  return result;
 }
 
 static Solution attempt(Search *search, int64_t steps) {
   search->linear = (Linear){.arena = search->scratch, .steps_left = steps};
   const Solution result = build_model(search)
-                              ? meet(search, demand(search, search->goal, true, NULL))
+                              ? meet(search, demand(search, search->goal, true, NULL), NULL)
                               : SOLUTION_UNDECIDED;
   search->steps_left -= steps - search->linear.steps_left;
   return result;
@@ -222,7 +298,7 @@ static double enumeration_steps(const Search *search) {
   return steps;
 }
 
-// Each level of the recursion halves one of at most 64 ranges of 63 bits.
+// Each level of the recursion halves one of at most 64 ranges of 64 bits.
 static Solution search_box(Search *search, bool whole, bool model) {
   if (search->steps_left <= 0) return SOLUTION_UNDECIDED;
   search->steps_left -= (int64_t)INTERVAL_STEPS * search->cone.count;
@@ -267,10 +343,10 @@ Solution search_point(const Formula *formula, SearchMemory *memory, int conditio
       .steps_left = *steps_left - count,
       .forms = NEW(arena, Row, count),
       .columns = NEW(arena, int, count),
+      .chosen = NEW(arena, int, count),
   };
   search.point = point;
-  for (int k = 0; k < formula->claim->variable_count; k++)
-    search.box[k] = (Interval){0, formula->claim->variables[k].size - 1};
+  formula_box(formula, search.box);
   const Solution result = search_box(&search, true, true);
   *steps_left = search.steps_left;
   return result;

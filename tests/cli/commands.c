@@ -161,6 +161,18 @@ Test(commands, prove_gives_a_witness) {
                   "--where:1:5: error[parse]");
 }
 
+Test(commands, prove_takes_lower_bounds_and_truncates_on_request) {
+  expect_report("prove --index 'x + 3' --var x=-3:5 --size 8");
+  expect_failure("prove --index 'x + 3' --var x=-3:6 --size 8", 1, "out_of_bounds", "at x=5");
+  expect_report("prove --index '(x - 3) % 8' --var x=99 --size 8");
+  expect_failure("prove --index '(x - 3) % 8' --var x=99 --size 8 --truncate", 1, "out_of_bounds",
+                 "reaches -3");
+}
+
+Test(commands, audit_says_how_to_get_it) {
+  expect_failure("audit output_code.py --dim s0=4", 3, "environment", "pip install");
+}
+
 // Whether `text` is `pattern`, in which "..." stands for anything.
 static bool matches(const char *text, const char *pattern) {
   for (; strncmp(pattern, "...", 3) != 0; text++, pattern++)

@@ -9,7 +9,8 @@ static const char misspelt[] = "inputs: [{name: x, dtype: f32, shape: [2]}]\n"
                                "outputs: [y]\n";
 
 Test(usage, every_command_has_help) {
-  static const char *const names[] = {"infer", "check", "emit", "run", "bench", "explain", "prove"};
+  static const char *const names[] = {"infer", "check",   "emit",  "run",
+                                      "bench", "explain", "prove", "audit"};
   for (size_t k = 0; k < sizeof names / sizeof *names; k++) {
     expect_contains(shell("stridewise --help")->out, names[k]);
     const Reply *reply = shell("stridewise %s --help", names[k]);
@@ -43,6 +44,8 @@ Test(usage, wrong_usage_exits_with_2_and_names_the_cause) {
       {"prove --index x", "--size"},
       {"prove --index x --size 1 --var x", "NAME=VALUE"},
       {"prove --index x --size 1 --var x=-1", "negative"},
+      {"prove --index x --size 1 --var x=5:2", "negative"},
+      {"prove --index x --size 1 --var x=1:", "a count or a range"},
       {"prove --index x --size 1 --var x=1 --bits 128", "--bits"},
   };
   for (size_t k = 0; k < sizeof cases / sizeof *cases; k++) {

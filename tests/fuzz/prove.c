@@ -8,18 +8,19 @@
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
-  static const sw_named_size whole[] = {{"x", INT64_C(1) << 40}, {"y", 1000}, {"z", 7}};
-  static const sw_named_size part[] = {{"x", 33}, {"y", 9}, {"z", 2}};
+  static const sw_claim_variable whole[] = {
+      {"x", 0, INT64_C(1) << 40}, {"y", 0, 999}, {"z", -3, 6}};
+  static const sw_claim_variable part[] = {{"x", 0, 32}, {"y", 0, 8}, {"z", -1, 1}};
   char *index = strndup((const char *)data, size), *line_break = strchr(index, '\n');
   const char *mask = line_break ? line_break + 1 : NULL;
   if (line_break) *line_break = '\0';
-  sw_claim claim = {index, &mask, whole, mask != NULL, 3, 100000, 64};
+  sw_claim claim = {index, &mask, whole, mask != NULL, 3, 100000, 64, size % 2, 200000};
   int64_t witness[3];
   sw_verdict verdict = {.witness = witness};
   Error error;
-  if (prove(&claim, 200000, &verdict, &error) == SW_OK) {
+  if (prove(&claim, &verdict, &error) == SW_OK) {
     claim.variables = part;
-    const sw_status status = prove(&claim, 200000, &verdict, &error);
+    const sw_status status = prove(&claim, &verdict, &error);
     if (status != SW_OK && status != SW_UNPROVED) abort();
   }
   free(index);

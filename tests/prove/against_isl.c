@@ -53,8 +53,9 @@ static bool find_extremes(isl_ctx *context, const RandomClaim *claim, int64_t ex
                      ? points(context, claim, claim->mask)
                      : isl_set_universe(isl_space_set_alloc(context, 0, CLAIM_VARIABLES));
   for (unsigned k = 0; k < CLAIM_VARIABLES; k++)
-    set = isl_set_upper_bound_si(isl_set_lower_bound_si(set, isl_dim_set, k, 0), isl_dim_set, k,
-                                 (int)claim->variables[k].size - 1);
+    set = isl_set_upper_bound_si(
+        isl_set_lower_bound_si(set, isl_dim_set, k, (int)claim->variables[k].least), isl_dim_set, k,
+        (int)claim->variables[k].most);
   isl_aff *index = affine(context, claim, claim->index);
   // Piece by piece: isl 0.25 takes an empty piece of a union to reach 0.
   isl_basic_set_list *pieces = isl_set_get_basic_set_list(set);
@@ -88,7 +89,7 @@ Test(prove, agrees_with_isl_on_large_claims) {
     const int64_t span = extremes[1] - extremes[0] + 1;
     const int shift = claim.count;
     claim.nodes[shift] = (Tree){.op = 'n', .value = extremes[0]};
-    claim.nodes[shift + 1] = (Tree){'-', claim.index, shift, 0};
+    claim.nodes[shift + 1] = (Tree){'-', claim.index, shift, 0, 0};
     claim.index = shift + 1;
     ask_prover(&claim, span, 64, &answer);
     cr_expect(answer.status == SW_OK && answer.verdict.vacuous == !any, "seed %d: %s where %s: %s",

@@ -11,9 +11,9 @@ typedef struct {
 static Truth enumerate(const RandomClaim *claim, int bits) {
   Truth truth = {.least = INT64_MAX, .most = INT64_MIN};
   int64_t p[CLAIM_VARIABLES];
-  for (p[0] = 0; p[0] < claim->variables[0].size; p[0]++)
-    for (p[1] = 0; p[1] < claim->variables[1].size; p[1]++)
-      for (p[2] = 0; p[2] < claim->variables[2].size; p[2]++) {
+  for (p[0] = claim->variables[0].least; p[0] <= claim->variables[0].most; p[0]++)
+    for (p[1] = claim->variables[1].least; p[1] <= claim->variables[1].most; p[1]++)
+      for (p[2] = claim->variables[2].least; p[2] <= claim->variables[2].most; p[2]++) {
         const Outcome outcome = evaluate_claim(claim, p, bits);
         truth.overflow |= outcome.overflow;
         truth.divides_by_zero |= outcome.divides_by_zero;
@@ -28,7 +28,7 @@ static Truth enumerate(const RandomClaim *claim, int bits) {
 // Adds a constant, so that the least index is 0 or just below it.
 static void shift_index(RandomClaim *claim, int64_t amount) {
   claim->nodes[claim->count] = (Tree){.op = 'n', .value = amount};
-  claim->nodes[claim->count + 1] = (Tree){'+', claim->index, claim->count, 0};
+  claim->nodes[claim->count + 1] = (Tree){'+', claim->index, claim->count, 0, 0};
   claim->index = claim->count + 1;
   claim->count += 2;
 }
@@ -36,7 +36,9 @@ static void shift_index(RandomClaim *claim, int64_t amount) {
 static bool witness_shows(const RandomClaim *claim, const Answer *answer, Truth truth, int64_t size,
                           int bits) {
   for (int k = 0; k < CLAIM_VARIABLES; k++)
-    if (answer->witness[k] < 0 || answer->witness[k] >= claim->variables[k].size) return false;
+    if (answer->witness[k] < claim->variables[k].least ||
+        answer->witness[k] > claim->variables[k].most)
+      return false;
   const Outcome outcome = evaluate_claim(claim, answer->witness, bits);
   if (answer->status == SW_OVERFLOW) return outcome.overflow;
   if (answer->status != SW_OUT_OF_BOUNDS) return false;

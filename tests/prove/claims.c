@@ -10,6 +10,8 @@ typedef struct {
   sw_named_size variables[4];
   int64_t size, work_cap;
   int bits;
+  bool truncate;
+  int64_t start; // of the first variable
 } Question;
 
 static int64_t witness[4];
@@ -17,17 +19,22 @@ static sw_verdict verdict = {.witness = witness};
 static Error error;
 
 static sw_status ask(Question question) {
-  sw_claim claim = {question.index,
-                    &question.mask,
-                    question.variables,
-                    question.mask != NULL,
-                    0,
-                    question.size,
-                    question.bits ? question.bits : 64};
-  while (claim.variable_count < 4 && question.variables[claim.variable_count].name)
-    claim.variable_count++;
+  sw_claim_variable variables[4];
+  int count = 0;
+  for (const sw_named_size *given = question.variables; count < 4 && given[count].name; count++)
+    variables[count] =
+        (sw_claim_variable){given[count].name, count ? 0 : question.start, given[count].size - 1};
+  const sw_claim claim = {.index = question.index,
+                          .conditions = &question.mask,
+                          .variables = variables,
+                          .condition_count = question.mask != NULL,
+                          .variable_count = count,
+                          .size = question.size,
+                          .bits = question.bits ? question.bits : 64,
+                          .truncate = question.truncate,
+                          .work_cap = question.work_cap};
   error = (Error){0};
-  return prove(&claim, question.work_cap ? question.work_cap : PROVE_WORK_CAP, &verdict, &error);
+  return prove(&claim, &verdict, &error);
 }
 
 static void expect(sw_status status, const char *words, Question question) {
@@ -130,6 +137,62 @@ Test(claims, spellings_of_triton_and_cuda) {
   expect_tight((Question){"(x >> 2) + x / 1_000", .variables = {{"x", 4000}}, .size = 1003});
 }
 
+Test(claims, choices) {
+  const sw_named_size x = {"x", INT64_C(1) << 40}, y = {"y", 1000};
+  expect_tight(
+      (Question){"min(max(x - 7, 0), 55) + 56*tl.minimum(y, 9)", NULL, {x, y}, .size = 560});
+  expect_tight((Question){"36 - tl_math.abs(36 - abs(x - 3))", "x < 43", {x}, .size = 37});
+  expect_tight(
+      (Question){"tl.where(x < 0, x + 99, x)", NULL, {{"x", 50}}, .size = 99, .start = -99});
+  expect_tight((Question){"x*(x <= y) + y*(y < x)", NULL, {x, y}, .size = 1000});
+  expect_tight((Question){"(x < 3) + (y > 5) - -((x < 1) == (y < 1))", NULL, {x, y}, .size = 4});
+  expect_tight((Question){"x", "tl.where(y > 0, x < y, x < 5)", {x, y}, .size = 999});
+  expect_tight((Question){"tl.where(y > 0, 50 // y, 0)", NULL, {y}, .size = 51});
+}
+
+Test(claims, many_alternatives_do_not_multiply) {
+  char mask[4096] = "x >= 0";
+  for (int k = 0; k < 60; k++)
+    snprintf(mask + strlen(mask), 64, " and (x %% 6100 < %d or x %% 6100 > %d)", 100 * k,
+             100 * k + 99);
+  expect_tight((Question){"x % 6100 - 6000", mask, {{"x", INT64_C(1) << 40}}, .size = 100});
+}
+
+Test(claims, a_cast_sets_the_width_of_what_is_computed_from_it) {
+  Question question = {.variables = {{"x", 40000}}, .size = INT64_MAX, .bits = 32};
+  static const char *const wide[] = {"x.to(tl.int64) * 65536", "65536 * (long long)x",
+                                     "tl.cast(x, tl.int64) * 65536", "5000000000 + (int64_t)(x)"};
+  for (size_t k = 0; k < sizeof wide / sizeof *wide; k++) {
+    question.index = wide[k];
+    expect(SW_OK, "", question);
+  }
+  question.index = "(x * 65536).to(tl.int64)";
+  expect(SW_OVERFLOW, "`x * 65536` reaches", question);
+  question.bits = 64;
+  question.index = "(int)x * 65536";
+  expect(SW_OVERFLOW, "does not fit 32 bits", question);
+  question.index = "x[:, None].to(tl.int16)";
+  expect(SW_OVERFLOW, "reaches 39999 at x=39999, which does not fit 16 bits", question);
+  expect_tight((Question){"x - 1", "x.to(tl.int1)", {{"x", 9}}, .size = 8});
+  expect_tight((Question){"(long) + 1", NULL, {{"long", 9}}, .size = 10});
+}
+
+Test(claims, truncating_division) {
+  Question question = {"(x - 3) % 8", .variables = {{"x", 1 << 30}}, .size = 8};
+  expect(SW_OK, "", question);
+  question.truncate = true;
+  expect(SW_OUT_OF_BOUNDS, "reaches -3 at x=0", question);
+  expect_tight((Question){"(x - 3) / 4", NULL, {{"x", 99}}, .size = 24, .truncate = true});
+  expect(SW_OVERFLOW, "reaches 2147483648",
+         (Question){"x // -1",
+                    NULL,
+                    {{"x", 0}},
+                    .size = 1,
+                    .bits = 32,
+                    .truncate = true,
+                    .start = INT32_MIN});
+}
+
 Test(claims, what_is_ambiguous_or_malformed_is_refused_with_its_column) {
   static const struct {
     const char *index, *words;
@@ -142,16 +205,18 @@ Test(claims, what_is_ambiguous_or_malformed_is_refused_with_its_column) {
       {"x & 5", "2^n - 1", 3},
       {"x << x", "count", 3},
       {"x + y", "--var y=COUNT", 5},
-      {"min(x, 3)", "calls", 1},
+      {"tl.min(x, 0)", "calls", 1},
+      {"min(x)", "another argument", 6},
+      {"abs(x, 3)", "`)`", 6},
+      {"tl.where(x, 1, 2)", "a condition", 1},
+      {"x.to(tl.float32)", "signed integer type", 6},
       {"x[0]", "subscript", 3},
       {"(x + 1", "`)`", 7},
       {"x 1", "an operator", 3},
       {"x ** 2", "a number", 4},
       {"x < 3", "an integer", 1},
-      {"(x < 3) + 1", "an integer on each side", 9},
       {"x and 1", "a condition on each side", 3},
       {"~x", "a condition", 1},
-      {"-(x < 1)", "a sign", 1},
       {"99999999999999999999", "64 bits", 1},
   };
   for (size_t k = 0; k < sizeof cases / sizeof *cases; k++) {
@@ -162,7 +227,6 @@ Test(claims, what_is_ambiguous_or_malformed_is_refused_with_its_column) {
   }
   expect(SW_PARSE, "a mask must be", (Question){"x", "x", {{"x", 9}}, .size = 9});
   expect(SW_INVALID_ARGUMENT, "twice", (Question){"x", NULL, {{"x", 9}, {"x", 9}}, .size = 9});
-  expect(SW_INVALID_ARGUMENT, "negative", (Question){"x", NULL, {{"x", -1}}, .size = 9});
   expect(SW_INVALID_ARGUMENT, "bits", (Question){"0", .size = 9, .bits = 65});
 }
 

@@ -22,7 +22,17 @@ static int number(RandomClaim *claim, bool nonzero) {
   return add(claim, (Tree){.op = 'n', .value = value});
 }
 
-static bool is_integer(const Tree *node) { return strchr("nv+-*/%", node->op) != NULL; }
+static bool is_integer(const Tree *node) { return strchr("nv+-*/%mMaw#", node->op) != NULL; }
+
+static int expression(RandomClaim *claim, int depth);
+
+static int choice(RandomClaim *claim, int depth) {
+  const char op = "mMaww#"[random_below(claim, 6)];
+  const int left = expression(claim, depth - 1), right = expression(claim, depth - 1);
+  const int compared = expression(claim, depth - 1);
+  const int test = add(claim, (Tree){"<<="[random_below(claim, 3)], left, compared, 0, 0});
+  return add(claim, (Tree){op, op == '#' ? test : left, right, depth, test});
+}
 
 static int expression(RandomClaim *claim, int depth) {
   // An earlier part comes up again, so that terms are correlated.
@@ -34,11 +44,12 @@ static int expression(RandomClaim *claim, int depth) {
     return random_below(claim, 6) == 0
                ? number(claim, false)
                : add(claim, (Tree){.op = 'v', .left = (int)random_below(claim, CLAIM_VARIABLES)});
+  if (!claim->large && random_below(claim, 6) == 0) return choice(claim, depth);
   const char op = "+++--**//%%"[random_below(claim, 11)];
   const int left = expression(claim, depth - 1);
   const bool by_constant = op != '+' && op != '-' && (claim->large || random_below(claim, 6) > 0);
   const int right = by_constant ? number(claim, true) : expression(claim, depth - 1);
-  return add(claim, (Tree){op, left, right, depth});
+  return add(claim, (Tree){op, left, right, depth, 0});
 }
 
 static int condition(RandomClaim *claim, int depth) {
@@ -47,7 +58,7 @@ static int condition(RandomClaim *claim, int depth) {
   const int left = comparison ? expression(claim, 2) : condition(claim, depth - 1);
   int right = left;
   if (op != '!') right = comparison ? expression(claim, 1) : condition(claim, depth - 1);
-  return add(claim, (Tree){op, left, right, 0});
+  return add(claim, (Tree){op, left, right, 0, 0});
 }
 
 void random_claim(RandomClaim *claim, uint64_t seed, bool large) {
@@ -55,8 +66,10 @@ void random_claim(RandomClaim *claim, uint64_t seed, bool large) {
   *claim = (RandomClaim){.state = seed * UINT64_C(0x9e3779b97f4a7c15), .large = large};
   for (int k = 0; k < CLAIM_VARIABLES; k++) {
     const int64_t most = large ? INT64_C(1) << (6 + random_below(claim, 18)) : 12;
-    claim->variables[k] = (sw_named_size){names[k], 1 + random_below(claim, most)};
+    const int64_t least = random_below(claim, 3) ? 0 : random_below(claim, most) - most / 2;
+    claim->variables[k] = (sw_claim_variable){names[k], least, least + random_below(claim, most)};
   }
+  claim->truncate = !large && random_below(claim, 3) == 0;
   claim->index = expression(claim, 2 + (int)random_below(claim, 4));
   claim->mask = random_below(claim, 2) ? condition(claim, 2) : -1;
 }
@@ -65,6 +78,14 @@ static char *print(const RandomClaim *claim, int index, char *out) {
   const Tree *node = &claim->nodes[index];
   if (node->op == 'n') return out + snprintf(out, 32, "%" PRId64, node->value);
   if (node->op == 'v') return stpcpy(out, claim->variables[node->left].name);
+  if (node->op == '#') return print(claim, node->left, stpcpy(out, "+"));
+  if (node->op == 'a') return stpcpy(print(claim, node->left, stpcpy(out, "abs(")), ")");
+  if (strchr("mMw", node->op)) {
+    out = stpcpy(out, node->op == 'm' ? "min(" : node->op == 'M' ? "max(" : "tl.where(");
+    if (node->op == 'w') out = stpcpy(print(claim, node->choice, out), ", ");
+    out = stpcpy(print(claim, node->left, out), ", ");
+    return stpcpy(print(claim, node->right, out), ")");
+  }
   out = print(claim, node->left, stpcpy(out, node->op == '!' ? "(not " : "("));
   if (node->op != '!') {
     static const char ops[] = "+-*/%<=&|";
@@ -80,12 +101,14 @@ void ask_prover(const RandomClaim *claim, int64_t size, int bits, Answer *answer
   answer->mask[0] = answer->error.message[0] = '\0';
   if (claim->mask >= 0) print(claim, claim->mask, answer->mask);
   const sw_claim stated = {
-      answer->index, &mask, claim->variables, claim->mask >= 0, CLAIM_VARIABLES, size, bits};
+      answer->index,   &mask, claim->variables, claim->mask >= 0, CLAIM_VARIABLES, size, bits,
+      claim->truncate, 0};
   answer->verdict.witness = answer->witness;
-  answer->status = prove(&stated, PROVE_WORK_CAP, &answer->verdict, &answer->error);
+  answer->status = prove(&stated, &answer->verdict, &answer->error);
 }
 
-static int64_t arithmetic(char op, int64_t a, int64_t b, Outcome *outcome) {
+static int64_t arithmetic(char op, int64_t a, int64_t b, bool truncate, Outcome *outcome) {
+  if (op == 'm' || op == 'M') return (a < b) == (op == 'm') ? a : b;
   int64_t result = 0;
   if (op == '+') outcome->overflow |= __builtin_add_overflow(a, b, &result);
   if (op == '-') outcome->overflow |= __builtin_sub_overflow(a, b, &result);
@@ -93,7 +116,7 @@ static int64_t arithmetic(char op, int64_t a, int64_t b, Outcome *outcome) {
   if (op != '/' && op != '%') return result;
   outcome->divides_by_zero |= b == 0;
   if (b == 0) return 0;
-  const int64_t remainder = (a % b + b) % b;
+  const int64_t remainder = truncate ? a % b : (a % b + b) % b;
   return op == '%' ? remainder : (a - remainder) / b;
 }
 
@@ -101,7 +124,12 @@ static int64_t evaluate(const RandomClaim *claim, int index, const int64_t *poin
                         Outcome *outcome) {
   const Tree *node = &claim->nodes[index];
   int64_t value = node->op == 'v' ? point[node->left] : node->value;
-  if (node->op != 'v' && node->op != 'n') {
+  if (node->op == 'w') {
+    const bool holds = evaluate(claim, node->choice, point, bits, outcome);
+    value = evaluate(claim, holds ? node->left : node->right, point, bits, outcome);
+  } else if (node->op == 'a' || node->op == '#') {
+    value = imaxabs(evaluate(claim, node->left, point, bits, outcome));
+  } else if (node->op != 'v' && node->op != 'n') {
     const int64_t a = evaluate(claim, node->left, point, bits, outcome);
     if (node->op == '!') return !a;
     if ((node->op == '&' && !a) || (node->op == '|' && a)) return a;
@@ -109,7 +137,7 @@ static int64_t evaluate(const RandomClaim *claim, int index, const int64_t *poin
     if (node->op == '&' || node->op == '|') return b;
     if (node->op == '<') return a < b;
     if (node->op == '=') return a == b;
-    value = arithmetic(node->op, a, b, outcome);
+    value = arithmetic(node->op, a, b, claim->truncate, outcome);
   }
   const int64_t most = INT64_MAX >> (64 - bits);
   outcome->overflow |= value > most || value < -most - 1;

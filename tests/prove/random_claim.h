@@ -4,21 +4,24 @@
 
 #include "prove/prove.h"
 
-enum { CLAIM_VARIABLES = 3, CLAIM_NODES = 512, CLAIM_TEXT = 1 << 15 };
+enum { CLAIM_VARIABLES = 3, CLAIM_NODES = 2048, CLAIM_TEXT = 1 << 16 };
 
 typedef struct {
   // 'n' a number, 'v' a variable, one of "+-*/%", '<', '=', or '&', '|' and '!' on conditions.
+  // Only in small claims: 'm' min, 'M' max, 'a' abs, 'w' where, and '#', a condition as a number.
   char op;
   int left, right;
-  int64_t value;
+  int64_t value; // a number's; the depth of other integers
+  int choice;    // of a where
 } Tree;
 
 typedef struct {
   uint64_t state;
   bool large; // big constants; and products and quotients only by constants, as isl needs
+  bool truncate;
   Tree nodes[CLAIM_NODES];
   int count, index, mask; // the mask is -1 if there is none
-  sw_named_size variables[CLAIM_VARIABLES];
+  sw_claim_variable variables[CLAIM_VARIABLES];
 } RandomClaim;
 
 int64_t random_below(RandomClaim *claim, int64_t end);
@@ -34,7 +37,7 @@ typedef struct {
 
 void ask_prover(const RandomClaim *claim, int64_t size, int bits, Answer *answer);
 
-// What happens at one point, as Python would compute it.
+// What happens at one point, as Python would compute it, or C if the claim truncates.
 typedef struct {
   bool overflow, divides_by_zero, masked;
   int64_t index;

@@ -5,20 +5,35 @@
 #include <inttypes.h>
 #include <string.h>
 
+// COUNT, or START:STOP as in a Python slice.
+static bool parse_range(const char *text, int64_t *start, int64_t *stop) {
+  const char *colon = strchr(text, ':');
+  if (!colon) return parse_integer(text, stop);
+  char first[32];
+  const int length = snprintf(first, sizeof first, "%.*s", (int)(colon - text), text);
+  return length < (int)sizeof first && parse_integer(first, start) &&
+         parse_integer(colon + 1, stop);
+}
+
 static bool read_variables(Invocation *call, sw_claim *claim) {
   const int count = arguments_count(&call->arguments, "--var");
   Setting *settings = allocate(call, (size_t)count, sizeof *settings);
-  sw_named_size *variables = allocate(call, (size_t)count, sizeof *variables);
+  sw_claim_variable *variables = allocate(call, (size_t)count, sizeof *variables);
   if (!settings || !variables) return false;
   for (int k = 0, cursor = 0; k < count; k++) {
     const char *text = arguments_next(&call->arguments, "--var", &cursor);
     if (!parse_setting("--var", text, &settings[k], &call->failure)) return false;
-    variables[k].name = settings[k].name;
     const size_t valid =
         strspn(text, "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789_.");
-    if (text[valid] != '=' || !parse_integer(settings[k].value, &variables[k].size))
-      return misuse(&call->failure, "--var takes a name and a count, such as x0=160, not `%s`",
-                    text);
+    int64_t start = 0, stop = 0;
+    if (text[valid] != '=' || !parse_range(settings[k].value, &start, &stop))
+      return misuse(
+          &call->failure,
+          "--var takes a name and a count or a range, such as x0=160 or x0=-3:5, not `%s`", text);
+    if (stop < start)
+      return misuse(&call->failure, "the count of %s is negative", settings[k].name);
+    variables[k] = stop > start ? (sw_claim_variable){settings[k].name, start, stop - 1}
+                                : (sw_claim_variable){settings[k].name, 0, -1};
   }
   claim->variables = variables;
   claim->variable_count = count;
@@ -45,6 +60,7 @@ static bool read_claim(Invocation *call, sw_claim *claim) {
       !read_variables(call, claim))
     return false;
   claim->bits = (int)bits;
+  claim->truncate = arguments_find(arguments, "--truncate") != NULL;
   claim->index = one_line(call, index);
   claim->condition_count = arguments_count(arguments, "--where");
   const char **conditions = allocate(call, (size_t)claim->condition_count, sizeof(const char *));
@@ -91,10 +107,11 @@ static void print(const json_t *report) {
 
 static const Flag flags[] = {
     {"--index", "EXPR", "integers and names, with + - * // % as in Python", false},
-    {"--var", "NAME=COUNT", "a variable, from 0 to COUNT - 1", true},
+    {"--var", "NAME=COUNT", "a variable from 0 to COUNT - 1; or NAME=START:STOP", true},
     {"--size", "N", "the index must lie in [0, N)", false},
     {"--bits", "N", "every part must fit a signed integer this wide (default 64)", false},
     {"--where", "COND", "a mask: only points that meet it count", true},
+    {"--truncate", NULL, "round // / and % toward zero, as Triton and C do", false},
     {0},
 };
 
