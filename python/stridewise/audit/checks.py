@@ -45,7 +45,9 @@ def check_bounds(use: Use) -> Fault | None:
         size = size * tensor.storage.element_bytes // use.pointer_bytes
     point = search(question_of(access, access.mask, access.index), access.index, size)
     if point is not None:
-        return fault_at("out_of_bounds", f"the index reaches {value_at(access.index, point)}, outside [0, {size})", access, point)
+        return fault_at(
+            "out_of_bounds", f"the index reaches {value_at(access.index, point)}, outside [0, {size})", access, point
+        )
     if not use.same_elements:
         raise Undecided("the kernel's pointer and the buffer have elements of different sizes")
     return None
@@ -67,7 +69,9 @@ def check_layout(use: Use) -> Fault | None:
     if point is None:
         return None
     index = value_at(use.access.index, point)
-    return fault_at("padding", f"the index reaches {index}, which lies between the buffer's elements", use.access, point)
+    return fault_at(
+        "padding", f"the index reaches {index}, which lies between the buffer's elements", use.access, point
+    )
 
 
 def _loops(access: Access) -> set[Variable]:
@@ -98,13 +102,24 @@ def check_written(use: Use, launch: Sequence[Use]) -> Fault | None:
     if access.is_alternative and not regions:
         raise Undecided("nothing has written it, but it looks like a torch.empty that the model fills piece by piece")
     since = " since its memory was reused" if storage.reused else ""
-    return fault_at("unwritten", f"the index reaches {value_at(access.index, point)}, which nothing has written{since}", access, point)
+    return fault_at(
+        "unwritten",
+        f"the index reaches {value_at(access.index, point)}, which nothing has written{since}",
+        access,
+        point,
+    )
 
 
 def check(use: Use, launch: Sequence[Use]) -> Fault | None:
     """None if the access is proved. Each check may take those before it for granted."""
     if use.access.kind == "escape":
-        raise Undecided(f"the pointer is handed to `{use.access.text or 'a cast'}`, which is not followed")
+        raise Undecided(f"the pointer is handed to `{use.access.text}`, which is not followed")
     if use.tensor.storage.lost:
         raise Undecided(use.tensor.storage.lost)
-    return check_width(use) or check_bounds(use) or check_layout(use) or check_written(use, launch) or check_races(use, launch)
+    return (
+        check_width(use)
+        or check_bounds(use)
+        or check_layout(use)
+        or check_written(use, launch)
+        or check_races(use, launch)
+    )

@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import argparse
+import io
 import json
 import re
 import sys
 from pathlib import Path
-from typing import NoReturn
+from typing import NoReturn, cast
 
 from .._errors import Error
 from .files import audit_source, check_dims, read_source
@@ -31,7 +32,9 @@ def _dim(text: str) -> tuple[str, int]:
 def _parse(words: list[str]) -> argparse.Namespace:
     description = "Check the addresses in code that Inductor generated, without running it."
     parser = _Parser("stridewise audit", description=description, allow_abbrev=False)
-    parser.add_argument("files", nargs="+", metavar="OUTPUT_CODE", help="an output_code.py or .py.gz; - is standard input")
+    parser.add_argument(
+        "files", nargs="+", metavar="OUTPUT_CODE", help="an output_code.py or .py.gz; - is standard input"
+    )
     help = "a size that changes, in place of the file's own example (repeatable)"
     parser.add_argument("--dim", type=_dim, action="append", default=[], metavar="NAME=SIZE", help=help)
     parser.add_argument("--json", action="store_true", help="print one JSON object, on failure too")
@@ -80,6 +83,7 @@ def main(words: list[str]) -> int:
     if "--json" in words:
         print(json.dumps(as_json(report) | ({"ok": False, "error": errors[0], "errors": errors} if errors else {})))
     else:
+        cast(io.TextIOWrapper, sys.stdout).reconfigure(errors="backslashreplace")  # for a file's name
         if not errors or any(report.accesses.values()):
             print(report, flush=True)
         for each in errors:

@@ -10,19 +10,26 @@ from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 from . import reals, values
-from .source import Unreadable, dotted_name
+from .source import dotted_name
 from .terms import Data, where
-from .values import BOOL, UNKNOWN, Value, lift
+from .values import UNKNOWN, Value, lift
 
 if TYPE_CHECKING:
     from .kernel import Interpreter
 
 # Each lane of the result depends on that lane of the operands alone.
 ELEMENTWISE = re.compile(r"(libdevice|tl_math|tl\.math)\.\w+|tl\.(fma|exp2?|log2?|r?sqrt(_rn)?|sigmoid|div_rn|randn?)")
-ROUNDINGS: dict[str, Callable[[float], float]] = {"floor": math.floor, "ceil": math.ceil, "trunc": math.trunc, "nearbyint": round}
+ROUNDINGS: dict[str, Callable[[float], float]] = {
+    "floor": math.floor,
+    "ceil": math.ceil,
+    "trunc": math.trunc,
+    "nearbyint": round,
+}
 # Results that can serve as indices. It is enough to know that they are integers.
 INTEGER_RESULTS = ("triton_helpers.bucketize_binary_search", "triton_helpers.randint64", "tl.argmax", "tl.argmin")
-SAME_KIND_RESULTS = re.compile(r"tl\.(sum|max|min|cumsum|associative_scan|reduce)|triton_helpers\.(\w+_with_index|max2|min2|select_one)")
+SAME_KIND_RESULTS = re.compile(
+    r"tl\.(sum|max|min|cumsum|associative_scan|reduce)|triton_helpers\.(\w+_with_index|max2|min2|select_one)"
+)
 
 
 class Rules:
@@ -152,5 +159,5 @@ def call(interpreter: Interpreter, node: ast.Call) -> Any:
         interpreter.access("escape", node, pointer)
     result = _unfollowed_result(name, arguments, operands)
     if len(pointers) == 1 and name in (".to", "tl.make_block_ptr", "tl.advance"):
-        return values.forgotten(*pointers.values(), [result])
+        return values.forgotten(pointers.popitem()[1], [result])
     return result

@@ -4,16 +4,15 @@ from __future__ import annotations
 
 import ast
 import re
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from . import functions, values
 from .grids import Grid
 from .source import MISREADINGS, Kernel, Unreadable, assigned_names, dotted_name, quoted
-from .terms import FALSE, TRUE, Data, Term, Variable, all_of, has_data
-from .threads import Counter, Lane, Position, Threads
-from .values import BOOL, UNKNOWN, Fit, Value, lift
-
+from .terms import FALSE, TRUE, Term, Variable, has_data
+from .threads import Counter, Lane, Threads
+from .values import BOOL, GATHERED, UNKNOWN, Fit, Value, lift
 
 # For some parameters, bounds on the integers in the buffer.
 Ranges = dict[str, tuple[int, int]]
@@ -47,7 +46,7 @@ class Access:
 def _dtype_of(signature: str) -> str:
     """From "*fp32" to "float32"."""
     prefixes = {"i": "int", "u": "uint", "fp": "float", "bf": "bfloat"}
-    found = re.fullmatch(r"\*?(i|u|fp|bf)(\d\w*)", signature)
+    found = re.fullmatch(r"\*?(i|u|fp|bf)(\d\w*)", re.sub(r"u1$", "i1", signature))
     return prefixes[found[1]] + found[2] if found else UNKNOWN
 
 
@@ -62,8 +61,10 @@ class Interpreter:
         self.accesses: list[Access] = []
 
     def _parameter(self, name: str) -> Any:
-        signature, given = self.kernel.settings["triton_meta"]["signature"].get(name, ""), self.grid.arguments.get(name)
-        dtype = _dtype_of(signature)
+        signature = self.kernel.settings["triton_meta"]["signature"].get(name, "constexpr")
+        dtype, given = _dtype_of(signature), self.grid.arguments.get(name)
+        if dtype == UNKNOWN and signature != "constexpr":
+            raise Unreadable(f"there is no rule for a parameter of type {signature!r}")
         if signature.startswith("*"):
             return Value(dtype, FALSE, pointer=name)
         if not isinstance(given, (int, float, Term)):
@@ -152,7 +153,10 @@ class Interpreter:
     def _loop(self, name: str, call: ast.Call, body: list[ast.stmt]) -> None:
         limits = [values.settled(lift(self.evaluate(each)), each) for each in call.args[:3]]
         start, stop, step = [lift(0), *limits, lift(1)] if len(limits) == 1 else [*limits, lift(1)][:3]
-        if dotted_name(call.func) not in ("range", "tl.range", "tl.static_range") or step.integer.low <= 0 <= step.integer.high:
+        if (
+            dotted_name(call.func) not in ("range", "tl.range", "tl.static_range")
+            or step.integer.low <= 0 <= step.integer.high
+        ):
             raise Unreadable
         if any(each.arg in ("arg1", "arg2", "step") for each in call.keywords) or any(each.fits for each in limits):
             raise Unreadable
@@ -196,7 +200,9 @@ class Interpreter:
             ends.append((self.path, self.names, self.path is entered))
         (first_path, first, first_whole), (second_path, second, second_whole) = ends
         self.path = path if first_whole and second_whole else self.binary("BitOr", first_path, second_path, statement)
-        self.names = {name: self._merge(condition, first[name], second[name], statement) for name in first if name in second}
+        self.names = {
+            name: self._merge(condition, first[name], second[name], statement) for name in first if name in second
+        }
 
     def _merge(self, condition: Value, first: Any, second: Any, node: ast.AST) -> Any:
         if first is second:
@@ -217,8 +223,8 @@ class Interpreter:
         match node:
             case ast.Constant(value=int() | float() as number):
                 return lift(number)
-            case ast.Constant(value=other):
-                return other
+            case ast.Constant(value=constant):
+                return constant
             case ast.Name(id=name):
                 return self.names[name] if name in self.names else values.derived(UNKNOWN, None, [])
             case ast.Tuple(elts=items) | ast.List(elts=items):
@@ -277,27 +283,34 @@ class Interpreter:
 
     # ---- Accesses ----
 
+    def _integers_in(self, node: ast.expr) -> dict[str, Term]:
+        """The names in the expression that differ from thread to thread."""
+        named = {each.id: self.names.get(each.id) for each in ast.walk(node) if isinstance(each, ast.Name)}
+        terms = {name: each.term for name, each in named.items() if isinstance(each, Value) and each.term}
+        return {name: terms[name] for name in sorted(terms) if terms[name].variables}
+
     def access(self, kind: str, node: ast.Call, pointer: Value, mask: Any = None, stored: Value | None = None) -> Value:
         """Notes an access, and gives the condition under which it happens."""
         if not pointer.pointer or pointer.term is None:
             raise Unreadable
         mask = self.binary("BitAnd", self.path, values.cast(lift(True if mask is None else mask), BOOL, node), node)
-        used = {each.id: self.names.get(each.id) for each in ast.walk(node.args[0] if node.args else node) if isinstance(each, ast.Name)}
-        self.accesses.append(
-            Access(
-                kind,
-                pointer.pointer,
-                self.kernel.line_of(node),
-                ast.unparse(node.args[0]) if node.args and kind != "escape" else dotted_name(node.func),
-                pointer.term,
-                mask.integer,
-                (*mask.fits, *pointer.under(mask.integer).fits),
-                self.assertions,
-                self.threads.coordinates(pointer.lanes | mask.lanes),
-                stored,
-                {name: each.term for name, each in sorted(used.items()) if isinstance(each, Value) and each.term and each.term.variables},
-            )
+        # A reduction's result has fewer lanes than its operands, and which ones is not followed.
+        lanes = pointer.lanes | mask.lanes | (stored.lanes if stored and GATHERED not in stored.inputs else set())
+        place = node.args[0] if node.args and kind != "escape" else node.func
+        access = Access(
+            kind=kind,
+            parameter=pointer.pointer,
+            line=self.kernel.line_of(node),
+            text=ast.unparse(place),
+            index=pointer.term,
+            mask=mask.integer,
+            fits=(*mask.fits, *pointer.under(mask.integer).fits),
+            assertions=self.assertions,
+            coordinates=self.threads.coordinates(lanes),
+            stored=stored,
+            names=self._integers_in(place),
         )
+        self.accesses.append(access)
         return mask
 
 

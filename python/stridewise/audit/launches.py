@@ -2,14 +2,12 @@
 
 from __future__ import annotations
 
-import ast
 import re
 from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
 from .checks import check, check_bounds
-from .witnesses import Fault, Use
 from .claims import Undecided
 from .grids import Grid, launch_grid
 from .kernel import Access, Ranges, find_accesses
@@ -17,6 +15,7 @@ from .memory import Region, Tensor, as_box
 from .report import Finding, Report, Unknown
 from .source import MISREADINGS, Kernel, Source, Unreadable
 from .terms import all_of, has_data
+from .witnesses import Fault, Use
 
 
 def tensors_in(thing: Any) -> Iterator[Tensor]:
@@ -30,6 +29,7 @@ def tensors_in(thing: Any) -> Iterator[Tensor]:
 def may_write(things: Any, line: int) -> None:
     for tensor in tensors_in(things):
         tensor.storage.written += (Region.anywhere(f"it may have been written by line {line}, which is not followed"),)
+        tensor.storage.inherited = ()
 
 
 def _pointer_bytes(kernel: Kernel, parameter: str) -> int:
@@ -106,7 +106,7 @@ class Auditor:
     def _read_launch(self, kernel: Kernel, arguments: list[Any]) -> list[Use | Access]:
         """An access stays as it is if its pointer's tensor is not known."""
         if kernel.function is None:
-            raise Unreadable("the kernel is not Triton that parses")
+            raise Unreadable("the kernel is not written in Triton, or does not parse")
         grid = launch_grid(kernel, kernel.function, arguments)
         accesses = find_accesses(kernel, kernel.function, grid, {})
         if any(has_data(each.index) for each in accesses) and (ranges := _value_ranges(grid, accesses)):
@@ -117,21 +117,27 @@ class Auditor:
             if isinstance(tensor, Tensor):
                 # The wrapper does not say what type a library's result has.
                 tensor.storage.element_bytes = tensor.storage.element_bytes or size
-            found.append(Use(access, tensor, size) if isinstance(tensor, Tensor) and self._is_settled(tensor) else access)
+            found.append(
+                Use(access, tensor, size) if isinstance(tensor, Tensor) and self._is_settled(tensor) else access
+            )
         return found
 
     def launch(self, kernel: Kernel, arguments: list[Any], line: int) -> None:
         try:
             found = self._read_launch(kernel, arguments)
         except MISREADINGS as error:
-            self.give_up(kernel, str(error) if isinstance(error, Unreadable) else "the kernel's settings cannot be read")
+            self.give_up(
+                kernel, str(error) if isinstance(error, Unreadable) else "the kernel's settings cannot be read"
+            )
             return may_write(arguments, line)
         uses = [each for each in found if isinstance(each, Use)]
         for each in found:
             if isinstance(each, Use):
                 self._judge(kernel, line, each, uses)
             else:
-                self._unknown(kernel.name, each.line, f"the layout of what line {line} passes as `{each.parameter}` is not known")
+                self._unknown(
+                    kernel.name, each.line, f"the layout of what line {line} passes as `{each.parameter}` is not known"
+                )
         for use in uses:
             use.tensor.storage.inherited = ()
             if use.access.kind != "load":

@@ -116,7 +116,9 @@ class Library:
             raise Unreadable
         return self.function(f"aten.{name}", line, [tensor, *arguments], keywords)
 
-    def _result(self, name: str, line: int, operand: Tensor, sizes: tuple[int, ...], size_of_element: int | None) -> Tensor:
+    def _result(
+        self, name: str, line: int, operand: Tensor, sizes: tuple[int, ...], size_of_element: int | None
+    ) -> Tensor:
         self.auditor.operand(name, operand, line, is_read=True)
         return _overwrite(self.allocate(line, sizes, _contiguous(sizes), size_of_element))
 

@@ -7,7 +7,21 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from .claims import Undecided, closure, find_point
-from .terms import FALSE, TRUE, Data, Term, Variable, all_of, as_term, has_data, in_order, range_under, substitute, total, value_at
+from .terms import (
+    FALSE,
+    TRUE,
+    Data,
+    Term,
+    Variable,
+    all_of,
+    as_term,
+    has_data,
+    in_order,
+    range_under,
+    substitute,
+    total,
+    value_at,
+)
 
 
 class Axis(NamedTuple):

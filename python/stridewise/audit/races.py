@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 
 from .claims import Point, Undecided
 from .kernel import Access
@@ -69,7 +70,10 @@ def _meeting(use: Use, other: Use, twin: _Twin) -> Question:
 def _row_starts(launch: Sequence[Use]) -> list[Term]:
     """Where each load begins its row. Reductions over rows that begin at different places are taken to differ."""
     indices = (each.access.index for each in launch if each.access.kind == "load")
-    return [substitute(index, {each: as_term(each.low) for each in index.variables if not _is_program(each)}) for index in indices]
+    return [
+        substitute(index, {each: as_term(each.low) for each in index.variables if not _is_program(each)})
+        for index in indices
+    ]
 
 
 def _race(use: Use, other: Use, launch: Sequence[Use]) -> Fault | None:
@@ -93,7 +97,8 @@ def _race(use: Use, other: Use, launch: Sequence[Use]) -> Fault | None:
         return None
     fault, second = fault_at("race", "", use.access, point), fault_at("race", "", other.access, twin.side_of(point))
     line = "" if other is use else f", on line {other.access.line},"
-    return fault._replace(
+    return replace(
+        fault,
         message=f"another thread{line} stores a different value to index {fault.index}",
         witness=fault.witness | {f"other {name}": value for name, value in second.witness.items()},
     )

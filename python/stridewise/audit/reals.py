@@ -80,7 +80,9 @@ def _apply(function: Callable[[float, float], float], left: Span, right: Span, d
     return _round(low, dtype), _round(high, dtype)
 
 
-def combined(function: Callable[[float, float], float], left: Real | None, right: Real | None, dtype: str) -> Real | None:
+def combined(
+    function: Callable[[float, float], float], left: Real | None, right: Real | None, dtype: str
+) -> Real | None:
     """`function` is a sum, a difference, a product, a quotient, `min` or `max`."""
     if not left or not right or dtype not in FORMATS:
         return None

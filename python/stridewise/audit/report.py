@@ -39,7 +39,8 @@ class Finding:
             "access": self.access,
             "buffer": f"{self.buffer}, laid out on line {self.layout_line}{reused}",
             "it has": f"strides {list(self.strides)} for sizes {list(self.sizes)}",
-            "implied": self.implied_sizes and f"strides {list(self.implied_strides)} for sizes {list(self.implied_sizes)}",
+            "implied": self.implied_sizes
+            and f"strides {list(self.implied_strides)} for sizes {list(self.implied_sizes)}",
             "witness": ", ".join(f"{name}={value}" for name, value in self.witness.items()),
         }
         heading = f"{self.file}:{self.line}: error[{self.kind}]: {self.buffer}: {self.message}"

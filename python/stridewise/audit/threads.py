@@ -111,4 +111,6 @@ def counter_of(variable: Variable) -> Counter | None:
 def links(variables: frozenset[Variable]) -> Term:
     """Ties each position to its counter and its lane, where one of those is used by itself as well."""
     positions = (each for each in in_order(variables) if isinstance(each, Position))
-    return all_of(each.equals(each.counter.start + each.lane) for each in positions if {each.counter, each.lane} & variables)
+    return all_of(
+        each.equals(each.counter.start + each.lane) for each in positions if {each.counter, each.lane} & variables
+    )

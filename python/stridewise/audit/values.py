@@ -84,7 +84,9 @@ def derived(dtype: str, term: Term | None, operands: Iterable[Value], real: Real
         term = Data("", *ends, uniform=not inputs)
     elif term is not None and not has_data(term):
         inputs = frozenset([term] if term.variables else [])
-    return Value(dtype, term, real, lanes=frozenset().union(*(each.lanes for each in operands)), inputs=inputs, fits=fits)
+    return Value(
+        dtype, term, real, lanes=frozenset().union(*(each.lanes for each in operands)), inputs=inputs, fits=fits
+    )
 
 
 def gathered(dtype: str, operands: Iterable[Value]) -> Value:
@@ -225,7 +227,7 @@ def binary(name: str, left: Value, right: Value, node: ast.AST, threads: Threads
     if term is None:
         return derived("int64" if dtype == LITERAL_INTEGER else dtype, None, [left, right])
     if rule is operator.and_ and not (left.fits and right.fits):
-        left, right = left.under(right.term), right.under(left.term)
+        left, right = left.under(right.integer), right.under(left.integer)
     return fitted(derived(dtype, threads.fuse(term) if name == "Add" else term, [left, right]), node)
 
 
@@ -280,7 +282,9 @@ def move_axes(value: Value, axes: dict[int, int], threads: Threads) -> Value:
         real=value.real and value.real.with_argument(substitute(value.real.argument, moves)),
         lanes=frozenset(threads.lane(axes.get(lane.axis, lane.axis), lane.extent) for lane in value.lanes),
         inputs=frozenset(substitute(each, moves) for each in value.inputs),
-        fits=tuple(fit._replace(term=substitute(fit.term, moves), guard=substitute(fit.guard, moves)) for fit in value.fits),
+        fits=tuple(
+            fit._replace(term=substitute(fit.term, moves), guard=substitute(fit.guard, moves)) for fit in value.fits
+        ),
     )
     # Data does not say which lanes it depends on, so what it is along the new axis is a new unknown.
     varying = [each for each in (followed or FALSE).variables if isinstance(each, Data) and not each.uniform]

@@ -13,7 +13,8 @@ from .terms import FALSE, TRUE, Data, Term, Variable, all_of, in_order, value_at
 from .threads import Block, links
 
 
-class Fault(NamedTuple):
+@dataclass(frozen=True)
+class Fault:
     kind: str
     message: str
     index: int
@@ -22,7 +23,7 @@ class Fault(NamedTuple):
 
 @dataclass(eq=False)
 class Use:
-    """An access, with the tensor that its pointer was given. `pointer_bytes` is what the kernel takes an element for."""
+    """An access, with the tensor that its pointer was given. The kernel takes an element to be `pointer_bytes` long."""
 
     access: Access
     tensor: Tensor

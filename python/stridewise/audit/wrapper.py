@@ -245,13 +245,15 @@ class Wrapper:
         arguments = list(map(self._evaluate, node.args))
         keywords = {str(each.arg): self._evaluate(each.value) for each in node.keywords}
         if isinstance(owner, Kernel):
-            self.launched.add(node)
             self.auditor.launch(owner, arguments, node.lineno)
+            self.launched.add(node)
             return None
         if isinstance(owner, ast.FunctionDef):
             return self._invoke(owner, arguments)
         if name == "assert_size_stride":
-            self.names[dotted_name(node.args[0])] = self.library.settle(dotted_name(node.args[0]), node.lineno, *arguments[:3])
+            self.names[dotted_name(node.args[0])] = self.library.settle(
+                dotted_name(node.args[0]), node.lineno, *arguments[:3]
+            )
             return None
         if isinstance(node.func, ast.Attribute) and isinstance(owner, Tensor):
             return self.library.method(node.func.attr, node.lineno, owner, arguments, keywords)

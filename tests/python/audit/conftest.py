@@ -1,5 +1,4 @@
 import pytest
-
 from stridewise.audit import audit
 
 

@@ -50,7 +50,9 @@ class Machine:
 
     def __init__(self, text, largest):
         self.text, self.largest, self.broken, self.random = text, largest, set(), random.Random(0)
-        self.tl = SimpleNamespace(load=self.load, store=self.store, range=range, constexpr=int, device_assert=self.admit)
+        self.tl = SimpleNamespace(
+            load=self.load, store=self.store, range=range, constexpr=int, device_assert=self.admit
+        )
         self.tl.__dict__.update(float32=np.float32, int32=np.int64, where=lambda *each: block(np.where(*each)))
         self.tl.arange = lambda start, end: block(np.arange(start, end))
         self.tl.full = lambda shape, value, dtype: block(np.full(shape, value, np.float64))

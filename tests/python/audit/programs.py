@@ -18,7 +18,7 @@ def kernel_text(name, pointers, counts, body, grid=None, **meta):
     signature = {each: SIGNATURES[dtype] for each, dtype in pointers.items()} | {f"{p}numel": "i32" for p in counts}
     hints = {prefix: 1 << (count - 1).bit_length() for prefix, count in counts.items()}
     lines = [f"{prefix}numel = {count}" for prefix, count in counts.items()]
-    for place, prefix in enumerate(counts):
+    for prefix in counts:
         shape = ", ".join(":" if other == prefix else "None" for other in counts)
         block = f"{prefix.upper()}BLOCK"
         if prefix != "r0_":
@@ -147,7 +147,9 @@ class Program:
 
     def roll(self, source):
         size = source.sizes[0]
-        return self.pointwise(source, source.sizes, [f"(x0 - 1 + {size}) % {size}", "x1", f"{source.sizes[2] - 1} - x2"])
+        return self.pointwise(
+            source, source.sizes, [f"(x0 - 1 + {size}) % {size}", "x1", f"{source.sizes[2] - 1} - x2"]
+        )
 
     def upsample(self, source):
         a, b, c = source.sizes
@@ -234,7 +236,9 @@ CHANGES = {
 def planted(text, kind, random):
     lines = text.split("\n")
     applies, pattern, change = CHANGES[kind]
-    places = [(at, each) for at, line in enumerate(lines) if re.search(applies, line) for each in re.finditer(pattern, line)]
+    places = [
+        (at, each) for at, line in enumerate(lines) if re.search(applies, line) for each in re.finditer(pattern, line)
+    ]
     at, found = random.choice(places)
     lines[at] = lines[at][: found.start()] + change(found, random) + lines[at][found.end() :]
     return "\n".join(lines)
