@@ -65,8 +65,8 @@ class _Speller:
                 return f"({' and '.join(map(self.condition, operands))})"
             case "where", [choice, left, right]:
                 return f"where({self.condition(choice)}, {self.number(left)}, {self.number(right)})"
-            case "min", [left, right]:
-                return f"min({self.number(left)}, {self.number(right)})"
+            case "min" | "max", [left, right]:
+                return f"{term.op}({self.number(left)}, {self.number(right)})"
         return f"({term.op.join(map(self.number, term.operands))})"
 
 
@@ -82,7 +82,7 @@ def _ask(condition: Term, index: Term, size: int) -> Point | None:
     if condition is FALSE:
         return None
     speller = _Speller()
-    texts = speller.number(index), speller.condition(condition)
+    texts = f"+{speller.number(index)}", speller.condition(condition)  # The sign makes a condition a number.
     ranges = tuple((speller.number(each), *range_under(condition, each)) for each in speller.variables)
     try:
         witness = _prove(texts[0], size, texts[1:], ranges, WORK_CAP)

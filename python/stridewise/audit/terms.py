@@ -193,7 +193,9 @@ def minimum(left: Term, right: Term) -> Term:
 
 
 def maximum(left: Term, right: Term) -> Term:
-    return -minimum(-left, -right)
+    if (ordered := left <= right).is_constant or (ordered := left < right).is_constant:
+        return right if ordered is TRUE else left
+    return _intern("max", (left, right), max(left.low, right.low), max(left.high, right.high))
 
 
 def where(condition: Term, left: Term, right: Term) -> Term:
@@ -236,6 +238,7 @@ _BUILDERS: dict[str, Callable[..., Term]] = {
     "//": quotient,
     "%": remainder,
     "min": minimum,
+    "max": maximum,
     "where": where,
     ">=0": not_negative,
     "not": negation,

@@ -2,14 +2,18 @@
 
 import math
 import re
+import tempfile
 import textwrap
 from dataclasses import dataclass
+from pathlib import Path
+
+from stridewise.audit import audit
 
 HEADER = """import torch
 from torch._inductor.async_compile import AsyncCompile
 async_compile = AsyncCompile()
 """
-SIGNATURES = {"float32": "*fp32", "int64": "*i64"}
+SIGNATURES = {"float32": "*fp32", "int64": "*i64", "float16": "*fp16"}
 
 
 def kernel_text(name, pointers, counts, body, grid=None, **meta):
@@ -47,6 +51,40 @@ def file_text(kernels, inputs, wrapper, examples=""):
     body = "\n".join([f"{', '.join(inputs)}, = args", "args.clear()", textwrap.dedent(wrapper).strip(), "return ()"])
     text = f"{HEADER}{''.join(kernels)}\ndef call(args):\n{textwrap.indent(body, '    ')}\n"
     return text + (examples and f"\ndef get_args():\n{textwrap.indent(textwrap.dedent(examples).strip(), '    ')}\n")
+
+
+def audited(text, **dims):
+    with tempfile.TemporaryDirectory() as folder:
+        Path(folder, "output_code.py").write_text(text)
+        return audit(Path(folder, "output_code.py"), dims=dims)
+
+
+def verdicts(report):
+    """The kind of each finding, and then "unknown" for each access that is."""
+    return [each.kind for each in report.findings] + ["unknown"] * report.accesses["unknown"]
+
+
+def pixel_shuffle(stride):
+    """A fused unsqueeze, expand and pixel shuffle, which reads a buffer whose third stride is 6240."""
+    fill = kernel_text("fill_0", {"out_ptr0": "float32"}, {"x": 9584640}, "tl.store(out_ptr0 + (xindex), 1.0, None)")
+    body = f"""
+        x0 = xindex % 208
+        x1 = (xindex // 208) % 120
+        x2 = xindex // 24960
+        for r0_offset in tl.range(0, r0_numel, R0_BLOCK):
+            r0_3 = r0_offset + r0_base
+            both = (r0_3 < r0_numel) & xmask
+            value = tl.load(in_ptr0 + (104*(x1 // 2) + {stride}*x2 + {4 * stride}*r0_3 + x0 // 2), both)
+            tl.store(out_ptr0 + (xindex + 99840*r0_3), value, both)
+    """
+    shuffle = kernel_text("shuffle_1", {"in_ptr0": "float32", "out_ptr0": "float32"}, {"x": 99840, "r0_": 384}, body)
+    wrapper = """
+        buf0 = empty_strided_cuda((1, 384, 4, 60, 104), (9584640, 24960, 6240, 104, 1), torch.float32)
+        fill_0.run(buf0, 9584640, stream=0)
+        buf1 = empty_strided_cuda((384, 99840), (99840, 1), torch.float32)
+        shuffle_1.run(buf0, buf1, 99840, 384, stream=0)
+    """
+    return file_text([fill, shuffle], ["arg0"], wrapper)
 
 
 @dataclass
@@ -227,7 +265,7 @@ CHANGES = {
     "digit": (r"//|%|abs|device_assert", r"(?<=[/%<-] )\d+\b", lambda found, random: str(int(found[0]) + 1)),
     "dropped mask": (r"tl\.(load|store)", r"\b(\w+mask|inside)\b", lambda found, random: "(xindex >= 0)"),
     "mask": (r"mask =|inside =", r" < ", lambda found, random: random.choice([" <= ", " < -1 + ", " < 2 + "])),
-    "count": (r"\.run\(|numel = \d", r"(?<= )\d+\b", _other_number),
+    "count": (r"\.run\(|numel = \d", r"(?<= )\d+\b", lambda found, random: str(int(found[0]) - random.choice([1, 2]))),
     "allocation": (r"empty_strided|reinterpret|assert_size", r"(?<=[( ])\d+\b", _other_number),
     "dropped launch": (r"\.run\(", r"kernel\d", lambda found, random: f"pass  # {found[0]}"),
 }
