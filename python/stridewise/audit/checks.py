@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 
 from .claims import Point, Undecided
 from .kernel import Access
@@ -31,16 +32,9 @@ def check_width(use: Use) -> Fault | None:
     return None
 
 
-def _fills_padding(use: Use) -> bool:
-    """Inductor pads a product's operand in place, by storing a constant around the elements of a reused buffer."""
-    stored = use.access.stored
-    return stored is not None and not stored.inputs and use.tensor.storage.reused and not use.tensor.offset
-
-
 def check_bounds(use: Use) -> Fault | None:
     access, tensor = use.access, use.tensor
-    room = tensor.storage.size - tensor.offset
-    size = max(room if _fills_padding(use) else min(room, tensor.span), 0)
+    size = max(min(tensor.storage.size - tensor.offset, tensor.span), 0)
     if use.pointer_bytes and tensor.storage.element_bytes:
         size = size * tensor.storage.element_bytes // use.pointer_bytes
     point = search(question_of(access, access.mask, access.index), access.index, size)
@@ -65,13 +59,43 @@ def _find_outside(use: Use, holds: Iterable[Term], regions: Sequence[Region]) ->
 
 def check_layout(use: Use) -> Fault | None:
     elements = use.tensor.elements
-    point = None if _fills_padding(use) else _find_outside(use, [elements.surely_holds(use.address)], [elements])
+    point = _find_outside(use, [elements.surely_holds(use.address)], [elements])
     if point is None:
         return None
     index = value_at(use.access.index, point)
     return fault_at(
         "padding", f"the index reaches {index}, which lies between the buffer's elements", use.access, point
     )
+
+
+def _may_pad_in_place(use: Use) -> bool:
+    """Inductor pads a product's operand by storing a constant after each row of a matrix in reused memory."""
+    tensor, stored = use.tensor, use.access.stored
+    if stored is None or stored.inputs or tensor.reuses[-1:] != (tensor.line,) or len(tensor.sizes) != 2:
+        return False
+    return tensor.strides[1] == 1 and tensor.strides[0] > tensor.sizes[1]
+
+
+def check_place(use: Use) -> Fault | None:
+    fault = check_bounds(use) or check_layout(use)
+    if fault and _may_pad_in_place(use):
+        padded = replace(use.tensor, sizes=(use.tensor.sizes[0], use.tensor.strides[0]))
+        if not check_bounds(replace(use, tensor=padded)):
+            raise Undecided("it stores a constant after each row, which may be Inductor's padding in place")
+    return fault
+
+
+def check_owner(use: Use) -> Fault | None:
+    """A view must not outlive its buffer."""
+    if not use.tensor.is_stale:
+        return None
+    access, storage = use.access, use.tensor.storage
+    reused = f"line {storage.reuses[-1]} gave its memory to another buffer"
+    overwritten = any_of(region.surely_holds(use.address) for region in storage.written)
+    point = search(question_of(access, access.mask & overwritten, use.address))
+    if point is None:
+        raise Undecided(reused)
+    return fault_at("stale", f"{reused}, which has written to index {value_at(access.index, point)}", access, point)
 
 
 def _loops(access: Access) -> set[Variable]:
@@ -101,7 +125,7 @@ def check_written(use: Use, launch: Sequence[Use]) -> Fault | None:
         return None
     if access.is_alternative and not regions:
         raise Undecided("nothing has written it, but it looks like a torch.empty that the model fills piece by piece")
-    since = " since its memory was reused" if storage.reused else ""
+    since = " since its memory was reused" if storage.reuses else ""
     return fault_at(
         "unwritten",
         f"the index reaches {value_at(access.index, point)}, which nothing has written{since}",
@@ -118,8 +142,8 @@ def check(use: Use, launch: Sequence[Use]) -> Fault | None:
         raise Undecided(use.tensor.storage.lost)
     return (
         check_width(use)
-        or check_bounds(use)
-        or check_layout(use)
+        or check_place(use)
+        or check_owner(use)
         or check_written(use, launch)
         or check_races(use, launch)
     )

@@ -17,8 +17,8 @@ class AuditWarning(UserWarning):
 
 
 def _inspect(path: str, action: str) -> None:
-    # Single kernels are loaded the same way, and have no `call`.
-    if not re.search(rb"^\s*def call\(", Path(path).read_bytes(), re.MULTILINE):
+    # Single kernels are loaded the same way, and have no `call`. A wrapper in C++ assigns one.
+    if not re.search(rb"^\s*def call\(|^call = ", Path(path).read_bytes(), re.MULTILINE):
         return
     try:
         report = audit(path)

@@ -139,9 +139,9 @@ class Interpreter:
         bounds = self.evaluate(node).integer if two_sided else TRUE
         self.assertions += (Assertion(condition.integer, bounds),)
 
-    def _increments(self, body: list[ast.stmt]) -> dict[str, Value]:
+    def _increments(self, counter_name: str, body: list[ast.stmt]) -> dict[str, Value]:
         """The integers and pointers to which each trip adds the same amount, and does nothing else."""
-        assigned, increments = assigned_names(body), {}
+        assigned, increments = [counter_name, *assigned_names(body)], {}
         for statement in body:
             match statement:
                 case ast.AugAssign(target=ast.Name(id=name), op=ast.Add(), value=amount) if assigned.count(name) == 1:
@@ -164,7 +164,7 @@ class Interpreter:
         span = (stop.integer - start.integer) * sign
         counter = Counter(f"trip of line {self.kernel.line_of(call)}", span, step.integer * sign, is_loop=True)
         trip = values.derived(values.common_dtype(start, stop), counter, [])
-        increments, before, assertions = self._increments(body), dict(self.names), self.assertions
+        increments, before, assertions = self._increments(name, body), dict(self.names), self.assertions
         self.threads.counters.append(counter)
         carried = [each for each in dict.fromkeys(assigned_names(body)) if each in before]
         for each in carried:

@@ -53,6 +53,15 @@ def _implied_layout(access: Access) -> tuple[tuple[int, ...], tuple[int, ...]]:
     return tuple(axis.size for axis in axes), tuple(axis.stride for axis in axes)
 
 
+def _excuse(fault: Fault, tensor: Tensor, source_ops: tuple[str, ...]) -> str:
+    """Why the model itself may ask for what looks like a fault."""
+    if fault.kind in ("out_of_bounds", "padding") and tensor.storage.is_foreign and "aten.as_strided" in source_ops:
+        return "the model's as_strided may reach the rest of a larger allocation"
+    if fault.kind == "unwritten" and any("empty" in each for each in source_ops):
+        return "nothing has written it, but the model itself reads a torch.empty"
+    return ""
+
+
 class Auditor:
     def __init__(self, source: Source, file: str, sizes_given: bool) -> None:
         self.source, self.file, self.sizes_given = source, file, sizes_given
@@ -70,8 +79,11 @@ class Auditor:
             self.report.unknowns.append(Unknown(self.file, kernel, line, reason))
 
     def _refuted(self, kernel: Kernel, launch_line: int, use: Use, fault: Fault) -> None:
-        self.report.accesses["refuted"] += 1
         access, tensor = use.access, use.tensor
+        source_ops = self.source.source_ops(launch_line, kernel.line)
+        if excuse := _excuse(fault, tensor, source_ops):
+            return self._unknown(kernel.name, access.line, f"{tensor.name}: {excuse}")
+        self.report.accesses["refuted"] += 1
         if not self._is_new(access.line, fault.kind, tensor.name):
             return
         implied_sizes, implied_strides = _implied_layout(access)
@@ -85,7 +97,7 @@ class Auditor:
             message=fault.message,
             access=f"{access.kind} {access.text}",
             index=fault.index,
-            source_ops=self.source.source_ops(launch_line, kernel.line),
+            source_ops=source_ops,
             launch_line=launch_line,
             layout_line=tensor.line,
             allocation_line=tensor.storage.line,
@@ -167,4 +179,4 @@ class Auditor:
         except Undecided:
             return
         if fault:
-            self._refuted(Kernel(callee, line), line, use, fault)
+            self._refuted(Kernel(callee, line), line, replace(use, tensor=tensor), fault)

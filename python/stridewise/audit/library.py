@@ -9,7 +9,7 @@ from dataclasses import replace
 from typing import Any
 
 from .launches import Auditor, may_write, tensors_in
-from .memory import Storage, Tensor
+from .memory import Region, Storage, Tensor
 from .source import Unreadable
 
 
@@ -37,6 +37,7 @@ ONLY_LOOKS = ("assert_alignment",)
 RETURNS_ITS_OPERAND = ("copy_if_misaligned", "copy_misaligned_inputs")
 OVERWRITES = re.compile(r"(copy|fill|zero|normal|uniform|bernoulli|random|exponential)_")
 RESIZES = re.compile(r"(resize\w*|set|as_strided|t|transpose|u?n?squeeze)_")
+EXPOSES = re.compile(r"\w+_|view\w*")  # It writes to an operand, or gives a view through which others may.
 REDUCTIONS = ("sum", "prod", "amax", "amin")
 
 
@@ -62,7 +63,8 @@ def _view(tensor: Tensor, sizes: Any, strides: Any, offset: int = 0) -> Tensor:
 
 
 def _overwrite(tensor: Tensor) -> Tensor:
-    tensor.storage.written += (tensor.elements,)
+    stale = Region.anywhere(f"it may have been written through {tensor.name}, a view of an earlier buffer")
+    tensor.storage.written += (stale if tensor.is_stale else tensor.elements,)
     tensor.storage.inherited = ()
     return tensor
 
@@ -88,7 +90,9 @@ class Library:
         if OPAQUE in (*sizes, *strides):
             return OPAQUE
         known_bytes = thing.storage.element_bytes if isinstance(thing, Tensor) else None
-        return _overwrite(replace(self.allocate(line, sizes, strides, known_bytes), name=name))
+        tensor = replace(self.allocate(line, sizes, strides, known_bytes), name=name)
+        tensor.storage.is_foreign = True
+        return _overwrite(tensor)
 
     def item(self, whole: Any, place: Any) -> Any:
         if not isinstance(whole, Tensor):
@@ -146,8 +150,10 @@ class Library:
         outputs = list(tensors_in(keywords.pop("out", None)))
         operands = list(tensors_in([arguments, list(keywords.values())]))
         # ATen's ops may take an operand for its shape alone, so only products and convolutions are known to read.
-        for tensor in operands:
-            self.auditor.operand(name, tensor, line, is_read=space == "extern_kernels")
+        # With a beta of 0, a product ignores its addend.
+        for place, tensor in enumerate(operands):
+            is_ignored = keywords.get("beta") == 0 and place == 0 and isinstance(arguments[0], Tensor)
+            self.auditor.operand(name, tensor, line, is_read=space == "extern_kernels" and not is_ignored)
         for tensor in outputs:
             self.auditor.operand(name, tensor, line, is_read=False)
             _overwrite(tensor)
@@ -156,5 +162,5 @@ class Library:
                 tensor.storage.lost = f"line {line} changes its size or its layout"
         elif space == "aten" and OVERWRITES.fullmatch(op) and isinstance(arguments[0], Tensor):
             _overwrite(arguments[0])
-        elif space not in ("aten", "extern_kernels") or op.endswith("_") or "out" in name.split(".")[-1]:
+        elif space not in ("aten", "extern_kernels") or EXPOSES.fullmatch(op) or "out" in name.split(".")[-1]:
             may_write(operands, line)

@@ -171,12 +171,25 @@ class Storage:
     line: int
     written: tuple[Region, ...] = ()
     inherited: tuple[Region, ...] = ()
-    reused: bool = False
+    reuses: tuple[int, ...] = ()  # the lines that handed it to a new buffer
+    is_foreign: bool = False  # An input or a library's result may be part of a larger allocation.
     lost: str = ""  # why nothing is known of it any more
 
-    def reuse(self) -> None:
-        # A kernel that works in place may be handed its operand through several names in a row.
-        self.written, self.inherited, self.reused = (), self.written or self.inherited, True
+    def reuse(self, line: int) -> None:
+        # A kernel that works in place may get its operand through several names. A missing writer looks the same.
+        passed_on = (Region.anywhere(f"line {line} reuses it again, with no write since it was last reused"),)
+        self.written, self.inherited = (), self.written or (self.inherited and passed_on)
+        self.reuses += (line,)
+
+    def join(self, outcomes: list[Storage], doubt: str) -> None:
+        """Keeps what its copies, from the ends of several branches, agree on."""
+        written = [each.written for each in outcomes]
+        self.written = tuple(region for region in written[0] if all(region in each for each in written))
+        if any(each != self.written for each in written):
+            self.written += (Region.anywhere(doubt),)
+        self.inherited, self.reuses = (), outcomes[0].reuses
+        if any(each.reuses != self.reuses for each in outcomes):
+            self.lost = doubt
 
     def value_range(self) -> tuple[int, int] | None:
         """Bounds on the integers that it holds, if kernels computed them all from indices."""
@@ -198,6 +211,12 @@ class Tensor:
     offset: int = 0
     name: str = ""
     provisional: bool = False
+    reuses: tuple[int, ...] = ()  # its storage's, when it was made
+
+    @property
+    def is_stale(self) -> bool:
+        """Whether its memory has since gone to another buffer."""
+        return self.reuses != self.storage.reuses
 
     @property
     def span(self) -> int:

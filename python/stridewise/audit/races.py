@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
+import contextlib
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 from .claims import Point, Undecided
 from .kernel import Access
-from .terms import TRUE, Data, Term, Variable, all_of, any_of, as_term, in_order, substitute
+from .reals import Span
+from .terms import TRUE, Data, Term, Variable, all_of, any_of, as_term, has_data, in_order, substitute, value_at
 from .threads import Block, Lane, Position, counter_of
-from .values import GATHERED
+from .values import GATHERED, Value
 from .witnesses import Fault, Question, Use, fault_at, question_of, search
 
 
@@ -76,6 +78,18 @@ def _row_starts(launch: Sequence[Use]) -> list[Term]:
     ]
 
 
+def _known_number(stored: Value | None, point: Point) -> Span | None:
+    """What is stored at the point, if it is computed from indices alone."""
+    if stored is None or stored.fits:
+        return None
+    if stored.term is not None and not has_data(stored.term):
+        return (value_at(stored.term, point),) * 2
+    if stored.real is not None and not has_data(argument := stored.real.argument):
+        with contextlib.suppress(ArithmeticError, ValueError):
+            return stored.real.spans[value_at(argument, point) - argument.low]
+    return None
+
+
 def _race(use: Use, other: Use, launch: Sequence[Use]) -> Fault | None:
     twin = _Twin()
     question = _meeting(use, other, twin)
@@ -95,7 +109,13 @@ def _race(use: Use, other: Use, launch: Sequence[Use]) -> Fault | None:
         raise Undecided("several threads store a reduction's result to one place, and it may differ among them")
     if point is None:
         return None
-    fault, second = fault_at("race", "", use.access, point), fault_at("race", "", other.access, twin.side_of(point))
+    other_point = point | twin.side_of(point)
+    number = _known_number(stored, point)
+    if number is not None and number == _known_number(other.access.stored, other_point):
+        if not any(each.access.stored and each.access.stored.inputs for each in (use, other)):
+            return None
+        raise Undecided("several threads store to one place, and the values that were compared are the same")
+    fault, second = fault_at("race", "", use.access, point), fault_at("race", "", other.access, other_point)
     line = "" if other is use else f", on line {other.access.line},"
     return replace(
         fault,

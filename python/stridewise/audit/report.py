@@ -11,7 +11,7 @@ CAVEAT = "The audit knows which elements may be touched, and not which one was m
 
 @dataclass(frozen=True)
 class Finding:
-    """A refuted access. `kind` is "out_of_bounds", "padding", "unwritten", "race" or "overflow"."""
+    """A refuted access. `kind` is "out_of_bounds", "padding", "stale", "unwritten", "race" or "overflow"."""
 
     file: str
     kernel: str

@@ -226,6 +226,10 @@ def binary(name: str, left: Value, right: Value, node: ast.AST, threads: Threads
     term = rule(left.term, right.term) if rule else None
     if term is None:
         return derived("int64" if dtype == LITERAL_INTEGER else dtype, None, [left, right])
+    if rule is _low_bits and left.fits:
+        # A hash wraps on purpose. Its low bits are in range whatever it comes to.
+        bits = Data("", 0, right.integer.high, uniform=not left.inputs)
+        return replace(derived(dtype, bits, [left, right]), fits=right.fits)
     if rule is operator.and_ and not (left.fits and right.fits):
         left, right = left.under(right.integer), right.under(left.integer)
     return fitted(derived(dtype, threads.fuse(term) if name == "Add" else term, [left, right]), node)

@@ -33,7 +33,7 @@ class Use:
         access = self.access
         self.address = access.index + self.tensor.offset
         doubt = f"it may or may not have been written by line {access.line}"
-        exact = access.kind != "escape" and self.same_elements
+        exact = access.kind != "escape" and self.same_elements and not self.tensor.is_stale
         self.region = Region(self.address, access.mask, access.coordinates, doubt) if exact else Region.anywhere(doubt)
         if exact and (stored := access.stored) and not stored.fits:
             self.region.value = stored.term
@@ -54,11 +54,9 @@ class Question(NamedTuple):
 def question_of(access: Access, condition: Term, *involved: Term) -> Question:
     """Adds what is known of the variables in the condition, and in the `involved` terms."""
     variables = condition.variables.union(*(each.variables for each in involved))
-    relevant = [
-        each
-        for each in access.assertions
-        if not (data := {v for v in each.condition.variables if isinstance(v, Data)}) or data & variables
-    ]
+    # Only data is taken to meet its assertion. Anything else is computed, and must be shown to be right.
+    data = {each for each in variables if isinstance(each, Data)}
+    relevant = [each for each in access.assertions if data & each.condition.variables]
     assumed, bounds = all_of(each.condition for each in relevant), all_of(each.bounds for each in relevant)
     tied = links(variables | assumed.variables | set(access.coordinates))
     return Question(all_of([assumed, condition, tied]), bounds, access.coordinates)

@@ -11,7 +11,7 @@ from typing import Any
 
 from .launches import Auditor, may_write, tensors_in
 from .library import OPAQUE, Library, Opaque
-from .memory import Region, Tensor
+from .memory import Tensor
 from .source import MISREADINGS, Kernel, Source, Unreadable, assigned_names, dotted_name
 
 OPERATORS: dict[type, Callable[..., Any]] = {
@@ -62,6 +62,7 @@ class Wrapper:
         self.names: dict[str, Any] = {}
         self.active: list[ast.FunctionDef] = []
         self.launched: set[ast.AST] = set()
+        self.skipped: set[ast.AST] = set()  # Some run of these was not followed, though another may have been.
 
     def follow(self) -> None:
         self._read_examples()
@@ -77,6 +78,7 @@ class Wrapper:
             function = self.source.functions.get(name)
             self._run([each for each in function.body if isinstance(each, ast.Assign)] if function else [])
         self.globals |= self.names
+        self.skipped.clear()  # The benchmark's own `call` is the one that is followed.
 
     def _give_up_on_the_rest(self) -> None:
         """Whatever was not reached is unknown: a launch, or a kernel that no launch names."""
@@ -88,7 +90,7 @@ class Wrapper:
                 if kernel or (name.endswith(".run") and name.count(".") == 1):
                     kernel = kernel or Kernel(name.removesuffix(".run"), node.lineno)
                     unused.pop(kernel.name, None)
-                    if node not in self.launched:
+                    if node not in self.launched or node in self.skipped:
                         self.auditor.give_up(kernel, f"the launch on line {node.lineno} was not followed")
         for kernel in unused.values():
             self.auditor.give_up(kernel, "no launch of this kernel was found")
@@ -115,17 +117,32 @@ class Wrapper:
             try:
                 self._statement(statement)
             except MISREADINGS:
-                # It may have done anything to what it names.
-                named = [self._look_up(each.id) for each in ast.walk(statement) if isinstance(each, ast.Name)]
-                may_write(named, statement.lineno)
-                self.names |= dict.fromkeys(assigned_names([statement]), OPAQUE)
+                self._forget(statement)
+                self._skip(statement)
+
+    def _named_in(self, node: ast.AST) -> list[Any]:
+        return [self._look_up(each.id) for each in ast.walk(node) if isinstance(each, ast.Name)]
+
+    def _forget(self, statement: ast.stmt) -> None:
+        """The statement may have done anything to what it names."""
+        may_write(self._named_in(statement), statement.lineno)
+        self.names |= dict.fromkeys(assigned_names([statement]), OPAQUE)
+
+    def _skip(self, statement: ast.stmt) -> None:
+        """Notes the statement, and each function that it may call."""
+        self.skipped.update(ast.walk(statement))
+        partitions = self._partitions() if "self.partitions" in ast.unparse(statement) else ()
+        for each in *self._named_in(statement), *partitions:
+            if isinstance(each, ast.FunctionDef) and each not in self.skipped:
+                self._skip(each)
 
     def _statement(self, statement: ast.stmt) -> None:
         match statement:
             case ast.Assign(targets=[target], value=node):
                 value = self._evaluate(node)
                 if isinstance(value, Tensor) and self.source.is_reuse(statement):
-                    value.storage.reuse()
+                    value.storage.reuse(statement.lineno)
+                    value = replace(value, reuses=value.storage.reuses)
                 self._assign(target, value)
                 # `s0 = arg0_1` names a size, which kernels may then be given by either name.
                 if isinstance(node, ast.Name) and dotted_name(target) in self.dims:
@@ -145,8 +162,12 @@ class Wrapper:
                 else:
                     self._run_one_of(statement, [body, orelse])
             case ast.While(body=body, orelse=[]):
-                self.names |= dict.fromkeys(assigned_names(body), OPAQUE)
+                # One run stands for every trip, so it begins with whatever earlier trips may have left.
+                tensors = [each for each in tensors_in(self._named_in(statement)) if not each.is_stale]
+                self._forget(statement)
                 self._run_one_of(statement, [body, []])
+                if any(each.is_stale for each in tensors):  # The next trip would find it gone.
+                    raise Unreadable
             case ast.FunctionDef(name=name):
                 self.names[name] = statement
             case ast.Delete() | ast.Pass() | ast.Assert() | ast.Global() | ast.Import() | ast.ImportFrom():
@@ -177,14 +198,14 @@ class Wrapper:
     def _run_one_of(self, statement: ast.stmt, branches: list[list[ast.stmt]]) -> None:
         """Audits every branch. Afterwards, only what they agree on is known."""
         names, ends = self.names, []
-        before = {storage: (storage.written, storage.inherited) for storage in self.library.storages}
+        before = {each: (each.written, each.inherited, each.reuses) for each in self.library.storages}
         for branch in branches:
             self.names = dict(names)
             for storage, contents in before.items():
-                storage.written, storage.inherited = contents
+                storage.written, storage.inherited, storage.reuses = contents
             try:
                 self._run(branch)
-                ends.append((self.names, [storage.written for storage in before]))
+                ends.append((self.names, [replace(storage) for storage in before]))
             except (_Raised, _Returned):
                 pass
         if not ends:
@@ -194,15 +215,16 @@ class Wrapper:
             for name, value in ends[0][0].items()
         }
         doubt = f"what it holds depends on the branch at line {statement.lineno}"
-        for storage, *written in zip(before, *(written for _, written in ends), strict=True):
-            storage.written = tuple(region for region in written[0] if all(region in each for each in written))
-            if any(each != storage.written for each in written):
-                storage.written += (Region.anywhere(doubt),)
+        for storage, *outcomes in zip(before, *(storages for _, storages in ends), strict=True):
+            storage.join(outcomes, doubt)
 
     # ---- Expressions ----
 
     def _look_up(self, name: str) -> Any:
         return self.names.get(name, self.globals.get(name, OPAQUE))
+
+    def _partitions(self) -> tuple[Any, ...]:
+        return tuple(map(self._look_up, self.source.partitions))
 
     def _evaluate(self, node: ast.expr) -> Any:
         """A number, a tuple, a `Tensor`, a function, a kernel, or OPAQUE. A dtype is its name."""
@@ -230,7 +252,7 @@ class Wrapper:
             case ast.Subscript(value=whole, slice=place):
                 return self.library.item(self._evaluate(whole), self._evaluate(place))
             case ast.Attribute(value=ast.Name(id="self"), attr="partitions"):
-                return tuple(map(self._look_up, self.source.partitions))
+                return self._partitions()
             case ast.Attribute(value=ast.Name(id="torch"), attr=dtype):
                 return dtype
             case ast.Attribute(value=owner) if not any(tensors_in(self._evaluate(owner))):

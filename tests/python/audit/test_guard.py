@@ -59,6 +59,11 @@ def test_a_wrong_stride_in_a_kernel_is_stopped(monkeypatch):
         torch.compile(lambda x: x[:, :30].sin())(torch.randn(50, 37, device="cuda"))
 
 
+def test_a_wrapper_that_cannot_be_read_is_not_passed_in_silence():
+    with guard(), pytest.warns(AuditWarning, match="was not audited"):
+        PyCodeCache.load("# torch._inductor\ncall = print\n")
+
+
 def test_an_unknown_action_is_refused():
     with pytest.raises(ValueError, match="raise"):
         guard("ignore")

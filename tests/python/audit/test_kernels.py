@@ -57,7 +57,10 @@ BOUND = 'tl.device_assert(((0 <= row) & (row < 50)) | ~xmask, ""); '
         ("tl.load(in_ptr0 + (xindex + 100).to(tl.int8) - 100, xmask)", ["overflow"]),
         ("tl.load(in_ptr0 + xindex, xindex * 33554432 < 100)", ["overflow"]),
         ("tl.load(in_ptr0 + tl.where(xindex < 2, xindex * 1073741824 // 1073741824, 0), xmask)", []),
+        ("tl.load(in_ptr0 + (xindex * 1103515245 & 63), xmask)", []),
+        ("tl.load(in_ptr0 + (xindex * 1103515245 & 127), xmask)", ["unknown"]),
         # Indices from data.
+        ('tl.device_assert(xindex < 99, ""); tl.load(in_ptr0 + xindex + 1, xmask)', ["out_of_bounds"]),
         (WRAP + BOUND + "tl.load(in_ptr0 + 2*row + 1, xmask)", []),
         (WRAP + BOUND + "tl.load(in_ptr0 + 2*row + 2, xmask)", ["out_of_bounds"]),
         (WRAP + BOUND + "tl.load(in_ptr0 + row + 0*xindex, None)", ["unknown"]),
@@ -79,6 +82,8 @@ BOUND = 'tl.device_assert(((0 <= row) & (row < 50)) | ~xmask, ""); '
         ("tl.store(out_ptr0 + xindex % 50, 0.0, xmask)", []),
         ("tl.store(out_ptr0 + xindex, 0.0, xmask); tl.store(out_ptr0 + xindex, 1.0, xmask)", []),
         ("tl.store(out_ptr0 + xindex, 0.0, xmask); tl.store(out_ptr0 + 99 - xindex, 1.0, xmask)", ["race"] * 2),
+        ("tl.store(out_ptr0 + xindex, 1.0, xmask); tl.store(out_ptr0 + 99 - xindex, 1.0, xmask)", []),
+        ("tl.store(out_ptr0 + xindex // 2, xindex * 0.0, xmask)", ["unknown"]),
         ("tl.store(out_ptr0 + tl.arange(0, XBLOCK), xindex, xmask)", ["race"]),
         # What a launch reads of its own stores.
         ("tl.store(out_ptr0 + xindex, 0.0, xmask); tl.load(out_ptr0 + xindex, xmask)", []),
@@ -93,6 +98,7 @@ BOUND = 'tl.device_assert(((0 <= row) & (row < 50)) | ~xmask, ""); '
         ("at = in_ptr0; for k in range(10):;     at += 11;     tl.load(at)", ["out_of_bounds"]),
         ("at = 1; for k in range(10):;     tl.load(in_ptr0 + at);     at = at * 2", ["unknown"]),
         ("at = 0; for k in range(10):;     at += 20; tl.load(in_ptr0 + at)", ["unknown"]),
+        ("at = 0; k = 0; for k in range(20):;     tl.load(in_ptr0 + at);     at += k", ["unknown"]),
         ("for k in range(100, 0, -10):;     tl.load(in_ptr0 + k)", ["out_of_bounds"]),
         ("for k in range(99, -1, -10):;     tl.load(in_ptr0 + k)", []),
         # What there is no rule for.

@@ -21,6 +21,8 @@ KERNELS = {
 }
 NEW = "a = empty_strided_cuda((4, 8), (8, 1), torch.float32)\n"
 FULL = NEW + "write.run(a, 32)\n"
+OUTLIVED = FULL + "view = reinterpret_tensor(a, (16,), (1,), 16)\nb = a; del a  # reuse\n"
+FROM = "# Topologically Sorted Source Nodes: [x], Original ATen: [aten.{}]\n".format
 
 
 def followed(wrapper, examples="", **dims):
@@ -42,11 +44,21 @@ def followed(wrapper, examples="", **dims):
         # Reuse.
         (FULL + "b = a; del a  # reuse\nread.run(b, 32)", ["unwritten"]),
         (FULL + "b = a; del a  # reuse\nwrite.run(b, 16)\nupdate.run(b, 32)", ["unwritten"]),
-        (FULL + "b = a; del a  # reuse\nc = b; del b  # reuse\nupdate.run(c, 32)\nread.run(c, 32)", []),
+        (FULL + "b = a; del a  # reuse\nupdate.run(b, 32)\nread.run(b, 32)", []),
+        (FULL + "b = a; del a  # reuse\nc = b; del b  # reuse\nupdate.run(c, 32)\nread.run(c, 32)", ["unknown"]),
+        (OUTLIVED + "write.run(b, 32)\nread.run(view, 16)", ["stale"]),
+        (OUTLIVED + "write.run(b, 32)\nwrite.run(view, 16)", ["stale"]),
+        (OUTLIVED + "write.run(b, 32)\nextern_kernels.mm(view, arg1)", ["stale"]),
+        (OUTLIVED + "write.run(b, 16)\nread.run(view, 16)", ["unknown"]),
+        (OUTLIVED + "write.run(view, 16)\nwrite.run(b, 16)\nread.run(b, 32)", ["unknown"] * 2),
+        (OUTLIVED + "part = reinterpret_tensor(b, (16,), (1,), 0)\nwrite.run(part, 16)\nread.run(b, 16)", []),
         (FULL + "b = a\ndel a\nread.run(b, 32)", []),
         (FULL + "b = reinterpret_tensor(a, (33,), (1,), 0); del a  # reuse\nwrite.run(b, 33)", ["out_of_bounds"]),
         # A product's operand, padded in place.
-        (NEW + "b = reinterpret_tensor(a, (4, 7), (8, 1), 0); del a\nzero.run(b, 32)", []),
+        (NEW + "b = reinterpret_tensor(a, (4, 7), (8, 1), 0); del a\nzero.run(b, 32)", ["unknown"]),
+        (NEW + "b = reinterpret_tensor(a, (4, 7), (8, 1), 0); del a\nzero.run(b, 33)", ["out_of_bounds"]),
+        (NEW + "b = reinterpret_tensor(a, (4, 7), (7, 1), 0); del a\nzero.run(b, 32)", ["out_of_bounds"]),
+        (NEW + "b = a; del a\nc = reinterpret_tensor(b, (4, 7), (8, 1), 0)\nzero.run(c, 31)", ["padding"]),
         ("a = empty_strided_cuda((4, 8), (8, 1), torch.float32).as_strided((4, 7), (8, 1))\nwrite.run(a, 32)", []),
         # Views.
         (NEW + "b = reinterpret_tensor(a, (16,), (1,), 16)\nwrite.run(b, 16)\nwrite.run(a, 16)\nread.run(a, 32)", []),
@@ -66,7 +78,19 @@ def followed(wrapper, examples="", **dims):
         (FULL + "aten.resize_(a, [2])\nread.run(a, 32)", ["unknown"]),
         (FULL + "assert_size_stride(a, (8, 4), (4, 1))\nread.run(a, 32)", ["unknown"]),
         (NEW + "cpp(a)\nread.run(a, 32)", ["unknown"] * 2),
+        (NEW + "extern_kernels.addmm(a, arg0, arg1, alpha=1, beta=0)", []),
+        (NEW + "extern_kernels.addmm(a, arg0, arg1, alpha=0, beta=1)", ["unwritten"]),
+        (NEW + "extern_kernels.addmm(arg0, a, arg1, alpha=1, beta=0)", ["unwritten"]),
+        (NEW + "b = torch.ops.aten.view.dtype(a, torch.int8)\nread.run(a, 32)", ["unknown"]),
+        # What the model itself asks for.
+        ("assert_size_stride(arg0, (8,), (1,))\n" + FROM("as_strided") + "read.run(arg0, 9)", ["unknown"]),
+        (FULL + FROM("as_strided") + "read.run(a, 33)", ["out_of_bounds"]),
+        (NEW + FROM("empty_like") + "read.run(a, 32)", ["unknown"]),
+        (NEW + FROM("empty_like") + "read.run(a, 33)", ["out_of_bounds"]),
         # Control flow.
+        (FULL + "def f(x):\n    read.run(x, 32)\nf(a)\nfor _ in range(2):\n    f(arg0)", ["unknown"]),
+        (FULL + "def f(x):\n    read.run(x, 32)\n    y = x; del x\nwhile arg0:\n    f(a)", ["unknown"]),
+        (FULL + "def f(x):\n    y = x; del x\nif arg0.item():\n    f(a)\nread.run(a, 32)", ["unknown"]),
         (NEW + "if arg0.item():\n    write.run(a, 33)\nelse:\n    read.run(a, 32)", ["out_of_bounds", "unwritten"]),
         (NEW + "if arg0.item():\n    write.run(a, 32)\nread.run(a, 32)", ["unknown"]),
         (FULL + "if not (arg0 >= 0):\n    raise RuntimeError('')\nread.run(a, 32)", []),
@@ -110,6 +134,7 @@ runner = Runner(partitions=[partition_0, partition_1,])
 def test_sizes_come_from_the_example_or_from_the_caller():
     wrapper = "s0 = arg0\nassert_size_stride(arg1, (s0, 4), (4, 1))\nread.run(arg1, 4*max(arg0, 8))"
     examples = "arg0 = 8\narg1 = rand_strided((8, 4), (4, 1), device='cuda:0', dtype=torch.float32)"
+    examples += "\nfn = lambda: call([arg0, arg1])"
     assert verdicts(followed(wrapper, examples)) == verdicts(followed(wrapper, examples, s0=99)) == []
     assert verdicts(followed(wrapper, examples, s0=7)) == verdicts(followed(wrapper, s0=7)) == ["out_of_bounds"]
     assert "--dim" in followed(wrapper).unknowns[0].reason
@@ -124,15 +149,22 @@ def test_an_example_stands_for_an_input_only_at_its_own_sizes():
     assert verdicts(followed(wrapper, examples, s0=9)) == ["unknown"]
 
 
-@pytest.mark.parametrize(("divisor", "expected"), [(4, []), (3, ["unknown"])])
-def test_indices_that_an_earlier_kernel_computed(divisor, expected):
+def test_a_view_that_goes_to_a_library_is_reported_with_its_own_layout():
+    (finding,) = followed(FULL + "extern_kernels.mm(reinterpret_tensor(a, (8, 4), (1, 9), 0), arg1)").findings
+    assert (finding.sizes, finding.strides) == ((8, 4), (1, 9))
+
+
+@pytest.mark.parametrize(
+    ("divisor", "prefix", "expected"), [(4, "", []), (3, "", ["unknown"]), (4, "while arg1: ", ["unknown"])]
+)
+def test_indices_that_an_earlier_kernel_computed(divisor, prefix, expected):
     first = counted_kernel("first", "out_ptr0", f"tl.store(out_ptr0 + xindex, xindex // {divisor}, xmask)", "int64")
     body = "tl.load(in_ptr1 + tl.load(in_ptr0 + xindex, xmask), xmask)"
     second = kernel_text("second", {"in_ptr0": "int64", "in_ptr1": "float32"}, {"x": 32}, body)
-    wrapper = """
+    wrapper = f"""
         assert_size_stride(arg0, (8,), (1,))
         a = empty_strided_cuda((32,), (1,), torch.int64)
         first.run(a, 32)
-        second.run(a, arg0, 32)
+        {prefix}second.run(a, arg0, 32)
     """
     assert verdicts(audited(file_text([first, second], ["arg0"], wrapper))) == expected
