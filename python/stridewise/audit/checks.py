@@ -123,8 +123,6 @@ def check_written(use: Use, launch: Sequence[Use]) -> Fault | None:
     point = _find_outside(use, holds, regions)
     if point is None:
         return None
-    if access.is_alternative and not regions:
-        raise Undecided("nothing has written it, but it looks like a torch.empty that the model fills piece by piece")
     since = " since its memory was reused" if storage.reuses else ""
     return fault_at(
         "unwritten",

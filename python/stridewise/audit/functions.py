@@ -39,13 +39,13 @@ class Rules:
         self.interpreter, self.node = interpreter, node
 
     def load(self, pointer: Value, mask: Any = None, other: Any = None, **hints: Any) -> Value:
-        place, mask = len(self.interpreter.accesses), self.interpreter.access("load", self.node, pointer, mask)
+        mask = self.interpreter.access("load", self.node, pointer, mask)
         loaded = values.derived(pointer.dtype, None, [pointer, mask, lift(other or 0)])
         if loaded.term and (ends := self.interpreter.ranges.get(pointer.pointer)):
             known = Data("", *ends, uniform=not loaded.inputs)
             known.doubt = "it depends on which integers an earlier kernel stored"
             loaded = replace(loaded, term=where(mask.integer, known, loaded.term), fits=mask.fits)
-        return replace(loaded, load=place)
+        return loaded
 
     def store(self, pointer: Value, value: Value, mask: Any = None, **hints: Any) -> None:
         self.interpreter.access("store", self.node, pointer, mask, values.cast(value, pointer.dtype, self.node))
@@ -77,12 +77,9 @@ class Rules:
     def cast(self, value: Value, dtype: str, bitcast: Value | None = None, **rounding: Any) -> Value:
         if rounding or (bitcast and bitcast.integer.high):
             return values.derived(dtype, None, [values.cast(value, value.dtype, self.node)])
-        return replace(values.cast(value, dtype, self.node), load=value.load)
+        return values.cast(value, dtype, self.node)
 
     def where(self, condition: Value, x: Value, y: Value) -> Value:
-        for place in x.load, y.load:
-            if place is not None:
-                self.interpreter.accesses[place].is_alternative = True
         return values.select(condition, x, y, self.node)
 
     def abs(self, x: Value) -> Value:

@@ -40,7 +40,6 @@ class Access:
     coordinates: tuple[Variable, ...] = ()
     stored: Value | None = None
     names: dict[str, Term] = field(default_factory=dict)  # those that the index is written in
-    is_alternative: bool = False  # a load whose result is one side of a `tl.where`
 
 
 def _dtype_of(signature: str) -> str:

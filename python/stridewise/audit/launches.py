@@ -13,7 +13,7 @@ from .grids import Grid, launch_grid
 from .kernel import Access, Ranges, find_accesses
 from .memory import Region, Tensor, as_box
 from .report import Finding, Report, Unknown
-from .source import MISREADINGS, Kernel, Source, Unreadable
+from .source import MISREADINGS, Kernel, Source, Unreadable, source_ops
 from .terms import all_of, has_data
 from .witnesses import Fault, Use
 
@@ -53,11 +53,11 @@ def _implied_layout(access: Access) -> tuple[tuple[int, ...], tuple[int, ...]]:
     return tuple(axis.size for axis in axes), tuple(axis.stride for axis in axes)
 
 
-def _excuse(fault: Fault, tensor: Tensor, source_ops: tuple[str, ...]) -> str:
-    """Why the model itself may ask for what looks like a fault."""
-    if fault.kind in ("out_of_bounds", "padding") and tensor.storage.is_foreign and "aten.as_strided" in source_ops:
+def _excuse(fault: Fault, tensor: Tensor, comments: str) -> str:
+    """Why the model itself may ask for what looks like a fault. Inductor's comments say which ops a kernel has."""
+    if fault.kind in ("out_of_bounds", "padding") and tensor.storage.is_foreign and "aten.as_strided" in comments:
         return "the model's as_strided may reach the rest of a larger allocation"
-    if fault.kind == "unwritten" and any("empty" in each for each in source_ops):
+    if fault.kind == "unwritten" and re.search(r"(target=|aten\.)(new_)?empty", comments):
         return "nothing has written it, but the model itself reads a torch.empty"
     return ""
 
@@ -80,8 +80,8 @@ class Auditor:
 
     def _refuted(self, kernel: Kernel, launch_line: int, use: Use, fault: Fault) -> None:
         access, tensor = use.access, use.tensor
-        source_ops = self.source.source_ops(launch_line, kernel.line)
-        if excuse := _excuse(fault, tensor, source_ops):
+        comments = self.source.comments_above(launch_line) + self.source.comments_above(kernel.line)
+        if excuse := _excuse(fault, tensor, comments):
             return self._unknown(kernel.name, access.line, f"{tensor.name}: {excuse}")
         self.report.accesses["refuted"] += 1
         if not self._is_new(access.line, fault.kind, tensor.name):
@@ -97,7 +97,7 @@ class Auditor:
             message=fault.message,
             access=f"{access.kind} {access.text}",
             index=fault.index,
-            source_ops=source_ops,
+            source_ops=source_ops(comments),
             launch_line=launch_line,
             layout_line=tensor.line,
             allocation_line=tensor.storage.line,

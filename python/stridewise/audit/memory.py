@@ -175,10 +175,10 @@ class Storage:
     is_foreign: bool = False  # An input or a library's result may be part of a larger allocation.
     lost: str = ""  # why nothing is known of it any more
 
-    def reuse(self, line: int) -> None:
-        # A kernel that works in place may get its operand through several names. A missing writer looks the same.
-        passed_on = (Region.anywhere(f"line {line} reuses it again, with no write since it was last reused"),)
-        self.written, self.inherited = (), self.written or (self.inherited and passed_on)
+    def reuse(self, line: int, since: int) -> None:
+        """A kernel that works in place may get its operand through several names, all made from line `since` on."""
+        is_passed_on = bool(self.reuses) and since <= self.reuses[-1] < line
+        self.written, self.inherited = (), self.written or (self.inherited if is_passed_on else ())
         self.reuses += (line,)
 
     def join(self, outcomes: list[Storage], doubt: str) -> None:

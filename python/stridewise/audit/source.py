@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+import itertools
 import re
 import warnings
 from dataclasses import dataclass, field
@@ -134,12 +135,19 @@ class Source:
         """Whether an assignment hands a dead buffer's memory to a new one, as `buf5 = buf2; del buf2  # reuse`."""
         return bool(re.search(r";\s*del |# reuse", self.lines[(statement.end_lineno or statement.lineno) - 1]))
 
-    def source_ops(self, *lines: int) -> tuple[str, ...]:
-        """The ATen ops that are named in a comment shortly above the first of the lines to have one."""
-        for line in lines:
-            for text in reversed(self.lines[: line - 1]):
-                if found := re.search(r"# .*Original ATen: \[(.*)\]", text):
-                    return tuple(filter(None, found[1].split(", ")))
-                if not re.match(r"\s*(#|\w*stream\d* =|\w+numel =)", text):
-                    break
-        return ()
+    def first_allocation(self, line: int) -> int:
+        """Where the run of lines that prepares one launch's buffers begins. `line` is one of them."""
+        while line > 1 and re.match(r"\s*\w+ = (empty_strided|reinterpret_tensor|\w+; del )", self.lines[line - 2]):
+            line -= 1
+        return line
+
+    def comments_above(self, line: int) -> str:
+        """The comments that lead up to a kernel or a launch, the nearest first."""
+        leading = re.compile(r"\s*(#|\w*stream\d* =|\w+numel =)").match
+        return "".join(f"{text}\n" for text in itertools.takewhile(leading, reversed(self.lines[: line - 1])))
+
+
+def source_ops(comments: str) -> tuple[str, ...]:
+    """The first list of ATen ops in the comments."""
+    found = re.search(r"# .*Original ATen: \[(.*)\]", comments)
+    return tuple(filter(None, found[1].split(", "))) if found else ()

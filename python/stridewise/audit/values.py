@@ -42,7 +42,6 @@ class Value:
     lanes: frozenset[Lane] = frozenset()
     inputs: frozenset[Term] = frozenset()  # Threads in which these agree hold the same value.
     fits: tuple[Fit, ...] = ()
-    load: int | None = None  # the place of the access that gave it, if it has only been cast since
 
     @property
     def integer(self) -> Term:

@@ -141,7 +141,7 @@ class Wrapper:
             case ast.Assign(targets=[target], value=node):
                 value = self._evaluate(node)
                 if isinstance(value, Tensor) and self.source.is_reuse(statement):
-                    value.storage.reuse(statement.lineno)
+                    value.storage.reuse(statement.lineno, self.source.first_allocation(statement.lineno))
                     value = replace(value, reuses=value.storage.reuses)
                 self._assign(target, value)
                 # `s0 = arg0_1` names a size, which kernels may then be given by either name.

@@ -89,7 +89,7 @@ BOUND = 'tl.device_assert(((0 <= row) & (row < 50)) | ~xmask, ""); '
         ("tl.store(out_ptr0 + xindex, 0.0, xmask); tl.load(out_ptr0 + xindex, xmask)", []),
         ("tl.load(out_ptr0 + xindex, xmask); tl.store(out_ptr0 + xindex, 0.0, xmask)", ["unwritten"]),
         ("tl.store(out_ptr0 + xindex, 0.0, xmask); tl.load(out_ptr0 + 99 - xindex, xmask)", ["unknown"]),
-        ("tl.where(xindex > 5, 1.0, tl.load(out_ptr0 + xindex, xmask).to(tl.float32))", ["unknown"]),
+        ("tl.where(xindex > 5, 1.0, tl.load(out_ptr0 + xindex, xmask).to(tl.float32))", ["unwritten"]),
         # Control flow.
         ("if tl.program_id(0) == 0:;     tl.load(in_ptr0 + xoffset + 99, None)", []),
         ("if tl.program_id(0) > 0:;     return; tl.load(in_ptr0 + xoffset + 99, None)", []),

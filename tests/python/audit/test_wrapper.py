@@ -45,7 +45,8 @@ def followed(wrapper, examples="", **dims):
         (FULL + "b = a; del a  # reuse\nread.run(b, 32)", ["unwritten"]),
         (FULL + "b = a; del a  # reuse\nwrite.run(b, 16)\nupdate.run(b, 32)", ["unwritten"]),
         (FULL + "b = a; del a  # reuse\nupdate.run(b, 32)\nread.run(b, 32)", []),
-        (FULL + "b = a; del a  # reuse\nc = b; del b  # reuse\nupdate.run(c, 32)\nread.run(c, 32)", ["unknown"]),
+        (FULL + "b = a; del a  # reuse\nc = b; del b  # reuse\nupdate.run(c, 32)\nread.run(c, 32)", []),
+        (FULL + "b = a; del a  # reuse\npass  # b's writer\nc = b; del b  # reuse\nupdate.run(c, 32)", ["unwritten"]),
         (OUTLIVED + "write.run(b, 32)\nread.run(view, 16)", ["stale"]),
         (OUTLIVED + "write.run(b, 32)\nwrite.run(view, 16)", ["stale"]),
         (OUTLIVED + "write.run(b, 32)\nextern_kernels.mm(view, arg1)", ["stale"]),
@@ -86,6 +87,7 @@ def followed(wrapper, examples="", **dims):
         ("assert_size_stride(arg0, (8,), (1,))\n" + FROM("as_strided") + "read.run(arg0, 9)", ["unknown"]),
         (FULL + FROM("as_strided") + "read.run(a, 33)", ["out_of_bounds"]),
         (NEW + FROM("empty_like") + "read.run(a, 32)", ["unknown"]),
+        (NEW + "#   %empty = PlaceHolder[target=empty]\nread.run(a, 32)", ["unknown"]),
         (NEW + FROM("empty_like") + "read.run(a, 33)", ["out_of_bounds"]),
         # Control flow.
         (FULL + "def f(x):\n    read.run(x, 32)\nf(a)\nfor _ in range(2):\n    f(arg0)", ["unknown"]),
