@@ -63,7 +63,9 @@ static PyObject *synchronize(PyObject *Py_UNUSED(module), PyObject *arguments) {
   return none_or_error(status, error);
 }
 
-static PyMethodDef functions[] = {{"synchronize", synchronize, METH_VARARGS, NULL}, {"prove", prove_claim, METH_VARARGS, NULL}, {0}};
+static PyMethodDef functions[] = {{"synchronize", synchronize, METH_VARARGS, NULL},
+                                  {"prove", prove_claim, METH_VARARGS, NULL},
+                                  {0}};
 
 static PyModuleDef definition = {PyModuleDef_HEAD_INIT, .m_name = "stridewise._core", .m_size = -1,
                                  .m_methods = functions};

@@ -12,7 +12,8 @@ static bool read_claim(PyObject *conditions, PyObject *variables, const char **t
   for (Py_ssize_t at = 0; at < PyTuple_Size(variables); at++) {
     const char *name;
     long long least, most;
-    if (!PyArg_ParseTuple(PyTuple_GetItem(variables, at), "sLL", &name, &least, &most)) return false;
+    if (!PyArg_ParseTuple(PyTuple_GetItem(variables, at), "sLL", &name, &least, &most))
+      return false;
     ranges[at] = (sw_claim_variable){name, least, most};
   }
   return true;

@@ -236,6 +236,9 @@ class Interpreter:
                     operand = values.cast(self.evaluate(other), BOOL, node)
                     result = self.binary("BitAnd" if isinstance(op, ast.And) else "BitOr", result, operand, node)
                 return result
+            case ast.Compare(left=ast.Attribute(attr="dtype") as left, ops=[ast.Is()], comparators=[right]):
+                dtypes = {self.evaluate(left), self.evaluate(right)}
+                return values.derived(BOOL, None, []) if UNKNOWN in dtypes else lift(len(dtypes) == 1)
             case ast.Compare(left=left, ops=[op], comparators=[right]):
                 return values.compare(type(op).__name__, self.evaluate(left), self.evaluate(right), node)
             case ast.UnaryOp(op=ast.USub(), operand=operand):

@@ -91,6 +91,9 @@ BOUND = 'tl.device_assert(((0 <= row) & (row < 50)) | ~xmask, ""); '
         ("tl.store(out_ptr0 + xindex, 0.0, xmask); tl.load(out_ptr0 + 99 - xindex, xmask)", ["unknown"]),
         ("tl.where(xindex > 5, 1.0, tl.load(out_ptr0 + xindex, xmask).to(tl.float32))", ["unwritten"]),
         # Control flow.
+        ("tl.load(in_ptr0 + (100 if xindex.dtype is tl.float32 else xindex), xmask)", []),
+        ("tl.load(in_ptr0 + (100 if xindex.dtype is tl.int32 else xindex), xmask)", ["out_of_bounds"]),
+        ("tl.load(in_ptr0 + (100 if shuffle(xindex).dtype is tl.int32 else xindex), xmask)", ["unknown"]),
         ("if tl.program_id(0) == 0:;     tl.load(in_ptr0 + xoffset + 99, None)", []),
         ("if tl.program_id(0) > 0:;     return; tl.load(in_ptr0 + xoffset + 99, None)", []),
         ("if tl.program_id(0) > 0:;     xindex = xindex + 1; tl.load(in_ptr0 + xindex, xmask)", ["out_of_bounds"]),
