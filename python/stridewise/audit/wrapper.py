@@ -130,8 +130,9 @@ class Wrapper:
 
     def _skip(self, statement: ast.stmt) -> None:
         """Notes the statement, and each function that it may call."""
-        self.skipped.update(ast.walk(statement))
-        partitions = self._partitions() if "self.partitions" in ast.unparse(statement) else ()
+        nodes = set(ast.walk(statement))
+        self.skipped |= nodes
+        partitions = self._partitions() if any(getattr(each, "attr", "") == "partitions" for each in nodes) else ()
         for each in *self._named_in(statement), *partitions:
             if isinstance(each, ast.FunctionDef) and each not in self.skipped:
                 self._skip(each)

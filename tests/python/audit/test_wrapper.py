@@ -98,6 +98,7 @@ def followed(wrapper, examples="", **dims):
         (FULL + "if not (arg0 >= 0):\n    raise RuntimeError('')\nread.run(a, 32)", []),
         (FULL + "while arg0:\n    read.run(a, 33)", ["out_of_bounds"]),
         (FULL + "for _ in range(2):\n    read.run(a, 32)", ["unknown"]),
+        pytest.param(FULL + "for _ in 0" + " + 0" * 900 + ": read.run(a, 32)", ["unknown"], id="nested too deeply"),
         (FULL + "read.run(a)", ["unknown"]),
         (FULL + "elsewhere.run(a, 32)", ["unknown"]),
     ],
@@ -131,6 +132,9 @@ runner = Runner(partitions=[partition_0, partition_1,])
 """
     assert audited(text.replace("COUNT", "32")).accesses == {"proved": 2, "refuted": 0, "unknown": 0}
     assert verdicts(audited(text.replace("COUNT", "31"))) == ["unwritten"]
+    again = "for _ in range(2): self.partitions[1](args)\n        return ()\n\nrunner"
+    looped = text.replace("COUNT", "32").replace("return ()\n\nrunner", again)
+    assert verdicts(audited(looped)) == ["unknown"] * 2  # It may call either partition.
 
 
 def test_sizes_come_from_the_example_or_from_the_caller():
