@@ -11,7 +11,7 @@ from .checks import check, check_bounds
 from .claims import Undecided
 from .grids import Grid, launch_grid
 from .kernel import Access, Ranges, find_accesses
-from .memory import Region, Tensor, as_box
+from .memory import Region, Tensor, as_box, element_bytes
 from .report import Finding, Report, Unknown
 from .source import MISREADINGS, Kernel, Source, Unreadable, source_ops
 from .terms import all_of, has_data
@@ -28,15 +28,7 @@ def tensors_in(thing: Any) -> Iterator[Tensor]:
 
 def may_write(things: Any, line: int) -> None:
     for tensor in tensors_in(things):
-        tensor.storage.written += (Region.anywhere(f"it may have been written by line {line}, which is not followed"),)
-        tensor.storage.inherited = ()
-
-
-def _pointer_bytes(kernel: Kernel, parameter: str) -> int:
-    bits = re.search(r"\d+", kernel.settings["triton_meta"]["signature"][parameter])
-    if not bits:
-        raise Unreadable(f"the type of `{parameter}` is not known")
-    return max(int(bits[0]) // 8, 1)
+        tensor.storage.write(Region.anywhere(f"it may have been written by line {line}, which is not followed"))
 
 
 def _value_ranges(grid: Grid, accesses: list[Access]) -> Ranges:
@@ -112,8 +104,8 @@ class Auditor:
         for line in kernel.access_lines():
             self._unknown(kernel.name, line, reason)
 
-    def _is_settled(self, thing: Any) -> bool:
-        return isinstance(thing, Tensor) and not (thing.provisional and self.sizes_given)
+    def _is_settled(self, tensor: Tensor) -> bool:
+        return not (tensor.provisional and self.sizes_given)
 
     def _read_launch(self, kernel: Kernel, arguments: list[Any]) -> list[Use | Access]:
         """An access stays as it is if its pointer's tensor is not known."""
@@ -125,7 +117,8 @@ class Auditor:
             accesses = find_accesses(kernel, kernel.function, grid, ranges)
         found: list[Use | Access] = []
         for access in accesses:
-            tensor, size = grid.arguments.get(access.parameter), _pointer_bytes(kernel, access.parameter)
+            tensor = grid.arguments.get(access.parameter)
+            size = element_bytes(kernel.settings["triton_meta"]["signature"][access.parameter])
             if isinstance(tensor, Tensor):
                 # The wrapper does not say what type a library's result has.
                 tensor.storage.element_bytes = tensor.storage.element_bytes or size
@@ -151,9 +144,10 @@ class Auditor:
                     kernel.name, each.line, f"the layout of what line {line} passes as `{each.parameter}` is not known"
                 )
         for use in uses:
-            use.tensor.storage.inherited = ()
-            if use.access.kind != "load":
-                use.tensor.storage.written += (use.region,)
+            if use.access.kind == "load":
+                use.tensor.storage.inherited = ()
+            else:
+                use.tensor.storage.write(use.region)
 
     def _judge(self, kernel: Kernel, line: int, use: Use, launch: list[Use]) -> None:
         try:

@@ -9,7 +9,7 @@ from dataclasses import replace
 from typing import Any
 
 from .launches import Auditor, may_write, tensors_in
-from .memory import Region, Storage, Tensor
+from .memory import Region, Storage, Tensor, element_bytes
 from .source import Unreadable
 
 
@@ -19,7 +19,6 @@ class Opaque:
 
 OPAQUE = Opaque()
 
-NAMED_ELEMENT_BYTES = {"bool": 1, "half": 2, "float": 4, "int": 4, "double": 8, "long": 8}
 ARITHMETIC: dict[str, Callable[..., Any]] = {
     "min": min,
     "max": max,
@@ -41,11 +40,6 @@ EXPOSES = re.compile(r"\w+_|view\w*")  # It writes to an operand, or gives a vie
 REDUCTIONS = ("sum", "prod", "amax", "amin")
 
 
-def element_bytes(dtype: Any) -> int | None:
-    bits = re.search(r"\d+", dtype) if isinstance(dtype, str) else None
-    return max(int(bits[0]) // 8, 1) if bits else NAMED_ELEMENT_BYTES.get(dtype)
-
-
 def _counts(*lists: Any) -> None:
     if not all(isinstance(each, int) and 0 <= each < 2**63 for numbers in lists for each in numbers):
         raise Unreadable
@@ -63,9 +57,8 @@ def _view(tensor: Tensor, sizes: Any, strides: Any, offset: int = 0) -> Tensor:
 
 
 def _overwrite(tensor: Tensor) -> Tensor:
-    stale = Region.anywhere(f"it may have been written through {tensor.name}, a view of an earlier buffer")
-    tensor.storage.written += (stale if tensor.is_stale else tensor.elements,)
-    tensor.storage.inherited = ()
+    doubt = f"it may have been written through {tensor.name}, a view of an earlier buffer"
+    tensor.storage.write(Region.anywhere(doubt) if tensor.is_stale else tensor.elements)
     return tensor
 
 

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import functools
+import re
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from .claims import Undecided, closure, find_point
 from .terms import (
@@ -23,6 +24,14 @@ from .terms import (
     value_at,
 )
 
+NAMED_ELEMENT_BYTES = {"bool": 1, "half": 2, "float": 4, "int": 4, "double": 8, "long": 8}
+
+
+def element_bytes(dtype: Any) -> int | None:
+    """Of a type as PyTorch or Triton names it, such as "float32" or "*fp32"."""
+    bits = re.search(r"\d+", dtype) if isinstance(dtype, str) else None
+    return max(int(bits[0]) // 8, 1) if bits else NAMED_ELEMENT_BYTES.get(dtype)
+
 
 class Axis(NamedTuple):
     digit: Variable
@@ -34,7 +43,7 @@ class Axis(NamedTuple):
 
 
 class Box(NamedTuple):
-    """The addresses `start + sum(stride * digit)` at which `condition` holds, with the largest stride first.
+    """The addresses `start + sum(stride * digit)` at which `condition` holds.
 
     `rest` is what a region's index has besides: 0, if the index is linear in the digits.
     """
@@ -73,7 +82,7 @@ def _narrowed(variable: Variable, condition: Term) -> Term:
 
 
 def _merged(axes: list[Axis], condition: Term) -> list[Axis]:
-    """Joins axes that run into each other, as those of a dense tensor do."""
+    """Joins axes that run into each other, as those of a dense tensor do. The largest stride comes first."""
     merged: list[Axis] = []
     for axis in sorted(axes, key=lambda axis: axis.stride):
         if merged and condition.variables.isdisjoint([axis.digit, merged[-1].digit]):
@@ -174,6 +183,9 @@ class Storage:
     reuses: tuple[int, ...] = ()  # the lines that handed it to a new buffer
     is_foreign: bool = False  # An input or a library's result may be part of a larger allocation.
     lost: str = ""  # why nothing is known of it any more
+
+    def write(self, region: Region) -> None:
+        self.written, self.inherited = (*self.written, region), ()
 
     def reuse(self, line: int, since: int) -> None:
         """A kernel that works in place may get its operand through several names, all made from line `since` on."""
