@@ -24,7 +24,7 @@ SANITIZER_FLAGS := $(if $(SANITIZE),-fsanitize=$(SANITIZE) -fno-sanitize-recover
   -fno-omit-frame-pointer)
 SOURCE_FLAGS := -std=c11 -D_GNU_SOURCE -DSTRIDEWISE_VERSION='"$(VERSION)"' -Iinclude -Isrc \
   -I$(BUILD) $(if $(CUDART),-DHAVE_CUDA -isystem $(CUDA_HOME)/include) $(CPPFLAGS) $(WARNINGS)
-TEST_FLAGS := -Itests -DBUILD_DIRECTORY='"$(BUILD)"'
+TEST_FLAGS := -Itests -DBUILD_DIRECTORY='"$(BUILD)"' -DCUDA_DIRECTORY='"$(CUDA_HOME)"'
 COMPILE := $(CC) $(SOURCE_FLAGS) -fPIC -fvisibility=hidden -ffp-contract=off $(SANITIZER_FLAGS) \
   $(CFLAGS)
 LINK := $(CC) $(SANITIZER_FLAGS) $(CFLAGS) $(LDFLAGS)
@@ -98,7 +98,7 @@ objects: $(call objects,$(SOURCES))
 
 FUZZ_SECONDS ?= 600
 fuzz: ## runs each fuzz target for FUZZ_SECONDS
-	@$(MAKE) $(AGAIN) fuzzers BUILD=$(BUILD)/fuzzing CC=clang CFLAGS='-O1 -g' \
+	@$(MAKE) $(AGAIN) fuzzers BUILD=$(BUILD)/fuzzing CC=clang CFLAGS='-O1 -g1' \
 	  SANITIZE=address,undefined,fuzzer-no-link
 	@scripts/fuzz.sh $(BUILD)/fuzzing $(FUZZ_SECONDS)
 
@@ -117,7 +117,8 @@ lint: $(EMBEDDED) ## formatting, clang-tidy, include rules, scripts; FILES='...'
 	@scripts/lint.sh $(FILES) -- $(SOURCE_FLAGS) $(TEST_FLAGS)
 
 format: ## rewrites the C files in the project's format
-	clang-format -i $(SOURCES) $(wildcard include/*.h src/*/*.h src/*/*/*.h tests/*/*.h bench/*.h)
+	clang-format -i $(SOURCES) $(wildcard include/*.h src/*/*.h src/*/*/*.h tests/*/*.h \
+	  tests/*/*/*.[ch] bench/*.h python/extension/*.[ch])
 
 clean:
 	rm -rf $(BUILD)
@@ -180,7 +181,8 @@ $(BUILD)/fuzz/%: $(BUILD)/objects/tests/fuzz/%.o $(INTERNALS)
 # tests/support/allocation.c stands between the code and the allocator, to fail it on demand.
 WRAPPED := malloc calloc realloc strdup aligned_alloc
 ALWAYS_LINKED := tests/support/allocation.c tests/support/skips.c
-TEST_LIBRARIES := $(WRAPPED:%=-Wl,--wrap=%) -Wl,--as-needed -lcriterion -lisl
+# With -rdynamic, an export that a test loads can call tests/export/cuda_shim.c.
+TEST_LIBRARIES := $(WRAPPED:%=-Wl,--wrap=%) -rdynamic -Wl,--as-needed -lcriterion -lisl
 $(BUILD)/tests/%: $$(call objects,$$(wildcard tests/$$*/*.c) $(ALWAYS_LINKED)) \
   $(BUILD)/objects/support.a $(INTERNALS)
 	$(call link,$(TEST_LIBRARIES) $(JANSSON) $(THIRD_PARTY))

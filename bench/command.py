@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import argparse
 import json
+import math
 import subprocess
 from pathlib import Path
 from typing import Any
@@ -15,14 +16,19 @@ def add_cli_option(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--cli", type=Path, default=ROOT / "build" / "stridewise", help="the program to measure")
 
 
-def stridewise(cli: Path, *words: str | Path, env: dict[str, str] | None = None) -> dict[str, Any]:
+def stridewise(cli: Path, *words: str | Path) -> dict[str, Any]:
     """The reply to one command. A refusal is a reply too, with `ok` false."""
     line = [str(cli), *map(str, words), "--json"]
-    done = subprocess.run(line, stdout=subprocess.PIPE, text=True, env=env, check=False)
+    done = subprocess.run(line, stdout=subprocess.PIPE, text=True, check=False)
     if done.returncode not in (0, 1):
         raise SystemExit(f"stridewise {words[0]} exited with {done.returncode}: {done.stdout}")
     reply: dict[str, Any] = json.loads(done.stdout)
     return reply
+
+
+def percentile(values: list[float], percent: int) -> float:
+    """The least value that this share of them does not exceed."""
+    return sorted(values)[math.ceil(percent * len(values) / 100) - 1]
 
 
 def benchmark_graphs() -> list[Path]:

@@ -1,7 +1,7 @@
 """Fit the cost model's weights to times from bench/measure_schedules.py. Needs PyTorch.
 
 Prints how near the model's choice comes to the best measured schedule. With --write, it also puts
-the weights into src/lower/schedule/cost.c.
+the weights into src/lower/schedule/weights.h.
 """
 
 from __future__ import annotations
@@ -18,8 +18,9 @@ import torch
 from command import ROOT
 from torch import Tensor
 
-SOURCE = ROOT / "src" / "lower" / "schedule" / "cost.c"
+SOURCE = ROOT / "src" / "lower" / "schedule" / "weights.h"
 ROW = re.compile(r"X\((\w+), (\w+), ([0-9.e+-]+)\)")
+LAUNCH_US = 1.5  # as in program_microseconds
 INTERFERENCE = re.compile(r"(interference = )([0-9.e-]+)")
 
 
@@ -42,7 +43,7 @@ def read(paths: list[Path]) -> Samples:
             nests = [nest for kernel in program["kernels"] for nest in kernel["features"]]
             features += nests
             owners += [place] * len(nests)
-            times[place] = sum(kernel["us"] for kernel in program["kernels"])
+            times[place] = program["us"] - LAUNCH_US * len(program["kernels"])
     return Samples(torch.tensor(features).double(), torch.tensor(owners), torch.tensor(times).double().view(-1, most))
 
 
@@ -63,7 +64,8 @@ def loss_of(predicted: Tensor, times: Tensor) -> Tensor:
     chosen = torch.softmax((-guess / 0.02).where(known, -torch.inf), 1)
     error = (guess - truth).where(known, 0)
     relative = error - (error.sum(1, keepdim=True) / known.sum(1, keepdim=True))
-    return (chosen * lost).sum(1).mean() + 0.5 * relative[known].abs().mean() + 0.1 * error[known].abs().mean()
+    regret = lost + 4 * lost.square()  # one large loss is worse than many small ones
+    return (chosen * regret).sum(1).mean() + 0.5 * relative[known].abs().mean() + 0.1 * error[known].abs().mean()
 
 
 def report(label: str, predicted: Tensor, times: Tensor) -> None:

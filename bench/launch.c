@@ -53,7 +53,7 @@ static sw_graph *load(const char *path) {
 }
 
 static sw_plan *prepare(const sw_graph *graph, const sw_named_size *dims, int count, int share) {
-  const sw_prepare_options options = {sizeof options, gpu, dims, count, share};
+  const sw_prepare_options options = {sizeof options, gpu, dims, count, .share_sizes = share};
   sw_plan *plan;
   check(sw_prepare(graph, NULL, 0, &options, &plan, &error));
   return plan;
@@ -90,28 +90,23 @@ static sw_status launch(void *context, sw_error **failure) {
 
 // One launch is recorded on its way to cudaLaunchKernel, so that the bare one is the very same.
 static struct {
-  void *kernel, *pointers[MOST], *parameters[MOST];
-  unsigned blocks, threads;
+  void *pointers[MOST], *parameters[MOST];
+  Launch launch;
   int count;
 } bare;
 
-static int record(void *kernel, unsigned blocks, unsigned threads, void **parameters,
-                  void *stream) {
-  bare.kernel = kernel;
-  bare.blocks = blocks;
-  bare.threads = threads;
+static int record(const Launch *launch, void **parameters, void *stream) {
+  bare.launch = *launch;
   for (int at = 0; at < bare.count; at++) {
     bare.pointers[at] = *(void **)parameters[at];
     bare.parameters[at] = &bare.pointers[at];
   }
-  return cudart_calls->launch(kernel, blocks, threads, parameters, stream);
+  return cudart_calls->launch(launch, parameters, stream);
 }
 
 static sw_status launch_bare(void *context, sw_error **failure) {
   (void)context, (void)failure;
-  return cudart_calls->launch(bare.kernel, bare.blocks, bare.threads, bare.parameters, NULL)
-             ? SW_ENVIRONMENT
-             : SW_OK;
+  return cudart_calls->launch(&bare.launch, bare.parameters, NULL) ? SW_ENVIRONMENT : SW_OK;
 }
 
 static void time_warm_launches(void) {

@@ -44,6 +44,18 @@ class Described(ctypes.Structure):
     )
 
 
+class PrepareOptions(ctypes.Structure):
+    _fields_ = (
+        ("size", c_size_t),
+        ("device", Device),
+        ("dims", c_void_p),
+        ("dim_count", c_int),
+        ("share_sizes", c_int),
+        ("tune", c_int),
+        ("reserved", c_int),
+    )
+
+
 def described(tensors: Sequence[Tensor]) -> ctypes.Array[Described]:
     array = (Described * len(tensors))()
     for slot, t in zip(array, tensors, strict=True):
@@ -55,8 +67,17 @@ def described(tensors: Sequence[Tensor]) -> ctypes.Array[Described]:
     return array
 
 
-def run_graph(library_path: Path, text: str, inputs: Sequence[Tensor], like: Sequence[Tensor]) -> list[Tensor]:
-    """The outputs, each of which must own its storage and have the layout of its peer in `like`."""
+def where_it_lies(output: Described, like: Tensor, owners: Sequence[Tensor]) -> Tensor:
+    """A launch says which outputs are views of an input or of another output."""
+    storage = next(t.untyped_storage() for t in owners if t.untyped_storage().data_ptr() == output.storage)
+    strides = output.layout.strides[: like.dim()]
+    return like.new_empty(0).set_(storage, output.layout.offset, like.shape, strides)
+
+
+def run_graph(
+    library_path: Path, text: str, inputs: Sequence[Tensor], like: Sequence[Tensor], tune: bool = False
+) -> list[Tensor]:
+    """The outputs. Each that owns its storage must have the layout of its peer in `like`."""
     library = ctypes.CDLL(str(library_path.resolve()))
     library.sw_error_message.restype = c_char_p
 
@@ -73,12 +94,13 @@ def run_graph(library_path: Path, text: str, inputs: Sequence[Tensor], like: Seq
         t.untyped_storage().fill_(0xFF)
     given, taken, source = described(inputs), described(outputs), text.encode()
     graph, plan = c_void_p(), c_void_p()
+    options = PrepareOptions(size=ctypes.sizeof(PrepareOptions), device=taken[0].device, tune=tune)
     try:
         call("sw_graph_parse", source, c_size_t(len(source)), byref(graph))
-        call("sw_prepare", graph, given, len(given), None, byref(plan))
+        call("sw_prepare", graph, given, len(given), byref(options), byref(plan))
         call("sw_launch", plan, given, len(given), taken, len(taken), None)
         call("sw_synchronize", taken[0].device, None)
+        return [where_it_lies(output, t, [*inputs, *outputs]) for output, t in zip(taken, like, strict=True)]
     finally:
         library.sw_plan_free(plan)
         library.sw_graph_free(graph)
-    return outputs

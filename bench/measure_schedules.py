@@ -25,7 +25,7 @@ STORED_AS = {
     "bool": "u1", "u8": "u1", "i8": "i1", "i16": "i2", "i32": "i4", "i64": "i8", "f16": "f2",
     "bf16": "u2", "f32": "f4", "f64": "f8", "f8e4m3": "u1", "f8e5m2": "u1",
 }  # fmt: skip
-LAUNCHES = 4
+LAUNCHES = 6
 
 
 def compile_cubin(source: str, architecture: int) -> bytes:
@@ -45,7 +45,7 @@ def build(path: Path, options: argparse.Namespace) -> tuple[Path, list[Json]]:
 
 
 def allocate(buffer: Json) -> Any:
-    array = cupy.empty(max(buffer["elements"], 1), STORED_AS[buffer["dtype"]])
+    array = cupy.empty(max(buffer["elements"], 1) * buffer["size"], "u1").view(STORED_AS.get(buffer["dtype"], "u1"))
     if buffer["input"]:
         # A prime period, so that a wrong stride cannot land on the same values.
         values = cupy.random.random(1_000_003, dtype="f4") + 0.5
@@ -61,20 +61,28 @@ def allocate(buffer: Json) -> Any:
 def measure(program: Json, arrays: list[Any]) -> None:
     module = cupy.cuda.function.Module()
     module.load(program.pop("cubin"))
+    launches = []
     for kernel in program["kernels"]:
         function = module.get_function(kernel["name"])
         arguments = [arrays[b] for b in kernel["buffers"]] + [cupy.zeros(1, "i4")] * kernel["status"]
         if numbers := kernel["numbers"]:
             arguments.append(numpy.array([(numbers,)], dtype=[("at", "i8", (len(numbers),))]))
-        start, end = cupy.cuda.Event(), cupy.cuda.Event()
-        for launch in range(1 + LAUNCHES):
-            function((kernel["blocks"],), (kernel["threads"],), tuple(arguments))
-            if launch == 0:
-                start.record()
-        end.record()
-        end.synchronize()
-        kernel["us"] = cupy.cuda.get_elapsed_time(start, end) * 1e3 / LAUNCHES
+        if shared := kernel["shared_bytes"]:
+            driver.funcSetAttribute(function.ptr, driver.CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES, shared)
+        launches.append(partial(function, (kernel["blocks"],), (kernel["threads"],), tuple(arguments), shared))
         kernel["registers"] = driver.funcGetAttribute(driver.CU_FUNC_ATTRIBUTE_NUM_REGS, function.ptr)
+    # As a CUDA graph, since Python takes longer to launch a small kernel than the GPU to run it.
+    with cupy.cuda.Stream() as stream:
+        stream.begin_capture()
+        for launch in launches * LAUNCHES:
+            launch()
+        replay = stream.end_capture()
+        start, end = cupy.cuda.Event(), cupy.cuda.Event()
+        for event in (start, end):
+            replay.launch()
+            event.record()
+        end.synchronize()
+    program["us"] = cupy.cuda.get_elapsed_time(start, end) * 1e3 / LAUNCHES
 
 
 def measure_graph(path: Path, programs: list[Json]) -> None:
@@ -88,7 +96,7 @@ def measure_graph(path: Path, programs: list[Json]) -> None:
             output.fill(0xA5)
         measure(program, arrays)
         # Reductions add in an order of their own, so only the others must agree to the bit.
-        if "total" not in program.pop("source"):
+        if "total" not in program.pop("source") and not any(b["input"] and b["written"] for b in buffers):
             expected = expected or outputs
             if any(cupy.count_nonzero(a != b) for a, b in zip(outputs, expected, strict=True)):
                 print(f"{path.stem}: schedule {number} gives another result", flush=True)

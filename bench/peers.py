@@ -13,6 +13,7 @@ from torch_graph import INEXACT, Graph
 
 BATCHES = 7
 CHUNK_ELEMENTS = 1 << 26
+SUM_ULP = 4096**0.5 * torch.finfo(torch.float32).eps
 COMPILE_MODES = {"inductor": "default", "inductor_tuned": "max-autotune-no-cudagraphs"}
 
 
@@ -54,11 +55,13 @@ def agreement(graph: Graph, actual: Sequence[Tensor], expected: Sequence[Tensor]
 
     Results must be equal unless the graph has an inexact op, or a `div`, which PyTorch's GPU kernels
     may turn into a product. Then they must be within 8 ulp of an element's size plus a typical one's.
+    An ulp of a sum is taken as no less than the graph format's chain of additions may lose at random.
     """
     exact = not any(node.op in INEXACT | {"div"} for node in graph.nodes)
+    least = SUM_ULP if any(node.op in ("sum", "mean", "softmax") for node in graph.nodes) else 0.0
     unequal = far = 0
     for ours, theirs in zip(actual, expected, strict=True):
-        ulp = 0.0 if exact or not theirs.is_floating_point() else torch.finfo(theirs.dtype).eps
+        ulp = 0.0 if exact or not theirs.is_floating_point() else max(torch.finfo(theirs.dtype).eps, least)
         chunks = (t.reshape(-1).split(CHUNK_ELEMENTS) for t in (ours, theirs))
         for a, e in ((a.double(), e.double()) for a, e in zip(*chunks, strict=True)):
             differs = (a != e) & ~(a.isnan() & e.isnan())

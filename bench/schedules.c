@@ -6,19 +6,22 @@
 #include "api/pipeline.h"
 #include "inspect/describe.h"
 #include "ir/ops/resolve.h"
+#include "runtime/cuda/cuda.h"
 
 #include <jansson.h>
-#include <math.h>
+
 #include <stdio.h>
 #include <stdlib.h>
 
-enum { TRIES_FOR_EACH = 8 };
+enum { TRIES_FOR_EACH = 4 };
 
 typedef struct {
   Arena arena;
   const sw_graph *description;
-  double scales[COST_FEATURES];
-  json_t *sources; // of the programs printed so far, as keys
+  Target target;
+  const Recipe *recipe;
+  unsigned departures; // that the program took
+  json_t *sources;     // of the programs printed so far, as keys
   Error error;
 } Job;
 
@@ -37,8 +40,9 @@ static json_t *kernel_json(Arena *arena, const Graph *graph, const Program *prog
       json_array_append_new(features, json_real((*nest)->features[at]));
     json_array_append_new(nests, features);
   }
-  return json_pack("{ss si sI sb so so so so sI sf}", "name", function->name, "threads",
-                   kernel->threads, "blocks", (json_int_t)kernel->blocks, "status",
+  return json_pack("{ss si si sI sb so so so so sI sf}", "name", function->name, "shared_bytes",
+                   kernel->shared_bytes > DECLARED_SHARED_BYTES ? kernel->shared_bytes : 0,
+                   "threads", kernel->threads, "blocks", (json_int_t)kernel->blocks, "status",
                    kernel->checks_indices, "numbers", numbers, "buffers", buffers, "features",
                    nests, "schedule", lines, "bytes",
                    (json_int_t)summary.bytes_read + summary.bytes_written, "predicted_us",
@@ -49,18 +53,20 @@ static sw_status print_choice(void *context) {
   Job *job = context;
   Graph graph;
   Compilation compilation;
-  const LowerOptions options = {.blas = true, .scales = job->scales};
+  const LowerOptions options = {.target = &job->target, .blas = true, .recipe = job->recipe};
   TRY(graph_resolve(&job->arena, graph_description(job->description), NULL, &graph, &job->error));
   TRY(pipeline_compile(&job->arena, &graph, &options, &compilation, &job->error));
+  job->departures = compilation.program.departures;
   if (json_object_get(job->sources, compilation.source.text)) return SW_OK;
   json_object_set_new(job->sources, compilation.source.text, json_null());
   const Program *program = &compilation.program;
   json_t *buffers = json_array(), *kernels = json_array();
   EACH (buffer, program->buffers)
-    json_array_append_new(buffers, json_pack("{ss sI sb sb}", "dtype", dtype_name(buffer->dtype),
-                                             "elements", (json_int_t)buffer->extent, "input",
-                                             buffer->kind == BUFFER_INPUT, "output",
-                                             buffer->kind == BUFFER_OUTPUT));
+    json_array_append_new(
+        buffers, json_pack("{sb ss si sI sb sb}", "written", buffer->written, "dtype",
+                           dtype_name(buffer->dtype), "size", dtype_size(buffer->dtype), "elements",
+                           (json_int_t)buffer->extent, "input", buffer->kind == BUFFER_INPUT,
+                           "output", buffer->kind == BUFFER_OUTPUT));
   EACH (step, program->steps)
     if (step->kind == STEP_KERNEL)
       json_array_append_new(
@@ -82,15 +88,23 @@ int main(int count, char **arguments) {
     return 2;
   }
   sw_status status = SW_OK;
+  Target target = h100_target;
+  Error failure;
+  if (cuda_is_installed() && cuda_target(0, &target, &failure) != SW_OK) {
+    (void)fprintf(stderr, "%s\n", failure.message);
+    sw_graph_free(graph);
+    return 1;
+  }
   json_t *sources = json_object();
   const size_t wanted = strtoul(arguments[2], NULL, 10), tries = TRIES_FOR_EACH * wanted;
-  unsigned short dice[3] = {1, 2, 3};
+  unsigned departures = 0;
   for (size_t at = 0; at < tries && json_object_size(sources) < wanted && status == SW_OK; at++) {
-    Job job = {.description = graph, .sources = sources};
-    const double spread = 3 * sqrt((double)at / (double)tries);
-    for (int feature = 0; feature < COST_FEATURES; feature++)
-      job.scales[feature] = exp(spread * (erand48(dice) - erand48(dice)) * 2);
+    // Every third one also departs from one of the model's choices of fusion.
+    const Recipe recipe = {departures ^ (at % 3 ? 0 : 1U << at / 3 % 4), {{-1, (int)at}}};
+    Job job = {
+        .description = graph, .target = target, .recipe = at ? &recipe : NULL, .sources = sources};
     status = arena_guard(&job.arena, print_choice, &job, &job.error);
+    if (!at) departures = job.departures;
     if (status != SW_OK) (void)fprintf(stderr, "%s: %s\n", arguments[1], job.error.message);
     arena_free(&job.arena);
   }

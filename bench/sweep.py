@@ -22,7 +22,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from command import add_cli_option, stridewise
+from command import add_cli_option, percentile, stridewise
 
 DTYPES = {"u8": 1, "f16": 2, "f32": 4, "f64": 8}
 SHORT_SIZES = (2, 3, 5)
@@ -170,7 +170,7 @@ def measure(options: argparse.Namespace, problems: list[Problem], paths: list[Pa
     summary = {
         "seeds": options.seeds,
         "median": statistics.median(row["efficiency"] for row in rows),
-        "fifth_percentile": ranked[math.ceil(0.05 * len(ranked)) - 1]["efficiency"],
+        "fifth_percentile": percentile([row["efficiency"] for row in rows], 5),
         "worst": ranked[0]["efficiency"],
     }
     if options.out:

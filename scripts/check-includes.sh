@@ -27,6 +27,10 @@ awk -F '|' '
       failed = 1
     }
   }
+  /^#include "stridewise_unstable/ && folder == "cli" && FILENAME !~ /\/(bench|run_compare)\.c$/ {
+    print FILENAME ":" FNR ": only bench and --compare may go beyond the public header"
+    failed = 1
+  }
   /^ *# *include/ && folder in allowed {
     path = $0
     sub(/^[^"<]*["<](embedded\/)?/, "", path)

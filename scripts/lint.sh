@@ -12,11 +12,12 @@ done
 shift
 
 if [ ${#files[@]} = 0 ]; then
-  files=(include/*.h src/*/*.[ch] src/*/*/*.[ch] tests/*/*.[ch] bench/*.[ch] examples/*.c)
+  files=(include/*.h src/*/*.[ch] src/*/*/*.[ch] tests/*/*.[ch] tests/*/*/*.[ch] bench/*.[ch]
+    examples/*.c)
   scripts/check-includes.sh
   shellcheck scripts/*.sh .ci/run
 fi
 clang-format --dry-run --Werror "${files[@]}"
-# Criterion's macros are all that clang-tidy would find in the tests.
-printf '%s\n' "${files[@]}" | sed -n '/^tests\//d; /\.c$/p' |
+# The standalone program includes a header that exists only while its test runs.
+printf '%s\n' "${files[@]}" | sed -n '/^tests\/gpu\/standalone\//d; /\.c$/p' |
   xargs -r -P "$(nproc)" -I{} clang-tidy --quiet {} -- "$@" 2> >(grep -v ' generated\.$' >&2)

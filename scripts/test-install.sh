@@ -42,11 +42,40 @@ target_link_libraries(with_shared stridewise::stridewise)
 add_executable(with_static example.c)
 target_link_libraries(with_static stridewise::static)
 END
+if [ -e "${CUDA_HOME:-/usr/local/cuda}/include/cuda_runtime_api.h" ]; then
+  echo "CMake exports graphs, and their program needs neither Stridewise nor NVRTC."
+  cp "$source/graphs/pixel_shuffle_add.yaml" .
+  cat >product.yaml <<'END'
+inputs: [{name: x, dtype: f16, shape: [64, 64]}]
+nodes: [{name: p, op: matmul, in: [x, x]}, {name: y, op: softmax, in: p, dim: 0}]
+outputs: [y]
+END
+  cat >deployed.c <<'END'
+#include "product.h"
+#include "shuffle.h"
+int main(void) {
+  return shuffle_launch(0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0) != SHUFFLE_OUT_OF_BOUNDS ||
+         product_launch(0, PRODUCT_IN0_BYTES, 0, 0, 0, 0, 0) != PRODUCT_INVALID_POINTER;
+}
+END
+  cat >>CMakeLists.txt <<'END'
+stridewise_export(shuffle GRAPH pixel_shuffle_add.yaml ARCH sm_80 sm_90 DIM C=32)
+stridewise_export(product GRAPH product.yaml CUBLAS)
+add_executable(deployed deployed.c)
+target_link_libraries(deployed shuffle product)
+END
+else
+  echo "SKIPPED: exports, since there is no CUDA toolkit"
+fi
 unset MAKEFLAGS
 cmake -B out -DCMAKE_PREFIX_PATH="$prefix" >/dev/null
 cmake --build out >/dev/null
 out/with_shared
 out/with_static
+if [ -e deployed.c ]; then
+  out/deployed
+  ldd out/deployed | sed -n '/libstridewise\|libnvrtc/p' | diff /dev/null -
+fi
 
 echo "The program runs."
 "$prefix/bin/stridewise" check "$source/graphs/pixel_shuffle_add.yaml" >/dev/null

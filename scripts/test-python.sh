@@ -6,8 +6,8 @@ build=$1 source=$PWD
 shift
 tools=$(scripts/python-tools.sh torch)
 python=$tools/python
-"$python" -c 'import pytest, expecttest, hypothesis' 2>/dev/null ||
-  "$python" -m pip install --quiet pytest expecttest hypothesis
+"$python" -c 'import pytest, xdist, expecttest, hypothesis' 2>/dev/null ||
+  "$python" -m pip install --quiet pytest pytest-xdist expecttest hypothesis
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
 export STRIDEWISE_CACHE_DIR="$work/cache" PIP_DISABLE_PIP_VERSION_CHECK=1 PIP_ROOT_USER_ACTION=ignore

@@ -21,9 +21,21 @@ PyObject *raise_error(sw_status status, sw_error *error);
 PyObject *raise_message(sw_status status, const char *format, ...);
 PyObject *none_or_error(sw_status status, sw_error *error);
 
+// ---- convert.c ----
+
+// `convert` gets the address of each item.
+PyObject *tuple_of(const void *items, int count, size_t size, PyObject *(*convert)(const void *));
+#define TUPLE_OF(items, count, convert)                                                            \
+  tuple_of((const void *)(items), (count), sizeof(__typeof__(*(items))), (convert))
+PyObject *text_item(const void *item);
+
 PyObject *integers_to_python(const int64_t *integers, int count); // as a tuple
 // (dtype, shape, strides, offset)
 PyObject *layout_to_python(const sw_layout *layout);
+
+// For a last "O&": (dims, device, share_sizes, tune, max_plans) as sw_prepare_options. Their `dims`
+// borrow the names, and are for PyMem_Free.
+int options_from_python(PyObject *given, void *converted);
 
 // ---- graph.c ----
 
@@ -34,6 +46,16 @@ typedef struct {
 
 extern PyType_Spec graph_spec;
 extern PyObject *graph_type;
+
+// ---- program.c ----
+
+typedef struct {
+  PyObject ob_base;
+  const sw_program *program;
+} ProgramObject;
+
+extern PyType_Spec program_spec;
+extern PyObject *program_type;
 
 // ---- arrays.c ----
 
@@ -46,7 +68,7 @@ enum {
   BINDING_SUSPECTS,  // tests that are true of an array that must first pass `kind.admit`
   BINDING_STORAGE,   // `kind.storage`
   BINDING_RESIZABLE, // whether a storage can be freed or shrunk under its arrays
-  BINDING_RECIPES,   // from a plan's address to how its outputs are made
+  BINDING_RECIPES,   // from a plan's serial number to how its outputs are made
   BINDING_COUNT
 };
 
@@ -86,8 +108,9 @@ void write_copies_back(const sw_plan *plan, const Loan *loans, const sw_tensor *
 
 // ---- prove.c ----
 
-// prove(index, size, conditions, variables, work_cap), each variable being (name, least, most).
-// None if the index lies in [0, size), and else a witness. Raises if the claim is not decided.
+// prove(index, size, conditions, variables, work_cap, bits, truncate), each variable being (name,
+// least, most). Gives (status, message, witness or None, vacuous, whether a part is at fault
+// and not the index). Raises if it is not decided.
 PyObject *prove_claim(PyObject *module, PyObject *arguments);
 
 // ---- function.c ----

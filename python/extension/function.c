@@ -1,14 +1,16 @@
 // _core.Function: the warm path of a call. What happens once for each type of array or each plan
 // is left to the subclass in _function.py, and its answers are cached here.
 #include "extension.h"
+#include "stridewise_unstable.h"
 
 typedef struct {
   PyObject ob_base;
-  sw_function *function;
-  PyObject *graph;    // which the function borrows
-  PyObject *bindings; // by type
-  PyObject *anchored; // for each input, whether as_strided may reach its whole storage
-  int input_count, output_count;
+  sw_function *function; // or else
+  sw_plan *only_plan;    // that of a program
+  PyObject *graph;       // which the function borrows
+  PyObject *bindings;    // by type
+  PyObject *anchored;    // for each input, whether as_strided may reach its whole storage
+  int input_count, output_count, max_plans;
 } FunctionObject;
 
 // A recipe is a tuple with these members.
@@ -26,6 +28,8 @@ typedef struct {
   PyObject *binding; // of the first array
   sw_tensor *tensors;
   Loan *loans;
+  const sw_plan *plan; // which it holds
+  PyObject *recipe;    // likewise
 } Call;
 
 // ---- What the subclass decides ----
@@ -64,9 +68,10 @@ static PyObject *arguments_to_python(const sw_plan *plan, int count,
   return tuple;
 }
 
+// A new reference.
 static PyObject *recipe_for(const Call *call, const sw_plan *plan) {
   PyObject *recipes = PyTuple_GetItem(call->binding, BINDING_RECIPES);
-  PyObject *key = PyLong_FromVoidPtr((void *)plan);
+  PyObject *key = PyLong_FromUnsignedLongLong(sw_plan_serial(plan));
   if (!key) return NULL;
   PyObject *recipe = PyDict_GetItem(recipes, key);
   if (!recipe) {
@@ -77,8 +82,12 @@ static PyObject *recipe_for(const Call *call, const sw_plan *plan) {
         arguments_to_python(plan, call->self->input_count, sw_plan_input),
         arguments_to_python(plan, call->self->output_count, sw_plan_output),
         (Py_ssize_t)sw_plan_workspace_bytes(plan));
+    // By now most are of evicted plans, and the rest are quick to make again.
+    const Py_ssize_t limit = 2 * (Py_ssize_t)call->self->max_plans;
+    if (limit && PyDict_Size(recipes) >= limit) PyDict_Clear(recipes);
     recipe = remember(recipes, key, made, RECIPE_COUNT);
   }
+  Py_XINCREF(recipe);
   Py_DECREF(key);
   return recipe;
 }
@@ -130,14 +139,15 @@ static bool borrow_inputs(Call *call) {
 
 // ---- The call ----
 
-static const sw_plan *find_plan(const Call *call) {
+static const sw_plan *find_plan(Call *call) {
   const FunctionObject *self = call->self;
-  const sw_plan *plan;
   sw_error *error;
   PyThreadState *thread = PyEval_SaveThread();
-  sw_status status =
-      sw_function_plan(self->function, call->tensors, self->input_count, &plan, &error);
+  sw_status status = self->function ? sw_function_plan(self->function, call->tensors,
+                                                       self->input_count, &call->plan, &error)
+                                    : SW_OK;
   PyEval_RestoreThread(thread);
+  const sw_plan *plan = call->plan;
   // A GPU finds a bad index after its launch has returned, so the next call reports it.
   if (status == SW_OK) status = sw_plan_check_indices(plan, &error);
   if (status != SW_OK) {
@@ -190,8 +200,11 @@ static bool launch(const Call *call, const sw_plan *plan) {
   if (!current_stream(call->binding, sw_plan_device(plan), &options.stream)) return false;
   sw_error *error;
   PyThreadState *thread = PyEval_SaveThread();
-  const sw_status status = sw_function_call(self->function, call->tensors, self->input_count,
-                                            outputs, self->output_count, &options, NULL, &error);
+  const sw_status status =
+      self->function ? sw_function_call(self->function, call->tensors, self->input_count, outputs,
+                                        self->output_count, &options, NULL, &error)
+                     : sw_launch(plan, call->tensors, self->input_count, outputs,
+                                 self->output_count, &options, &error);
   write_copies_back(plan, call->loans, call->tensors);
   PyEval_RestoreThread(thread);
   return status == SW_OK || raise_error(status, error);
@@ -215,7 +228,7 @@ static bool wait_if_on_host_memory(const Call *call, const sw_plan *plan) {
 
 static PyObject *run(Call *call) {
   const sw_plan *plan = borrow_inputs(call) ? find_plan(call) : NULL;
-  PyObject *recipe = plan ? recipe_for(call, plan) : NULL;
+  PyObject *recipe = call->recipe = plan ? recipe_for(call, plan) : NULL;
   if (!recipe) return NULL;
   PyObject *arrays = allocate(call, plan, PyTuple_GetItem(recipe, RECIPE_ALLOCATORS));
   PyObject *start = PyTuple_GetItem(recipe, RECIPE_START);
@@ -242,7 +255,7 @@ static PyObject *function_call(PyObject *object, PyObject *arguments, PyObject *
   enum { ON_STACK = 16 };
   sw_tensor tensors[ON_STACK];
   Loan loans[ON_STACK];
-  Call call = {self, arguments, NULL, tensors, loans};
+  Call call = {self, arguments, NULL, tensors, loans, self->only_plan, NULL};
   const size_t count = (size_t)self->input_count + (size_t)self->output_count + 1;
   if (count > ON_STACK) {
     call.loans = PyMem_Malloc(count * (sizeof(Loan) + sizeof(sw_tensor)));
@@ -254,6 +267,8 @@ static PyObject *function_call(PyObject *object, PyObject *arguments, PyObject *
     loan->read_only = false;
   }
   PyObject *results = run(&call);
+  sw_plan_release(call.plan);
+  Py_XDECREF(call.recipe);
   for (Loan *loan = call.loans; loan < call.loans + count; loan++) {
     Py_XDECREF(loan->owner);
     Py_XDECREF(loan->copy);
@@ -263,39 +278,27 @@ static PyObject *function_call(PyObject *object, PyObject *arguments, PyObject *
 }
 
 static PyObject *check_indices(PyObject *object, PyObject *Py_UNUSED(nothing)) {
-  PyObject *bindings = ((FunctionObject *)object)->bindings, *binding, *key;
-  for (Py_ssize_t outer = 0; bindings && PyDict_Next(bindings, &outer, NULL, &binding);) {
-    if (PyType_Check(binding)) continue;
-    PyObject *recipes = PyTuple_GetItem(binding, BINDING_RECIPES);
-    for (Py_ssize_t inner = 0; PyDict_Next(recipes, &inner, &key, NULL);) {
-      sw_error *error;
-      const sw_status status = sw_plan_check_indices(PyLong_AsVoidPtr(key), &error);
-      if (status != SW_OK) return raise_error(status, error);
-    }
-  }
-  return Py_NewRef(Py_None);
+  const FunctionObject *self = (FunctionObject *)object;
+  if (!self->bindings) return Py_NewRef(Py_None);
+  sw_error *error;
+  const sw_status status = self->function ? sw_function_check_indices(self->function, &error)
+                                          : sw_plan_check_indices(self->only_plan, &error);
+  return none_or_error(status, error);
 }
 
 // ---- Life cycle ----
 
-static bool create(FunctionObject *self, sw_prepare_options options, PyObject *pairs) {
-  options.dim_count = (int)PyTuple_Size(pairs);
-  sw_named_size *dims = PyMem_Calloc((size_t)options.dim_count, sizeof *dims);
-  bool made = dims || PyErr_NoMemory();
-  for (int at = 0; made && at < options.dim_count; at++) {
-    long long size = 0;
-    made = PyArg_ParseTuple(PyTuple_GetItem(pairs, at), "sL", &dims[at].name, &size);
-    dims[at].size = size;
-  }
-  if (made) {
-    options.dims = dims;
-    sw_error *error;
-    const sw_status status =
-        sw_function_create(((GraphObject *)self->graph)->graph, &options, &self->function, &error);
-    made = status == SW_OK || raise_error(status, error);
-  }
-  PyMem_Free(dims);
-  return made;
+// `program` is one or None.
+static bool create(FunctionObject *self, PyObject *program, const sw_prepare_options *options) {
+  const bool loads = PyObject_TypeCheck(program, (PyTypeObject *)program_type);
+  sw_error *error;
+  PyThreadState *thread = PyEval_SaveThread();
+  const sw_status status = loads ? sw_program_load(((ProgramObject *)program)->program,
+                                                   options->device, &self->only_plan, &error)
+                                 : sw_function_create(((GraphObject *)self->graph)->graph, options,
+                                                      &self->function, &error);
+  PyEval_RestoreThread(thread);
+  return status == SW_OK || raise_error(status, error);
 }
 
 static int function_init(PyObject *object, PyObject *arguments, PyObject *Py_UNUSED(keywords)) {
@@ -304,17 +307,18 @@ static int function_init(PyObject *object, PyObject *arguments, PyObject *Py_UNU
     PyErr_SetString(PyExc_TypeError, "the function is initialised already");
     return -1;
   }
-  sw_prepare_options options = {.size = sizeof options};
-  PyObject *graph, *dims, *anchored;
-  int kind;
-  if (!PyArg_ParseTuple(arguments, "O!iiO!(ii)pO!", graph_type, &graph, &self->input_count,
-                        &self->output_count, &PyTuple_Type, &dims, &kind, &options.device.index,
-                        &options.share_sizes, &PyTuple_Type, &anchored))
+  sw_prepare_options options;
+  PyObject *graph, *program, *anchored;
+  if (!PyArg_ParseTuple(arguments, "O!OiiO!O&", graph_type, &graph, &program, &self->input_count,
+                        &self->output_count, &PyTuple_Type, &anchored, options_from_python,
+                        &options))
     return -1;
-  options.device.kind = (sw_device_kind)kind;
   self->graph = Py_NewRef(graph);
   self->anchored = Py_NewRef(anchored);
-  return create(self, options, dims) && (self->bindings = PyDict_New()) ? 0 : -1;
+  self->max_plans = options.max_plans;
+  const bool created = create(self, program, &options);
+  PyMem_Free((void *)options.dims);
+  return created && (self->bindings = PyDict_New()) ? 0 : -1;
 }
 
 // Nothing that it holds refers back to it, so it takes no part in garbage collection.
@@ -322,6 +326,7 @@ static void function_free(PyObject *object) {
   FunctionObject *self = (FunctionObject *)object;
   PyTypeObject *type = Py_TYPE(object);
   sw_function_free(self->function);
+  sw_plan_free(self->only_plan);
   Py_XDECREF(self->graph);
   Py_XDECREF(self->bindings);
   Py_XDECREF(self->anchored);

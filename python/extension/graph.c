@@ -103,6 +103,10 @@ static PyObject *find(PyObject *self, PyObject *arguments) {
   return status == SW_OK ? value_to_python(value) : raise_error(status, error);
 }
 
+static PyObject *value_item(const void *item) {
+  return value_to_python(*(const sw_value *const *)item);
+}
+
 static PyObject *values(PyObject *self, PyObject *arguments) {
   int which, count;
   if (!PyArg_ParseTuple(arguments, "i", &which)) return NULL;
@@ -110,13 +114,12 @@ static PyObject *values(PyObject *self, PyObject *arguments) {
   sw_error *error;
   const sw_status status =
       sw_graph_values(graph_of(self), (sw_value_list)which, &found, &count, &error);
-  if (status != SW_OK) return raise_error(status, error);
-  PyObject *tuple = PyTuple_New(count);
-  for (int at = 0; tuple && at < count; at++) {
-    PyObject *item = value_to_python(found[at]);
-    if (!item || PyTuple_SetItem(tuple, at, item) < 0) Py_CLEAR(tuple);
-  }
-  return tuple;
+  return status == SW_OK ? TUPLE_OF(found, count, value_item) : raise_error(status, error);
+}
+
+static PyObject *digest(PyObject *self, PyObject *Py_UNUSED(nothing)) {
+  const sw_hash hash = sw_graph_hash(graph_of(self));
+  return PyBytes_FromStringAndSize((const char *)&hash, sizeof hash);
 }
 
 static PyObject *to_yaml(PyObject *self, PyObject *arguments) {
@@ -131,11 +134,15 @@ static PyObject *to_yaml(PyObject *self, PyObject *arguments) {
   return result;
 }
 
-static PyMethodDef methods[] = {
-    {"add_dim", add_dim, METH_VARARGS, NULL},     {"set_dim", set_dim, METH_VARARGS, NULL},
-    {"add_entry", add_entry, METH_VARARGS, NULL}, {"add_output", add_output, METH_VARARGS, NULL},
-    {"find", find, METH_VARARGS, NULL},           {"values", values, METH_VARARGS, NULL},
-    {"to_yaml", to_yaml, METH_VARARGS, NULL},     {0}};
+static PyMethodDef methods[] = {{"add_dim", add_dim, METH_VARARGS, NULL},
+                                {"set_dim", set_dim, METH_VARARGS, NULL},
+                                {"add_entry", add_entry, METH_VARARGS, NULL},
+                                {"add_output", add_output, METH_VARARGS, NULL},
+                                {"find", find, METH_VARARGS, NULL},
+                                {"values", values, METH_VARARGS, NULL},
+                                {"to_yaml", to_yaml, METH_VARARGS, NULL},
+                                {"digest", digest, METH_NOARGS, NULL},
+                                {0}};
 
 static PyType_Slot slots[] = {
     SLOT(Py_tp_new, graph_new), SLOT(Py_tp_dealloc, graph_free), {Py_tp_methods, methods}, {0}};

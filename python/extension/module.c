@@ -1,4 +1,4 @@
-// The module, and its errors.
+// The module, its functions and its errors.
 #include "extension.h"
 
 #include <stdarg.h>
@@ -37,19 +37,22 @@ PyObject *none_or_error(sw_status status, sw_error *error) {
   return status == SW_OK ? Py_NewRef(Py_None) : raise_error(status, error);
 }
 
-PyObject *integers_to_python(const int64_t *integers, int count) {
-  PyObject *tuple = PyTuple_New(count);
-  for (int at = 0; tuple && at < count; at++) {
-    PyObject *item = PyLong_FromLongLong(integers[at]);
-    if (!item || PyTuple_SetItem(tuple, at, item) < 0) Py_CLEAR(tuple);
-  }
-  return tuple;
+static PyObject *key_item(const void *item) {
+  static const char *const kinds[] = {"handle", "integer",  "flag",  "dtype",
+                                      "real",   "integers", "reals", "word"};
+  const sw_key *key = *(const sw_key *const *)item;
+  int count = 0;
+  while (key->words && key->words[count]) count++;
+  return Py_BuildValue("ssN", key->name, kinds[key->kind], TUPLE_OF(key->words, count, text_item));
 }
 
-PyObject *layout_to_python(const sw_layout *layout) {
-  return Py_BuildValue(
-      "sNNL", sw_dtype_name(layout->dtype), integers_to_python(layout->shape, layout->rank),
-      integers_to_python(layout->strides, layout->rank), (long long)layout->offset);
+static PyObject *op_at(PyObject *Py_UNUSED(module), PyObject *arguments) {
+  int index;
+  if (!PyArg_ParseTuple(arguments, "i", &index)) return NULL;
+  const sw_op *op = sw_op_at(index);
+  if (!op) return Py_NewRef(Py_None);
+  return Py_BuildValue("siNi", op->name, op->operand_count,
+                       TUPLE_OF(op->keys, op->key_count, key_item), op->required_count);
 }
 
 static PyObject *synchronize(PyObject *Py_UNUSED(module), PyObject *arguments) {
@@ -64,6 +67,7 @@ static PyObject *synchronize(PyObject *Py_UNUSED(module), PyObject *arguments) {
 }
 
 static PyMethodDef functions[] = {{"synchronize", synchronize, METH_VARARGS, NULL},
+                                  {"op_at", op_at, METH_VARARGS, NULL},
                                   {"prove", prove_claim, METH_VARARGS, NULL},
                                   {0}};
 
@@ -76,11 +80,14 @@ PyMODINIT_FUNC PyInit__core(void) {
   if (!errors) return NULL;
   error_type = PyObject_GetAttrString(errors, "Error");
   Py_DECREF(errors);
-  if (!error_type || !(graph_type = PyType_FromSpec(&graph_spec))) return NULL;
+  if (!error_type || !(graph_type = PyType_FromSpec(&graph_spec)) ||
+      !(program_type = PyType_FromSpec(&program_spec)))
+    return NULL;
 
   PyObject *function_type = PyType_FromSpec(&function_spec);
   PyObject *module = function_type ? PyModule_Create(&definition) : NULL;
   if (module && (PyModule_AddObjectRef(module, "Graph", graph_type) < 0 ||
+                 PyModule_AddObjectRef(module, "Program", program_type) < 0 ||
                  PyModule_AddObjectRef(module, "Function", function_type) < 0 ||
                  PyModule_AddStringConstant(module, "version", STRIDEWISE_VERSION) < 0))
     Py_CLEAR(module);

@@ -1,6 +1,5 @@
-// The prover, for the audit.
+// The prover.
 #include "extension.h"
-#include "stridewise_unstable.h"
 
 enum { MOST_VARIABLES = 64, MOST_CONDITIONS = 200 };
 
@@ -23,21 +22,24 @@ PyObject *prove_claim(PyObject *Py_UNUSED(module), PyObject *arguments) {
   const char *index, *texts[MOST_CONDITIONS];
   PyObject *conditions, *variables;
   long long size, work_cap;
-  if (!PyArg_ParseTuple(arguments, "sLO!O!L", &index, &size, &PyTuple_Type, &conditions,
-                        &PyTuple_Type, &variables, &work_cap))
+  int bits, truncate;
+  if (!PyArg_ParseTuple(arguments, "sLO!O!Lip", &index, &size, &PyTuple_Type, &conditions,
+                        &PyTuple_Type, &variables, &work_cap, &bits, &truncate))
     return NULL;
   if (PyTuple_Size(conditions) > MOST_CONDITIONS || PyTuple_Size(variables) > MOST_VARIABLES)
     return raise_message(SW_LIMIT, "a claim has at most %d masks and %d variables", MOST_CONDITIONS,
                          MOST_VARIABLES);
   sw_claim_variable ranges[MOST_VARIABLES];
   if (!read_claim(conditions, variables, texts, ranges)) return NULL;
-  const sw_claim claim = {.index = index,
+  const sw_claim claim = {.size = sizeof claim,
+                          .index = index,
                           .conditions = texts,
                           .variables = ranges,
                           .condition_count = (int)PyTuple_Size(conditions),
                           .variable_count = (int)PyTuple_Size(variables),
-                          .size = size,
-                          .bits = 64,
+                          .limit = size,
+                          .bits = bits,
+                          .truncate = truncate,
                           .work_cap = work_cap};
   int64_t witness[MOST_VARIABLES];
   sw_verdict verdict = {.witness = witness};
@@ -45,8 +47,11 @@ PyObject *prove_claim(PyObject *Py_UNUSED(module), PyObject *arguments) {
   PyThreadState *thread = PyEval_SaveThread();
   const sw_status status = sw_prove(&claim, &verdict, &error);
   PyEval_RestoreThread(thread);
-  // A refusal with a text is about a part of the claim, and not about the index.
-  if (!verdict.refuted || verdict.text) return none_or_error(status, error);
+  if (status != SW_OK && !verdict.refuted) return raise_error(status, error);
+  PyObject *result = Py_BuildValue(
+      "ssNNN", sw_status_name(status), error ? sw_error_message(error) : "",
+      verdict.refuted ? integers_to_python(witness, claim.variable_count) : Py_NewRef(Py_None),
+      PyBool_FromLong(verdict.vacuous), PyBool_FromLong(verdict.text != NULL));
   sw_error_free(error);
-  return integers_to_python(witness, claim.variable_count);
+  return result;
 }

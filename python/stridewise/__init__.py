@@ -8,5 +8,8 @@ from ._core import version as __version__
 from ._errors import Error
 from ._function import Function
 from ._graph import Graph, Value, load
+from ._ops import ops
+from ._program import Program
+from ._prove import Verdict, prove
 
-__all__ = ["Error", "Function", "Graph", "Value", "__version__", "load"]
+__all__ = ["Error", "Function", "Graph", "Program", "Value", "Verdict", "__version__", "load", "ops", "prove"]

@@ -2,13 +2,23 @@ from typing import Any, final
 
 _Layout = tuple[str, tuple[int, ...], tuple[int, ...], int]  # dtype, shape, strides, offset
 _Value = tuple[str, str, _Layout, str, bool]  # name, op, layout, base, scalar
+_Options = tuple[tuple[tuple[str, int], ...], tuple[int, int], bool, bool, int]  # as sw_prepare_options
+_Key = tuple[str, str, tuple[str, ...]]  # name, kind, words
 
 version: str
 
 def synchronize(gpu: int, stream: int, /) -> None: ...
+def op_at(index: int, /) -> tuple[str, int, tuple[_Key, ...], int] | None: ...
 def prove(
-    index: str, size: int, conditions: tuple[str, ...], variables: tuple[tuple[str, int, int], ...], work_cap: int, /
-) -> tuple[int, ...] | None: ...
+    index: str,
+    size: int,
+    conditions: tuple[str, ...],
+    variables: tuple[tuple[str, int, int], ...],
+    work_cap: int,
+    bits: int,
+    truncate: bool,
+    /,
+) -> tuple[str, str, tuple[int, ...] | None, bool, bool]: ...
 
 @final
 class Graph:
@@ -22,17 +32,23 @@ class Graph:
     def find(self, name: str, /) -> _Value: ...
     def values(self, which: int, /) -> tuple[_Value, ...]: ...
     def to_yaml(self, with_layouts: bool, /) -> str: ...
+    def digest(self) -> bytes: ...
+
+@final
+class Program:
+    def __new__(cls, graph: Graph, target: str | None, options: _Options, /) -> Program: ...
+    def describe(self) -> dict[str, Any]: ...
+    def emit(self, step: int, format: int, /) -> bytes: ...
 
 class Function:
     def __init__(
         self,
         graph: Graph,
+        program: Program | None,
         input_count: int,
         output_count: int,
-        dims: tuple[tuple[str, int], ...],
-        device: tuple[int, int],
-        share_sizes: bool,
         anchored: tuple[bool, ...],
+        options: _Options,
         /,
     ) -> None: ...
     def __call__(self, *inputs: Any) -> tuple[Any, ...]: ...

@@ -18,7 +18,7 @@ _Start = Callable[[Sequence[Any]], None]
 _Finish = Callable[[Sequence[Any], Sequence[Any]], tuple[Any, ...]]
 
 
-def _device(name: str | None) -> tuple[int, int]:
+def device_of(name: str | None) -> tuple[int, int]:
     """As an sw_device."""
     if name is None:
         return 0, 0
@@ -37,14 +37,27 @@ class Function(_core.Function):
 
     __module__ = "stridewise"
 
-    def __init__(self, graph: _core.Graph, dims: Mapping[str, int], device: str | None, share_sizes: bool) -> None:
+    def __init__(
+        self,
+        graph: _core.Graph,
+        dims: Mapping[str, int],
+        device: str | None,
+        share_sizes: bool,
+        tune: bool = False,
+        max_plans: int = 0,
+        *,
+        loaded: tuple[_core.Program, Sequence[str]] | None = None,
+    ) -> None:
+        """`loaded` is the one program to launch, and those of its inputs that lie at an offset in their storage."""
+        program, offsets = loaded or (None, ())
         inputs, outputs = graph.values(INPUTS), graph.values(OUTPUTS)
         self.input_names = tuple(name for name, *_ in inputs)
         self.output_names = tuple(name for name, *_ in outputs)
         restrided = {base for _, op, _, base, _ in graph.values(NODES) if op == "as_strided"}
-        anchored = tuple(name in restrided for name in self.input_names)
-        where = _device(device or (None if inputs else "cpu"))
-        super().__init__(graph, len(inputs), len(outputs), tuple(dims.items()), where, share_sizes, anchored)
+        anchored = tuple(name in restrided or name in offsets for name in self.input_names)
+        where = device_of(device or (None if inputs else "cpu"))
+        options = tuple(dims.items()), where, share_sizes, tune, max_plans
+        super().__init__(graph, program, len(inputs), len(outputs), anchored, options)
 
     def __repr__(self) -> str:
         return f"<stridewise.Function ({', '.join(self.input_names)}) -> ({', '.join(self.output_names)})>"

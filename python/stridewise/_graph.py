@@ -12,6 +12,7 @@ from typing import Any
 from . import _core
 from ._arrays import number_type
 from ._function import INPUTS, NODES, OUTPUTS, Function
+from ._program import Program
 
 
 @dataclass(frozen=True)
@@ -130,14 +131,40 @@ class Graph:
         return self._graph.to_yaml(layouts)
 
     def compile(
-        self, dims: Mapping[str, int] | None = None, *, device: str | None = None, share_sizes: bool = False
+        self,
+        dims: Mapping[str, int] | None = None,
+        *,
+        device: str | None = None,
+        share_sizes: bool = False,
+        tune: bool = False,
+        max_plans: int = 0,
     ) -> Function:
         """A callable for the graph as it is now. Kernels are proved and compiled when their layouts first arrive.
 
         `dims` fixes named sizes; the rest are inferred at each call. `device` is "cpu", "cuda:N" or "eager" (the
         reference interpreter), by default where the arrays are. `share_sizes` lets new sizes reuse compiled code.
+        `tune` times the best few schedules on scratch data first, which may change the last bits of a sum.
+        `max_plans`, unless it is 0, bounds the plans that are kept: those used least lately make room for new ones.
         """
-        return Function(self._lend(), dims or {}, device, share_sizes)
+        return Function(self._lend(), dims or {}, device, share_sizes, tune, max_plans)
+
+    def program(
+        self,
+        target: str = "sm_90",
+        dims: Mapping[str, int] | None = None,
+        *,
+        share_sizes: bool = False,
+        tune: bool = False,
+    ) -> Program:
+        """Fuses and proves the graph for its declared layouts, and loads nothing.
+
+        `target` is an architecture or a card such as "h200", and then no device is needed; or "cpu" or "cuda:N".
+        """
+        return Program(self._lend(), target, dims or {}, share_sizes, tune)
+
+    def digest(self) -> bytes:
+        """A key for a cache in memory: a hash of all that the graph states but the names of its values."""
+        return self._graph.digest()
 
     def _lend(self) -> _core.Graph:
         self._lent = True

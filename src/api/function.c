@@ -1,10 +1,8 @@
-// A cache of plans. A key has two parts. The first is the device and each input's layout and
-// alignment. Any plan with that part tells what else matters, which is the second: the offsets that
-// as_strided makes absolute, how written inputs overlap others, and the outputs' alignment.
+// sw_function: a graph with a cache of plans, for any number of threads.
 #include "api/error.h"
 #include "api/graph.h"
 #include "api/options.h"
-#include "api/plan.h"
+#include "api/plan_cache.h"
 #include "base/lock.h"
 #include "runtime/system.h"
 
@@ -13,112 +11,70 @@
 struct sw_function {
   const Description *description;
   sw_prepare_options options;
+  Arena arena;           // for the options
   pthread_rwlock_t lock; // over the rest
-  Arena arena;
-  VECTOR(sw_plan *) plans;
-  Table by_layouts, by_whole_key;
+  PlanCache cache;
+  uint64_t additions;  // the clock by which plans age
+  sw_status bad_index; // that an evicted plan had met, and that is still to be reported
+  Error bad_index_error;
 };
 
 enum { KEY_WORDS_ON_STACK = 256 };
 
-// Words past the capacity are counted but not kept, and the caller then tries again with room.
-typedef struct {
-  int64_t *words;
-  size_t count, capacity, layout_count;
-} Key;
-
-static void add(Key *key, int64_t word) {
-  if (key->count < key->capacity) key->words[key->count] = word;
-  key->count++;
+static void lock(sw_function *function, int (*take)(pthread_rwlock_t *)) {
+  forks_hold();
+  take(&function->lock);
 }
 
-static void add_layouts(Key *key, sw_device device, const sw_tensor *inputs, int count) {
-  add(key, (int64_t)device.kind << 32 | (uint32_t)device.index);
-  for (const sw_tensor *input = inputs; input < inputs + count; input++) {
-    const sw_layout *layout = &input->layout;
-    add(key, (int64_t)layout->rank << 32 | (uint32_t)layout->dtype);
-    // One element needs no vector, and a scalar's address changes from call to call.
-    if (layout->rank <= 0 || layout->rank > MAX_RANK || !layout->shape) continue;
-    add(key, tensor_phase(input) << 1 | !layout->strides);
-    for (int axis = 0; axis < layout->rank; axis++) {
-      add(key, layout->shape[axis]);
-      if (layout->strides) add(key, layout->strides[axis]);
-    }
-  }
-  key->layout_count = key->count;
+static void unlock(sw_function *function) {
+  pthread_rwlock_unlock(&function->lock);
+  forks_resume();
 }
 
-// What as_strided reaches depends on the offset, so there the whole storage stands in for it.
-static Span reach(const Parameter *parameter, const sw_tensor *tensor) {
-  if (!tensor->storage) return (Span){0, 0};
-  if (!parameter->fixed) return argument_span(parameter, tensor);
-  return (Span){(uintptr_t)tensor->storage, (uintptr_t)tensor->storage + tensor->storage_bytes};
-}
-
-static uintptr_t first_element(const Parameter *parameter, const sw_tensor *tensor) {
-  return (uintptr_t)tensor->storage +
-         (uintptr_t)tensor->layout.offset * (uintptr_t)parameter->element_bytes;
-}
-
-static void add_circumstances(Key *key, const Signature *signature, const Arguments *arguments) {
-  const Parameter *parameters = signature->parameters;
-  const sw_tensor *inputs = arguments->inputs;
-  for (int at = 0; at < signature->input_count; at++) {
-    if (parameters[at].fixed) add(key, inputs[at].layout.offset);
-    if (parameters[at].fixed || parameters[at].written) add(key, tensor_phase(&inputs[at]));
-    if (!parameters[at].written) continue;
-    const Span written = reach(&parameters[at], &inputs[at]);
-    for (int other = 0; other < signature->input_count; other++) {
-      if (other == at || !spans_meet(written, reach(&parameters[other], &inputs[other]))) continue;
-      add(key, other);
-      add(key, (int64_t)(first_element(&parameters[other], &inputs[other]) -
-                         first_element(&parameters[at], &inputs[at])));
-    }
-    add(key, -1);
-  }
-  for (int at = signature->input_count; arguments->outputs && at < signature->count; at++) {
-    if (parameters[at].derived || !parameters[at].end) continue;
-    const uintptr_t phase =
-        argument_origin(&parameters[at], argument_tensor(signature, arguments, at)) % VECTOR_BYTES;
-    if (phase) add(key, (int64_t)at * VECTOR_BYTES + (int64_t)phase);
-  }
-}
-
-// Builds the key and looks it up, under the lock. `like` stands in if the cache has no plan with
-// these layouts.
-static sw_plan *look_up(const sw_function *function, sw_device device, const Arguments *arguments,
-                        const sw_plan *like, Key *key) {
-  key->count = 0;
-  add_layouts(key, device, arguments->inputs, function->description->inputs.count);
-  if (key->count > key->capacity) return NULL;
-  int place = table_find(&function->by_layouts, key->words, key->count * sizeof(int64_t));
-  if (place >= 0) like = function->plans.items[place];
-  if (!like) return NULL;
-  add_circumstances(key, &like->signature, arguments);
-  if (key->count > key->capacity) return NULL;
-  place = table_find(&function->by_whole_key, key->words, key->count * sizeof(int64_t));
-  return place < 0 ? NULL : function->plans.items[place];
-}
+// ---- Finding a plan ----
 
 typedef struct {
   sw_function *function;
   sw_device device;
   const Arguments *arguments;
-  Arena arena; // for a long key
+  Arena arena; // for a long key, and for eviction
   Key key;
   sw_plan *made; // until the cache owns it
   sw_plan *found;
+  PlanCache spare;
+  Plans evicted;
 } Search;
+
+// Under the lock, so that the plan cannot be evicted first.
+static void hold(const sw_function *function, const sw_plan *plan) {
+  if (!plan || !plan->tenancy) return;
+  plan->tenancy->holds++;
+  plan->tenancy->last_use = function->additions;
+}
 
 static sw_status find(void *context) {
   Search *search = context;
+  const sw_function *function = search->function;
   Key *key = &search->key;
   for (;;) {
-    search->found = look_up(search->function, search->device, search->arguments, search->made, key);
-    if (key->count <= key->capacity) return SW_OK;
+    search->found = cache_find(&function->cache, search->device, search->arguments,
+                               function->description->inputs.count, search->made, key);
+    if (key->count <= key->capacity) break;
     key->capacity = 2 * key->count;
     key->words = NEW(&search->arena, int64_t, key->capacity);
   }
+  hold(function, search->found);
+  return SW_OK;
+}
+
+static void make_room(Search *search) {
+  sw_function *function = search->function;
+  search->evicted =
+      cache_evict(&function->cache, function->options.max_plans, &search->spare, &search->arena);
+  EACH (plan, search->evicted)
+    if (function->bad_index == SW_OK)
+      function->bad_index =
+          executable_check_indices(&(*plan)->executable, &function->bad_index_error);
 }
 
 static sw_status insert(void *context) {
@@ -126,53 +82,53 @@ static sw_status insert(void *context) {
   sw_function *function = search->function;
   TRY(find(search));
   if (search->found) return SW_OK; // another thread was first
-  const int place = PUSH(&function->arena, function->plans, search->made);
+  function->cache.arena.guardian = search->spare.arena.guardian = &search->arena;
+  if (function->options.max_plans) make_room(search);
   search->found = search->made;
-  search->made = NULL;
-  const Key *key = &search->key;
-  table_set(&function->arena, &function->by_layouts, key->words,
-            key->layout_count * sizeof(int64_t), place);
-  table_set(&function->arena, &function->by_whole_key, key->words, key->count * sizeof(int64_t),
-            place);
+  cache_add(&function->cache, &search->made, &search->key);
+  hold(function, search->found);
+  function->additions++;
   return SW_OK;
 }
 
-// No lock is held while compiling, so a new shape holds up no warm call.
+// No lock is held while compiling or freeing, so a new shape holds up no warm call.
 static sw_status prepare_and_insert(Search *search, Error *error) {
   sw_function *function = search->function;
   PlanRequest request = {function->description, function->options, search->arguments->inputs,
-                         search->arguments->outputs};
+                         .outputs = search->arguments->outputs};
   request.options.device = search->device;
-  TRY(plan_prepare(&request, NULL, &search->made, error));
-  search->arena.guardian = &function->arena;
-  forks_hold();
-  pthread_rwlock_wrlock(&function->lock);
-  const sw_status status = arena_guard(&function->arena, insert, search, error);
-  pthread_rwlock_unlock(&function->lock);
-  forks_resume();
+  TRY(plan_prepare(&request, &search->made, error));
+  sw_status status = function->options.max_plans ? plan_make_evictable(search->made, error) : SW_OK;
+  if (status == SW_OK) {
+    lock(function, pthread_rwlock_wrlock);
+    status = arena_guard(&search->arena, insert, search, error);
+    unlock(function);
+  }
   sw_plan_free(search->made);
+  EACH (plan, search->evicted) sw_plan_free(*plan);
+  arena_free(&search->spare.arena);
   return status;
 }
 
 static sw_status find_plan(sw_function *function, const Arguments *arguments, int input_count,
                            const sw_plan **plan, Error *error) {
-  TRY(plan_expect_count("input", function->description->inputs.count, arguments->inputs,
-                        input_count, error));
+  TRY(request_expect_count("input", function->description->inputs.count, arguments->inputs,
+                           input_count, error));
   int64_t words[KEY_WORDS_ON_STACK];
   Search search = {function,
-                   plan_choose_device(function->options.device, arguments->inputs, input_count),
+                   request_choose_device(function->options.device, arguments->inputs, input_count),
                    arguments, .key = {.words = words, .capacity = KEY_WORDS_ON_STACK}};
   if (search.device.kind == SW_DEVICE_DEFAULT) search.device = device_default();
-  forks_hold();
-  pthread_rwlock_rdlock(&function->lock);
+  lock(function, pthread_rwlock_rdlock);
   sw_status status = arena_guard(&search.arena, find, &search, error);
-  pthread_rwlock_unlock(&function->lock);
-  forks_resume();
+  unlock(function);
   if (status == SW_OK && !search.found) status = prepare_and_insert(&search, error);
   arena_free(&search.arena);
   if (status == SW_OK) *plan = search.found;
   return status;
 }
+
+// ---- The public functions ----
 
 typedef struct {
   sw_function *function;
@@ -202,7 +158,7 @@ sw_status sw_function_create(const sw_graph *graph, const sw_prepare_options *op
   sw_function *made = malloc(sizeof *made);
   if (!made) return error_export(fail_allocation(&failure, sizeof *made), &failure, error);
   *made = (sw_function){graph_description(graph), .lock = PTHREAD_RWLOCK_INITIALIZER};
-  sw_status status = plan_import_options(options, &made->options, &failure);
+  sw_status status = request_import_options(options, &made->options, &failure);
   if (status == SW_OK)
     status = arena_guard(&made->arena, keep_dims, &(Creation){made, &failure}, &failure);
   if (status == SW_OK)
@@ -214,7 +170,8 @@ sw_status sw_function_create(const sw_graph *graph, const sw_prepare_options *op
 
 void sw_function_free(sw_function *function) {
   if (!function) return;
-  EACH (plan, function->plans) sw_plan_free(*plan);
+  EACH (entry, function->cache.entries) sw_plan_free(entry->plan);
+  arena_free(&function->cache.arena);
   arena_free(&function->arena);
   pthread_rwlock_destroy(&function->lock);
   free(function);
@@ -241,10 +198,29 @@ sw_status sw_function_call(sw_function *function, const sw_tensor *inputs, int i
   const sw_plan *found = NULL;
   sw_status status = OPTIONS_IMPORT(sw_launch_options, &arguments.options, options, &failure);
   if (status == SW_OK)
-    status = plan_expect_count("output", function->description->outputs.count, outputs,
-                               output_count, &failure);
+    status = request_expect_count("output", function->description->outputs.count, outputs,
+                                  output_count, &failure);
   if (status == SW_OK) status = find_plan(function, &arguments, input_count, &found, &failure);
   if (status == SW_OK) status = plan_launch(found, &arguments, true, &failure);
-  if (plan) *plan = found;
+  if (plan)
+    *plan = found;
+  else
+    sw_plan_release(found);
+  return error_export(status, &failure, error);
+}
+
+void sw_plan_release(const sw_plan *plan) {
+  if (plan && plan->tenancy) plan->tenancy->holds--;
+}
+
+sw_status sw_function_check_indices(sw_function *function, sw_error **error) {
+  if (!function) return error_export_misuse(error, "sw_function_check_indices needs a function");
+  lock(function, pthread_rwlock_wrlock);
+  Error failure = function->bad_index_error;
+  sw_status status = function->bad_index;
+  function->bad_index = SW_OK;
+  EACH (entry, function->cache.entries)
+    if (status == SW_OK) status = executable_check_indices(&entry->plan->executable, &failure);
+  unlock(function);
   return error_export(status, &failure, error);
 }

@@ -1,7 +1,6 @@
 // Making, reading and freeing graphs, and changing their sizes.
 #include "api/error.h"
 #include "api/graph_handle.h"
-#include "stridewise_unstable.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -116,8 +115,8 @@ sw_status sw_graph_set_dim(sw_graph *graph, const char *name, int64_t size, sw_e
 }
 
 const char *sw_graph_input_name(const sw_graph *graph, int input) {
+  if (!graph || input < 0 || input >= graph->description.inputs.count) return NULL;
   const Description *description = &graph->description;
-  if (input >= description->inputs.count) return NULL;
   return description->entries.items[description->inputs.items[input]].name;
 }
 
@@ -133,9 +132,13 @@ typedef struct {
 static sw_status fit_sizes(void *context) {
   Fitting *job = context;
   Description *description = &job->graph->description;
+  for (int at = 0; at < description->inputs.count; at++)
+    if (job->layouts[at].rank > 0 && !job->layouts[at].shape)
+      return fail(&job->error, SW_INVALID_ARGUMENT, "layout %d: its shape is NULL", at);
   if (!description->dims.count) return SW_OK;
   bool *kept = NEW(&job->arena, bool, description->dims.count);
   for (int at = 0, dim; at < job->kept_count; at++) {
+    if (!job->kept[at]) return fail(&job->error, SW_INVALID_ARGUMENT, "kept size %d is NULL", at);
     TRY(description_find_dim(description, job->kept[at], &dim, &job->error));
     kept[dim] = true;
   }
@@ -149,6 +152,10 @@ static sw_status fit_sizes(void *context) {
 
 sw_status sw_graph_fit_sizes(sw_graph *graph, const sw_layout *layouts, const char *const *kept,
                              int kept_count, sw_error **error) {
+  if (!graph || !is_array(layouts, graph->description.inputs.count) ||
+      !is_array((const void *)kept, kept_count))
+    return error_export_misuse(
+        error, "sw_graph_fit_sizes needs a graph, a layout for each input, and the sizes to keep");
   Fitting job = {.graph = graph, .layouts = layouts, .kept = kept, .kept_count = kept_count};
   const sw_status status = arena_guard(&job.arena, fit_sizes, &job, &job.error);
   arena_free(&job.arena);

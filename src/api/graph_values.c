@@ -43,7 +43,8 @@ static sw_status infer_entry(void *context) {
       .storage = owner->storage,
       .input = is_input ? graph->inputs.count - 1 : -1,
       .scalar = node->scalar,
-      .range = node->range};
+      .range = node->range,
+      .handle = inferred->entries.count};
   PUSH(arena, inferred->entries, value);
   PUSH(arena, inferred->lists[is_input ? SW_INPUTS : SW_NODES], value);
   if (step->is_new)
@@ -126,6 +127,17 @@ sw_status sw_graph_find(const sw_graph *graph, const char *name, const sw_value 
   sw_status status = description_find_entry(&graph->description, name, &entry, &failure);
   if (status == SW_OK) status = infer(graph, &failure);
   *value = status ? NULL : graph->inferred.entries.items[entry];
+  return error_export(status, &failure, error);
+}
+
+sw_status sw_graph_value(const sw_graph *graph, int handle, const sw_value **value,
+                         sw_error **error) {
+  if (!graph || !value)
+    return error_export_misuse(error, "sw_graph_value needs a graph and a place for the value");
+  Error failure;
+  sw_status status = description_check_handle(&graph->description, handle, &failure);
+  if (status == SW_OK) status = infer(graph, &failure);
+  *value = status ? NULL : graph->inferred.entries.items[handle];
   return error_export(status, &failure, error);
 }
 

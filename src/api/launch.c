@@ -35,9 +35,17 @@ static sw_status interpret(void *context) {
   return eager_run(graph, &arguments, detour->error);
 }
 
+static sw_status run_steps(const sw_plan *plan, const Arguments *arguments, Error *error) {
+  const sw_device device = plan->signature.device;
+  const sw_status status = executable_run(&plan->executable, &plan->signature, arguments, error);
+  if (!plan->tenancy || !device_is_gpu(device)) return status;
+  // A launch that failed half way is in flight too.
+  return flights_record(&plan->tenancy->flights, device.index, arguments->options.stream, status,
+                        error);
+}
+
 static sw_status run(const sw_plan *plan, const Arguments *arguments, Error *error) {
-  if (plan->signature.device.kind != SW_DEVICE_EAGER)
-    return executable_run(&plan->executable, &plan->signature, arguments, error);
+  if (plan->signature.device.kind != SW_DEVICE_EAGER) return run_steps(plan, arguments, error);
   Detour detour = {plan, arguments, .error = error};
   const sw_status status = arena_guard(&detour.arena, interpret, &detour, error);
   arena_free(&detour.arena);
@@ -78,7 +86,7 @@ static sw_status run_on_copies(void *context) {
         (void *)((uintptr_t)inputs[input].storage - span.first + (uintptr_t)copy);
   }
   const Arguments moved = {inputs, given->outputs, given->options};
-  TRY(arguments_check_overlap(signature, &moved, detour->plan->executable.workspace_bytes,
+  TRY(arguments_check_overlap(signature, &moved, detour->plan->executable.workspace.bytes,
                               detour->error));
   return run(detour->plan, &moved, detour->error);
 }
@@ -96,7 +104,7 @@ static sw_status take_detour(const sw_plan *plan, const Arguments *arguments, Er
 static sw_status check_and_run(const sw_plan *plan, const Arguments *arguments,
                                bool copy_overlapped, Error *error) {
   const Signature *signature = &plan->signature;
-  const size_t workspace_bytes = plan->executable.workspace_bytes;
+  const size_t workspace_bytes = plan->executable.workspace.bytes;
   TRY(arguments_check_each(signature, arguments, workspace_bytes, error));
   const sw_status apart = arguments_check_overlap(signature, arguments, workspace_bytes, error);
   if (apart != SW_OK && !copy_overlapped) return apart;
@@ -116,8 +124,8 @@ static sw_status launch(const sw_plan *plan, const sw_tensor *inputs, int input_
                         Error *error) {
   Arguments arguments = {.inputs = inputs, .outputs = outputs};
   TRY(OPTIONS_IMPORT(sw_launch_options, &arguments.options, options, error));
-  TRY(plan_expect_count("input", sw_plan_input_count(plan), inputs, input_count, error));
-  TRY(plan_expect_count("output", sw_plan_output_count(plan), outputs, output_count, error));
+  TRY(request_expect_count("input", sw_plan_input_count(plan), inputs, input_count, error));
+  TRY(request_expect_count("output", sw_plan_output_count(plan), outputs, output_count, error));
   return plan_launch(plan, &arguments, false, error);
 }
 

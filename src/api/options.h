@@ -15,8 +15,8 @@ static inline sw_status options_import(void *options, size_t size, const void *g
   if (!given) return SW_OK;
   const size_t given_size = *(const size_t *)given;
   if (given_size < sizeof(size_t) || given_size % sizeof(size_t) || given_size > LARGEST)
-    return fail(error, SW_INVALID_ARGUMENT, "the options' size must be sizeof(%s), and is %zu",
-                type, given_size);
+    return fail(error, SW_INVALID_ARGUMENT, "`size` must be sizeof(%s), and is %zu", type,
+                given_size);
   for (size_t at = size; at < given_size; at++)
     if (((const char *)given)[at])
       return fail(error, SW_INVALID_ARGUMENT, "%s sets an option that version %s does not have",

@@ -2,15 +2,13 @@
 
 #include "codegen/codegen.h"
 #include "lower/code/code.h"
-
-#include <time.h>
+#include "runtime/system.h"
 
 // The microseconds since `*clock`, which moves on to now.
-static double lap(struct timespec *clock) {
-  const struct timespec start = *clock;
-  clock_gettime(CLOCK_MONOTONIC, clock);
-  return (double)(clock->tv_sec - start.tv_sec) * 1e6 +
-         (double)(clock->tv_nsec - start.tv_nsec) / 1e3;
+static double lap(double *clock) {
+  const double start = *clock;
+  *clock = system_microseconds();
+  return *clock - start;
 }
 
 static sw_status report_bug(Arena *arena, Error *error) {
@@ -24,7 +22,7 @@ static sw_status report_bug(Arena *arena, Error *error) {
 
 // Graph -> Body -> Schedule -> Nest -> Code, with a proof of each of the last two.
 static sw_status lower_and_prove(Arena *arena, const Graph *graph, const LowerOptions *options,
-                                 Compilation *result, struct timespec *clock, Error *error) {
+                                 Compilation *result, double *clock, Error *error) {
   result->program = (Program){0};
   TRY(lower(arena, graph, options, &result->program, error));
   result->lower_us += lap(clock);
@@ -45,8 +43,7 @@ sw_status pipeline_compile(Arena *arena, const Graph *graph, const LowerOptions 
                            Compilation *compilation, Error *error) {
   *compilation = (Compilation){0};
   LowerOptions attempt = *options;
-  struct timespec clock;
-  clock_gettime(CLOCK_MONOTONIC, &clock);
+  double clock = system_microseconds();
 
   for (;; attempt.effort++) {
     const sw_status verdict = lower_and_prove(arena, graph, &attempt, compilation, &clock, error);

@@ -2,11 +2,20 @@
 #ifndef API_PLAN_H
 #define API_PLAN_H
 
-#include "api/pipeline.h"
-#include "api/specialize.h"
+#include "api/compile.h"
+#include "runtime/cuda/flights.h"
 #include "runtime/executable.h"
 
+// All that changes in a plan: what a bounded function must know before it evicts it.
+typedef struct {
+  atomic_int holds; // callers that have it
+  _Atomic uint64_t last_use;
+  Flights flights;
+} Tenancy;
+
 struct sw_plan {
+  uint64_t serial;
+  Tenancy *tenancy; // NULL unless it can be evicted
   Arena arena;
   Signature signature;
   Executable executable; // on the cuda and cpu devices
@@ -14,19 +23,14 @@ struct sw_plan {
   Graph graph;
 };
 
-// Checks and copies a caller's options.
-sw_status plan_import_options(const sw_prepare_options *given, sw_prepare_options *options,
-                              Error *error);
-// Where the examples are, if `wanted` is SW_DEVICE_DEFAULT and there are any.
-sw_device plan_choose_device(sw_device wanted, const sw_tensor *examples, int count);
+// sw_prepare.
+sw_status plan_prepare(const PlanRequest *request, sw_plan **plan, Error *error);
 
-// Fails unless the caller gave an array of `expected` tensors. `role` is "input" or "output".
-sw_status plan_expect_count(const char *role, int expected, const sw_tensor *tensors, int count,
-                            Error *error);
+// sw_program_load.
+sw_status plan_load(const Specialization *special, const Compilation *compilation, sw_device device,
+                    sw_plan **plan, Error *error);
 
-// sw_prepare. Of `lowering`, which may be NULL, only the effort and the choice count.
-sw_status plan_prepare(const PlanRequest *request, const LowerOptions *lowering, sw_plan **plan,
-                       Error *error);
+sw_status plan_make_evictable(sw_plan *plan, Error *error);
 
 // sw_launch. With `copy_overlapped`, an input that is only read, and that overlaps an argument
 // which is written, is read from a copy.

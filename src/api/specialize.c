@@ -50,6 +50,7 @@ static sw_status resolve(Specializer *work) {
     const size_t bytes = example->storage_bytes < INT64_MAX ? example->storage_bytes : INT64_MAX;
     placements[input] = (Placement){true, example->layout.strides, example->layout.offset,
                                     (int64_t)bytes / dtype_size(example->layout.dtype)};
+    if (request->layouts_suffice && !example->storage && !bytes) placements[input].storage = -1;
   }
   int64_t *sizes = NEW(work->scratch, int64_t, description.dims.count);
   TRY(sizes_infer(work->scratch, &description, layouts, chosen, sizes, work->error));
@@ -285,6 +286,17 @@ sw_status specialize(Arena *arena, Arena *scratch, const PlanRequest *request,
     TRY(find_phase(&work, inputs + output, &request->outputs[output], &result->phases[base]));
   }
   return SW_OK;
+}
+
+void specialize_keep_names(Arena *arena, Graph *graph) {
+  // The nodes of one op are neighbours, and go on sharing the pointer that tells them from others.
+  const char *original = NULL, *copy = NULL;
+  EACH (node, graph->nodes) {
+    if (node->name != original) copy = arena_string(arena, node->name);
+    original = node->name;
+    node->name = copy;
+    node->op = arena_string(arena, node->op);
+  }
 }
 
 void specialize_to_program(Specialization *result, const Program *program) {

@@ -2,15 +2,8 @@
 #ifndef API_SPECIALIZE_H
 #define API_SPECIALIZE_H
 
-#include "ir/read/description.h"
+#include "api/request.h"
 #include "runtime/arguments.h"
-
-typedef struct {
-  const Description *description;
-  sw_prepare_options options;
-  const sw_tensor *inputs;  // examples, one for each; NULL for what the graph declares
-  const sw_tensor *outputs; // examples, of which only the alignment counts; or NULL
-} PlanRequest;
 
 typedef struct {
   Graph graph;
@@ -22,6 +15,9 @@ typedef struct {
 // The signature goes to `arena` and the rest to `scratch`. Both must be under a guard.
 sw_status specialize(Arena *arena, Arena *scratch, const PlanRequest *request,
                      Specialization *result, Error *error);
+
+// Copies the names that the graph borrows from its description, so that it can outlive that.
+void specialize_keep_names(Arena *arena, Graph *graph);
 
 // Makes the signature ask of each argument what the program was proved under: its layout from the
 // origin, its extent, its alignment and whether it is written.

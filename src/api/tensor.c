@@ -2,7 +2,6 @@
 #include "api/error.h"
 #include "runtime/arguments.h"
 #include "runtime/system.h"
-#include "stridewise_unstable.h"
 
 #include <inttypes.h>
 #include <stdlib.h>

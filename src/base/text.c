@@ -54,6 +54,13 @@ void text_add_list(Text *text, const int64_t *numbers, int count) {
 
 const char *text_string(const Text *text) { return text->bytes ? text->bytes : ""; }
 
+const char *arena_identifier(Arena *arena, const char *text) {
+  static const char allowed[] = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_";
+  char *copy = arena_string(arena, text);
+  for (char *at = copy; *(at += strspn(at, allowed));) *at = '_';
+  return copy;
+}
+
 const char *arena_printf(Arena *arena, const char *format, ...) {
   Text text = {.arena = arena};
   va_list arguments;

@@ -22,5 +22,7 @@ void text_add_list(Text *text, const int64_t *numbers, int count);
 const char *text_string(const Text *text);
 
 const char *arena_printf(Arena *arena, const char *format, ...) PRINTF_LIKE(2, 3);
+// `text` with `_` for each character that cannot be part of a name in C.
+const char *arena_identifier(Arena *arena, const char *text);
 
 #endif

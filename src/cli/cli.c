@@ -7,9 +7,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-static const Command *const commands[] = {&infer_command, &check_command, &emit_command,
-                                          &run_command,   &bench_command, &explain_command,
-                                          &prove_command, &audit_command, NULL};
+static const Command *const commands[] = {
+    &infer_command,   &check_command,  &emit_command,  &run_command,   &bench_command,
+    &explain_command, &export_command, &prove_command, &audit_command, NULL};
 
 static const Flag common_flags[] = {
     {"--json", NULL, "print one JSON object, on failure too", false},

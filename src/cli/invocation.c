@@ -10,10 +10,22 @@ enum { LONGEST_GRAPH_STREAM = 64 << 20 };
   { "--dim", "NAME=SIZE", "override a named size", true }
 
 const Flag dim_flags[] = {DIM_FLAG, {0}};
+#define SHARE_SIZES_FLAG                                                                           \
+  {                                                                                                \
+    "--share-sizes", NULL, "pass outer sizes at launch, so that other sizes share the kernels",    \
+        false                                                                                      \
+  }
+
 const Flag compile_flags[] = {
     DIM_FLAG,
-    {"--share-sizes", NULL, "pass outer sizes at launch, so that other sizes share the kernels",
-     false},
+    SHARE_SIZES_FLAG,
+    {"--arch", "TARGET", "an architecture (default sm_90), or a card such as h200", false},
+    {0},
+};
+const Flag launch_flags[] = {
+    DIM_FLAG,
+    SHARE_SIZES_FLAG,
+    {"--tune", NULL, "time the best few schedules on scratch data, and keep the fastest", false},
     {0},
 };
 

@@ -35,8 +35,8 @@ typedef struct {
 } Command;
 
 extern const Command infer_command, check_command, emit_command, run_command, bench_command,
-    explain_command, prove_command, audit_command;
-extern const Flag dim_flags[], compile_flags[]; // the second list includes the first
+    explain_command, export_command, prove_command, audit_command;
+extern const Flag dim_flags[], compile_flags[], launch_flags[]; // the last two include the first
 
 // Whether a library call, given `&call->error`, succeeded.
 #define CALL(call, result) succeeded(&(call)->failure, (result), &(call)->error)

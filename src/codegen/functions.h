@@ -2,6 +2,49 @@ SW_DEVICE f64 minimum_f64(f64 a, f64 b) { return a < b || a != a ? a : b; }
 
 SW_DEVICE f64 maximum_f64(f64 a, f64 b) { return a > b || a != a ? a : b; }
 
+// The reciprocal for shared_div_f32, or 0 for a divisor too large or small for its short road.
+SW_DEVICE f32 divisor_f32(f32 b) {
+  const f32 rough = fabsf(b) > 0x1p-40f && fabsf(b) < 0x1p40f ? near_reciprocal(b) : 0;
+  return rough == 0 ? 0 : fmaf(rough, fmaf(-b, rough, 1), rough);
+}
+
+// Exactly a / b, by the GPU's own method. Numbers that could underflow or overflow on the way take
+// the long road.
+SW_DEVICE f32 shared_div_f32(f32 a, f32 b, f32 reciprocal) {
+#ifdef __CUDACC__
+  const f32 first = a * reciprocal, quotient = fmaf(fmaf(-b, first, a), reciprocal, first);
+  if (fabsf(quotient) > 0x1p-60f) return quotient;
+  if (a == 0 && reciprocal != 0) return first;
+#endif
+  return a / b;
+}
+
+// Minimax polynomials: for erf(x) / x near 0, and for log2(erfc(x)) beyond.
+SW_DEVICE f32 erf_f32(f32 x) {
+  const f32 size = fabsf(x), square = x * x;
+  f32 near = fmaf(-0.000631509814f, square, 0.00505108992f);
+  near = fmaf(fmaf(near, square, -0.0268025454f), square, 0.112827174f);
+  near = fmaf(fmaf(near, square, -0.376125723f), square, 0.128379166f);
+  f32 far = fmaf(-0.00188083586f, size, 0.0230488498f);
+  far = fmaf(fmaf(far, size, -0.133140802f), size, -0.936393201f);
+  far = fmaf(fmaf(far, size, -1.61781287f), size, -0.00223795325f);
+  return size < 0.85f ? fmaf(near, x, x) : copysignf(1 - near_exp2(far), x);
+}
+
+SW_DEVICE f64 erf_f64(f64 x) { return erf(x); }
+
+// A minimax polynomial for log2 of the normal distribution's tail.
+SW_DEVICE f32 gelu_f32(f32 x) {
+  const f32 size = fabsf(x);
+  f32 power = fmaf(fmaf(-2.83490976e-06f, size, 3.93776572e-05f), size, -0.000186180085f);
+  power = fmaf(fmaf(power, size, -0.000136936724f), size, 0.00706342049f);
+  power = fmaf(fmaf(power, size, -0.0524961799f), size, -0.45920819f);
+  const f32 tail = near_exp2(fmaf(fmaf(power, size, -1.15110517f), size, -1));
+  return x * (x < 0 ? tail : 1 - tail);
+}
+
+SW_DEVICE f64 gelu_f64(f64 x) { return 0.5 * x * (1 + erf(0.70710678118654752 * x)); }
+
 SW_DEVICE f32 remainder_f32(f32 a, f32 b) {
   const f32 rest = fmodf(a, b);
   return rest != 0 && (b < 0) != (rest < 0) ? rest + b : rest;

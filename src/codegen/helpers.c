@@ -1,6 +1,9 @@
-// prelude.h and functions.h are text, not headers. The first has the types, and helpers that wrap
-// one instruction or convert a number. The second has the pointwise arithmetic that is too long for
-// a function's row. Neither works out an address.
+// These four files are text, not headers. None works out an address.
+//
+//   prelude.h    the types, and helpers that wrap one instruction or convert a number
+//   functions.h  the pointwise arithmetic that is too long for a function's row
+//   narrow.h     functions that take and give 16-bit reals
+//   compounds.h  the arithmetic of compound totals
 //
 // The first paragraph is always printed. Each later one defines one helper, which may use those
 // before it, and is printed only if it is called.
@@ -16,6 +19,12 @@ static const char prelude[] = {
 };
 static const char functions[] = {
 #include "embedded/codegen/functions.h.inc"
+};
+static const char narrow[] = {
+#include "embedded/codegen/narrow.h.inc"
+};
+static const char compounds[] = {
+#include "embedded/codegen/compounds.h.inc"
 };
 
 typedef struct {
@@ -50,12 +59,14 @@ typedef struct {
 } Helpers;
 
 static void add_paragraphs(Arena *arena, Helpers *helpers, const char *file) {
+  const char *file_end = file + strlen(file);
   for (const char *start = file, *end; start; start = end ? end + 2 : NULL) {
-    end = strstr(start, "\n\n");
-    const size_t length = end ? (size_t)(end + 1 - start) : strlen(start);
+    // Not strstr, for which AddressSanitizer measures the rest of the file each time.
+    end = memmem(start, (size_t)(file_end - start), "\n\n", 2);
+    const size_t length = (size_t)((end ? end + 1 : file_end) - start);
     const int index = PUSH(arena, helpers->all, (Helper){start, length, start == prelude});
     if (!index) continue;
-    const char *bracket = strchr(strstr(start, "SW_DEVICE"), '(');
+    const char *bracket = strchr(memmem(start, length, "SW_DEVICE", strlen("SW_DEVICE")), '(');
     const size_t name = name_before(start, bracket);
     table_set(arena, &helpers->names, bracket - name, name, index);
   }
@@ -65,6 +76,8 @@ const char *print_helpers(Arena *arena, const char *kernels) {
   Helpers helpers = {0};
   add_paragraphs(arena, &helpers, prelude);
   add_paragraphs(arena, &helpers, functions);
+  add_paragraphs(arena, &helpers, narrow);
+  add_paragraphs(arena, &helpers, compounds);
   Helper *all = helpers.all.items;
   mark_calls(&helpers.names, all, kernels, strlen(kernels));
   for (int index = helpers.all.count - 1; index > 0; index--)

@@ -111,6 +111,8 @@ static Phrase integer_phrase(const Phrases *phrases, const Instruction *instruct
 static Phrase shuffle_phrase(const Phrases *phrases, const Instruction *shuffle) {
   Arena *arena = phrases->arena;
   const char *own = read_phrase(phrases, shuffle->array, shuffle->slot).text;
+  if (dtype_is_compound(shuffle->dtype))
+    return TIGHT("shuffle_%s(%s, %d)", type_name(shuffle->dtype), own, shuffle->count);
   const Phrase bits = TIGHT("shuffle%d(%s, %d)", dtype_size(shuffle->dtype) == 8 ? 64 : 32,
                             spell_bits(arena, shuffle->dtype, own), shuffle->count);
   return (Phrase){spell_from_bits(arena, shuffle->dtype, bits.text), false};

@@ -1,5 +1,6 @@
 #ifdef __CUDACC__
 #define SW_KERNEL extern "C" __global__
+#define SW_LAUNCH_SHARED(bytes) extern __shared__ __align__(16) u8 shared[]
 #endif
 #define SW_DEVICE static __device__ __forceinline__
 typedef signed char i8;
@@ -12,6 +13,14 @@ typedef unsigned u32;
 typedef unsigned long long u64;
 typedef float f32;
 typedef double f64;
+typedef struct __align__(16) {
+  f32 count, mean, squares;
+}
+moments;
+typedef struct __align__(8) {
+  f32 greatest, sum;
+}
+exponentials;
 
 #ifdef __CUDACC__
 SW_DEVICE f32 f32_from_f16(f16 x) {
@@ -29,7 +38,15 @@ SW_DEVICE f16 f16_from_f32(f32 x) {
 }
 #endif
 
-SW_DEVICE f32 f32_from_bf16(bf16 x) { return __uint_as_float((u32)x << 16); }
+SW_DEVICE f32 f32_from_bf16(bf16 x) {
+#ifdef __CUDACC__
+  f32 result; // unlike a shift, this merges with get16 into one instruction
+  asm("mov.b32 %0, {%1, %2};" : "=f"(result) : "h"((u16)0), "h"(x));
+  return result;
+#else
+  return __uint_as_float((u32)x << 16);
+#endif
+}
 
 SW_DEVICE bf16 bf16_from_f32(f32 x) {
 #if __CUDA_ARCH__ >= 800
@@ -119,6 +136,26 @@ SW_DEVICE f32 maximum_f32(f32 a, f32 b) {
 #endif
 }
 
+// Within 1 ulp, and 0 where the result would be subnormal.
+SW_DEVICE f32 near_reciprocal(f32 x) {
+#ifdef __CUDACC__
+  asm("rcp.approx.ftz.f32 %0, %0;" : "+f"(x));
+  return x;
+#else
+  return 1 / x;
+#endif
+}
+
+// Within 2 ulp, and 0 where the result would be subnormal.
+SW_DEVICE f32 near_exp2(f32 x) {
+#ifdef __CUDACC__
+  asm("ex2.approx.ftz.f32 %0, %0;" : "+f"(x));
+  return x;
+#else
+  return exp2f(x);
+#endif
+}
+
 SW_DEVICE u32 shuffle32(u32 x, int apart) { return __shfl_xor_sync(~0u, x, apart); }
 
 SW_DEVICE u64 shuffle64(u64 x, int apart) {
@@ -129,7 +166,16 @@ SW_DEVICE u64 shuffle64(u64 x, int apart) {
 // Registers hold vectors as 32-bit words. `at` counts elements, and is a constant once unrolled.
 SW_DEVICE u8 get8(const u32 *words, int at) { return (u8)(words[at / 4] >> at % 4 * 8); }
 
-SW_DEVICE u16 get16(const u32 *words, int at) { return (u16)(words[at / 2] >> at % 2 * 16); }
+// Told of a word's halves, the assembler converts or adds both with one instruction.
+SW_DEVICE u16 get16(const u32 *words, int at) {
+#ifdef __CUDACC__
+  u16 low, high;
+  asm("mov.b32 {%0, %1}, %2;" : "=h"(low), "=h"(high) : "r"(words[at / 2]));
+  return at % 2 ? high : low;
+#else
+  return (u16)(words[at / 2] >> at % 2 * 16);
+#endif
+}
 
 SW_DEVICE u32 get32(const u32 *words, int at) { return words[at]; }
 
@@ -142,7 +188,12 @@ SW_DEVICE void put8(u32 *words, int at, u8 x) {
 }
 
 SW_DEVICE void put16(u32 *words, int at, u16 x) {
-  words[at / 2] = (words[at / 2] & ~(0xffffu << at % 2 * 16)) | (u32)x << at % 2 * 16;
+  const u16 low = at % 2 ? get16(words, at - 1) : x, high = at % 2 ? x : get16(words, at + 1);
+#ifdef __CUDACC__
+  asm("mov.b32 %0, {%1, %2};" : "=r"(words[at / 2]) : "h"(low), "h"(high));
+#else
+  words[at / 2] = low | (u32)high << 16;
+#endif
 }
 
 SW_DEVICE void put32(u32 *words, int at, u32 x) { words[at] = x; }
@@ -180,6 +231,14 @@ SW_DEVICE void store16(void *to, const void *from) {
 }
 
 SW_DEVICE void copy16(void *to, const void *from) { *(uint4 *)to = *(const uint4 *)from; }
+
+// Then lets the next kernel's blocks take their places, and wait here in their turn.
+SW_DEVICE void wait_for_earlier_kernels(void) {
+#if __CUDA_ARCH__ >= 900
+  asm volatile("griddepcontrol.wait;" ::: "memory");
+  asm volatile("griddepcontrol.launch_dependents;");
+#endif
+}
 
 #ifdef __CUDACC__
 // Starts a copy of 16 bytes to shared memory. It takes no registers, and no branch.

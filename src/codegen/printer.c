@@ -82,21 +82,25 @@ static void print_variable(Printer *printer, int index) {
 
 // ---- Memory ----
 
+// No pointer is restricted. Loads through one could be moved ahead of the wait for earlier kernels.
 static void print_parameter(Printer *printer, int index) {
   const Instruction *parameter = instruction_at(printer, index);
   const bool pointer = parameter->opcode == CODE_POINTER;
   text_printf(&printer->parameters, "%s\n    %s%s %s%s", printer->parameters.length ? "," : "",
               pointer && !parameter->written ? "const " : "", type_name(parameter->dtype),
-              pointer ? "*__restrict__ " : "", give_name(printer, index));
+              pointer ? "*" : "", give_name(printer, index));
 }
 
 static void print_array(Printer *printer, int index) {
   const Instruction *array = instruction_at(printer, index);
   const char *type = type_name(array->dtype), *name = give_name(printer, index);
   Text start = {.arena = printer->arena};
-  for (int at = 0; array->operands[0] && at < array->count; at++)
-    text_printf(&start, "%s%s", at ? ", " : "",
-                printer->phrases.variables[array->operands[0]].text);
+  const char *each = array->operands[0] ? printer->phrases.variables[array->operands[0]].text
+                     : dtype_is_compound(array->dtype)
+                         ? arena_printf(printer->arena, "no_%s()", type)
+                         : NULL;
+  for (int at = 0; each && at < array->count; at++)
+    text_printf(&start, "%s%s", at ? ", " : "", each);
   if (array->opcode == CODE_SHARED)
     line(printer, "%s *const %s = (%s *)(shared + %d);", type, name, type, array->offset);
   else if (array->packed)
@@ -158,6 +162,7 @@ static const char *effect_text(const Printer *printer, const Instruction *effect
     return assignment(printer, effect->array, effect->slot,
                       spell_function(printer->arena, effect->function, dtype, both).text);
   }
+  case CODE_FOLLOW: return "wait_for_earlier_kernels()";
   case CODE_WAIT: return "wait_for_copies()";
   case CODE_BARRIER: return "__syncthreads()";
   case CODE_REPORT:
@@ -238,7 +243,9 @@ const char *print_kernel(Arena *arena, const Kernel *kernel, const Code *code, b
   PUSH(arena, printer.open, 0);
   for (int at = 0; at < COUNT_OF(reserved); at++)
     table_set(arena, &printer.blocks_of, reserved[at], strlen(reserved[at]), 0);
-  if (kernel->shared_bytes)
+  if (kernel->shared_bytes > DECLARED_SHARED_BYTES)
+    line(&printer, "SW_LAUNCH_SHARED(%d);", kernel->shared_bytes);
+  else if (kernel->shared_bytes)
     line(&printer, "__shared__ __align__(16) u8 shared[%d];", kernel->shared_bytes);
   for (int index = 1; index < code->instructions.count; index++) print_instruction(&printer, index);
 

@@ -14,6 +14,13 @@ const char *enclosed(Arena *arena, Phrase phrase) {
 
 static Phrase tight(const char *text) { return (Phrase){text, false}; }
 
+static bool is_narrow_real(sw_dtype dtype) { return dtype_computing(dtype) != dtype; }
+
+// C knows nothing of these types. Helpers compute with them, and convert them to and from f32.
+static bool goes_through_f32(sw_dtype dtype) {
+  return is_narrow_real(dtype) || dtype_is_compound(dtype);
+}
+
 // Whether a function's CUDA is one call, as in "exp$f($0)".
 static bool is_call(const char *cuda) {
   const char *bracket = cuda + strspn(cuda, "abcdefghijklmnopqrstuvwxyz0123456789_$T");
@@ -23,6 +30,12 @@ static bool is_call(const char *cuda) {
 Phrase spell_function(Arena *arena, Function function, sw_dtype computing, const Phrase *operands) {
   const FunctionRow *row = &function_rows[function];
   const bool real = dtype_is_real(computing), wide = dtype_size(computing) == 8;
+  if (goes_through_f32(computing) && function != FUNCTION_WHERE) {
+    const bool binary = row->operand_count == 2;
+    return tight(arena_printf(arena, "%s_%s(%s%s%s)", row->name, type_name(computing),
+                              operands[0].text, binary ? ", " : "",
+                              binary ? operands[1].text : ""));
+  }
   const char *const cuda = !real && row->integer_cuda ? row->integer_cuda : row->real_cuda;
   const char *rest = cuda;
   Text text = {.arena = arena};
@@ -45,8 +58,6 @@ Phrase spell_function(Arena *arena, Function function, sw_dtype computing, const
   return tight(arena_printf(arena, "(%s)%s", type_name(computing), enclosed(arena, result)));
 }
 
-static bool is_narrow_real(sw_dtype dtype) { return dtype_computing(dtype) != dtype; }
-
 static const char *spell_integer(Arena *arena, int64_t number) {
   if (number == INT64_MIN) return "(-0x7fffffffffffffffll - 1)";
   const char *suffix = number < -INT32_MAX || number > INT32_MAX ? "ll" : "";
@@ -55,10 +66,10 @@ static const char *spell_integer(Arena *arena, int64_t number) {
 
 Phrase spell_cast(Arena *arena, sw_dtype to, sw_dtype from, Phrase operand) {
   if (to == from || (to == SW_U8 && from == SW_BOOL)) return operand;
-  if (is_narrow_real(from))
+  if (goes_through_f32(from))
     return spell_cast(arena, to, SW_F32,
                       tight(arena_printf(arena, "f32_from_%s(%s)", type_name(from), operand.text)));
-  if (is_narrow_real(to) || ((to == SW_U8 || to == SW_I64) && from == SW_F32))
+  if (goes_through_f32(to) || ((to == SW_U8 || to == SW_I64) && from == SW_F32))
     return tight(arena_printf(arena, "%s_from_f32(%s)", type_name(to),
                               spell_cast(arena, SW_F32, from, operand).text));
   if (to == SW_BOOL)

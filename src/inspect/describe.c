@@ -33,9 +33,9 @@ static const char *describe_window(Arena *arena, const Graph *graph, const Progr
 const char *describe_schedule(Arena *arena, const Nest *nest) {
   Text text = {.arena = arena};
   text_printf(&text, "%s, %" PRId64 " block%s of %d threads",
-              nest->body.reducing ? "reducing"
-              : nest->flat        ? "streaming"
-                                  : "tiled",
+              nest->body.whole | nest->body.partial ? "reducing"
+              : nest->flat                          ? "streaming"
+                                                    : "tiled",
               nest->blocks, nest->blocks == 1 ? "" : "s", nest->threads);
   if (nest->shared_bytes) text_printf(&text, ", %d bytes shared", nest->shared_bytes);
   for (int part = 0; part < nest->parts.count; part++)
@@ -132,8 +132,9 @@ KernelSummary describe_kernel(Arena *arena, const Graph *graph, const Program *p
         PUSH(arena, summary.nodes, value->node);
     }
     EACH (store, nest->body.stores) {
-      const int64_t elements = store->partial ? program->buffers.items[store->buffer].extent
-                                              : distinct_elements(nest, store->element);
+      const int64_t elements = store_is_partial(&nest->body, store)
+                                   ? program->buffers.items[store->buffer].extent
+                                   : distinct_elements(nest, store->element);
       PUSH(arena, writes, (Touch){store->buffer, store->element.constant, elements});
       PUSH(arena, summary.nodes, store->node);
     }

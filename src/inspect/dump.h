@@ -13,6 +13,8 @@ typedef struct {
 } Dump;
 
 void dump_graph(const Dump *dump);
+// `level` is from SW_FORMAT_BODY on. It takes one of the next four.
+void dump_kernel(const Dump *dump, sw_format level, const Kernel *kernel, const Code *code);
 void dump_body(const Dump *dump, const Nest *nest);
 void dump_schedule(const Dump *dump, const Nest *nest);
 void dump_nest(const Dump *dump, const Nest *nest);

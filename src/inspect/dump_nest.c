@@ -28,7 +28,9 @@ static void dump_atoms(const Dump *dump, const Nest *nest, int first, int end) {
     text_printf(dump->text, "  %s ", form_text(dump, nest, itself));
     if (atom->kind == ATOM_DIGIT)
       text_printf(dump->text, "< %" PRId64 "%s\n", atom->size,
-                  has(nest->body.reducing, index) ? ", reduced" : "");
+                  has(nest->body.whole, index)     ? ", reduced"
+                  : has(nest->body.partial, index) ? ", reduced in part"
+                                                   : "");
     else if (atom->kind == ATOM_DATA)
       text_printf(dump->text, "= v%d, checked against %" PRId64 "\n", atom->source, atom->size);
     else
@@ -52,6 +54,8 @@ static void dump_value(const Dump *dump, const Nest *nest, const Value *value) {
     text_add(text, "\n");
   } else {
     text_add(text, primitive_name(node));
+    if (value->kind == VALUE_REDUCE && dtype_is_compound(value->accumulator))
+      text_printf(text, " as %s of", dtype_name(value->accumulator));
     for (int at = 0; at < value->operand_count; at++)
       text_printf(text, "%s v%d", at ? "," : "", value->operands[at].value);
     text_printf(text, ", which is %s(", node->name);
@@ -161,6 +165,8 @@ static void add_statement(const Dump *dump, const Nest *nest, const Statement *s
     EACH (target, statement->targets)
       text_printf(text, "%s v%d", target == statement->targets.items ? "" : ",",
                   stores ? nest->body.stores.items[*target].value : *target);
+    EACH (kept, statement->keeps)
+      text_printf(text, "%s v%d", kept == statement->keeps.items ? " and keep" : ",", *kept);
     add_parts(dump, nest, statement->unrolled);
     add_guards(dump, nest, &statement->guards);
     break;

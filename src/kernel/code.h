@@ -75,6 +75,7 @@ typedef VECTOR(Test) Condition;
   X(LOAD, load, "moves count elements from pointer[index] to array[slot], as one vector")          \
   X(STORE, store, "moves them the other way")                                                      \
   X(COPY_ASYNC, copy_async, "starts a load into shared memory, which has landed after a wait")     \
+  X(FOLLOW, follow, "waits for the kernels before, since a launch may start while they end")       \
   X(WAIT, wait, "waits for the copies that this thread has started")                               \
   X(BARRIER, barrier, "waits for the block's other threads")                                       \
   X(REPORT, report, "records amount, to say which node has met a bad index")
@@ -89,8 +90,8 @@ enum { OPCODE_COUNT = CODE_REPORT + 1 };
 
 // What an instruction stands for in its nest or program. The verifier checks each such claim.
 typedef struct {
-  enum { CLAIM_NOTHING, CLAIM_BUFFER, CLAIM_PART, CLAIM_WINDOW, CLAIM_TOTAL } kind;
-  int which; // for a total, the value whose terms it adds up
+  enum { CLAIM_NOTHING, CLAIM_BUFFER, CLAIM_PART, CLAIM_WINDOW, CLAIM_TOTAL, CLAIM_KEPT } kind;
+  int which; // for the last two, a value of the body
 } Claim;
 
 typedef struct {

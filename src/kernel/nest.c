@@ -9,15 +9,33 @@ Mask nest_parts(const Nest *nest, PartRole role) {
   return parts;
 }
 
-Mask nest_reducing_parts(const Nest *nest) {
+Mask nest_parts_over(const Nest *nest, Mask digits) {
   Mask parts = 0;
-  for (int part = 0; part < nest->parts.count; part++)
-    if (nest->loops.items[nest->parts.items[part].loop].reduces) parts |= bit(part);
+  for (int part = 0; part < nest->parts.count; part++) {
+    const Form own = nest->loops.items[nest->parts.items[part].loop].digits;
+    for (int at = 0; at < own.count; at++)
+      if (has(digits, own.terms[at].atom)) parts |= bit(part);
+  }
   return parts;
 }
 
-Mask nest_result_parts(const Nest *nest) {
-  return nest_parts(nest, PART_UNROLLED) & ~nest_reducing_parts(nest);
+static Mask term_parts(const Nest *nest, int value) {
+  return nest_parts_over(nest, value_terms(&nest->body, &nest->body.values.items[value]));
+}
+
+Mask nest_result_parts(const Nest *nest, int value) {
+  return nest_parts(nest, PART_UNROLLED) & ~term_parts(nest, value);
+}
+
+bool nest_restarts(const Nest *nest, int value) {
+  return nest_parts(nest, PART_SERIAL) & ~term_parts(nest, value);
+}
+
+bool nest_has_kept(const Nest *nest, const Statement *statement, int value) {
+  for (const Statement *earlier = nest->statements.items; earlier < statement; earlier++)
+    EACH (kept, earlier->keeps)
+      if (*kept == value) return true;
+  return false;
 }
 
 int64_t nest_settings(const Nest *nest, Mask parts) {

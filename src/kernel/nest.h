@@ -6,7 +6,7 @@
 #include "kernel/schedule.h"
 #include "kernel/target.h"
 
-enum { MAX_PARTS = 64, COST_FEATURES = 36 };
+enum { MAX_PARTS = 64, COST_FEATURES = 54 };
 
 // ---- Who takes which point ----
 
@@ -16,7 +16,6 @@ enum { MAX_PARTS = 64, COST_FEATURES = 36 };
 typedef struct {
   int64_t size;
   Form digits, parts;
-  bool reduces;
   const char *name; // after the user's axes
 } Loop;
 typedef VECTOR(Loop) Loops;
@@ -97,6 +96,9 @@ typedef struct {
   IntVector targets;
   Mask unrolled;
   Guards guards;
+  // Values that a pass leaves in registers, one for each setting of the unrolled parts. Later
+  // statements take them from there, and do not work them out again.
+  IntVector keeps;
   int spacing, count;
 } Statement;
 
@@ -106,9 +108,11 @@ typedef struct {
   double bank_conflict_ways;              // 1 is none, 0 is no shared access
   double instructions_per_element;
   double microseconds; // predicted, for the target
+  double rounds;       // its blocks, over those that the target runs at once
 } KernelCost;
 
 typedef struct {
+  int number; // its place among the program's bodies
   Body body;
   Schedule schedule;
 
@@ -117,7 +121,7 @@ typedef struct {
   Loops loops;
   VECTOR(Part) parts;
   IntVector block_order, thread_order; // parts, fastest first; numbers past the last wrap around
-  bool flat;
+  bool flat, backward;                 // if backward, the blocks are numbered from the last
   int threads;
   int64_t blocks;
   int index_bits; // of every index but a window's address
@@ -145,10 +149,14 @@ static inline Access *store_access(const Nest *nest, const Store *store) {
 
 // The parts with this role.
 Mask nest_parts(const Nest *nest, PartRole role);
-// The parts of the loops that reduce.
-Mask nest_reducing_parts(const Nest *nest);
-// The unrolled parts that do not reduce: a thread holds a total for each of their settings.
-Mask nest_result_parts(const Nest *nest);
+// The parts of the loops that have any of these digits.
+Mask nest_parts_over(const Nest *nest, Mask digits);
+// The unrolled parts that are not a reduction's terms. A thread has a total for each setting.
+Mask nest_result_parts(const Nest *nest, int value);
+// Whether a reduction starts afresh at each turn of the serial loop, which is not over its terms.
+bool nest_restarts(const Nest *nest, int value);
+// Whether a statement before this one keeps the value.
+bool nest_has_kept(const Nest *nest, const Statement *statement, int value);
 // How many settings these parts have.
 int64_t nest_settings(const Nest *nest, Mask parts);
 // The parts in a window's `rows`.

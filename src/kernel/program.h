@@ -34,6 +34,12 @@ static inline int buffer_phase(const Buffer *buffer) {
   return buffer->phase_bytes / dtype_size(buffer->dtype);
 }
 
+// Whether the value takes an index from the data, and so has to check it.
+static inline bool checks_index(const Graph *graph, const Value *value) {
+  return graph->nodes.items[value->node].kind == NODE_GATHER && value->kind == VALUE_COMPUTE &&
+         value->operand_count == 2;
+}
+
 // One launch, on a 1-D grid. Its parameters are, in order: for each of `buffers` a pointer, or for
 // a scalar its value as a double or an int64_t; if `checks_indices`, a pointer to an int in which a
 // bad index in the data records 1 + its node; and, if its Code has any numbers, those as one struct
@@ -42,14 +48,28 @@ typedef struct {
   const char *name;
   int threads;
   int64_t blocks;
-  int shared_bytes; // declared in the kernel's text, not given at launch
+  int shared_bytes;
   IntVector buffers;
   bool checks_indices;
   bool synchronizes;    // it has barriers or shuffles
+  bool starts_early;    // its blocks may take their places while the kernel before it ends
   VECTOR(Nest *) nests; // independent loop nests, each with a range of the blocks
 } Kernel;
 
 bool kernel_writes(const Kernel *kernel, int buffer);
+
+// Fails with SW_LIMIT if no launch can take it.
+sw_status kernel_check_launchable(const Kernel *kernel, Error *error);
+
+// The shared memory that its text does not declare.
+static inline int kernel_launch_shared_bytes(const Kernel *kernel) {
+  return kernel->shared_bytes > DECLARED_SHARED_BYTES ? kernel->shared_bytes : 0;
+}
+
+// Only from sm_90 on does CODE_FOLLOW have an instruction.
+static inline bool kernel_starts_early(const Kernel *kernel, int architecture) {
+  return kernel->starts_early && architecture >= 90;
+}
 
 // Element [b, row, column] is at `offset + b * batch_stride + row * leading + column`, or with row
 // and column exchanged if `transposed`. The offset counts from the storage's start.
@@ -83,6 +103,10 @@ typedef struct {
   Buffers buffers; // every input has one, in order, before the others
   VECTOR(Step) steps;
   int64_t workspace_bytes;
+  unsigned departures, doubts; // that lowering took, and that it might have: see lower/options.h
 } Program;
+
+// What the cost model predicts for its kernels, with their launches.
+double program_microseconds(const Program *program);
 
 #endif

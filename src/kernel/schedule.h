@@ -2,8 +2,8 @@
 // it can be listed, ranked, compared and stored.
 //
 // It speaks of the body's loops and streams, which lower/schedule/streams.h derives from the body.
-// A loop is a run of digits that every address sees as one counter. A stream is a store, or the
-// loads that walk along one buffer together.
+// A loop is a run of digits that every address sees as one counter. A stream is the loads, or the
+// stores, that walk along one buffer together.
 #ifndef KERNEL_SCHEDULE_H
 #define KERNEL_SCHEDULE_H
 
@@ -22,12 +22,16 @@ typedef struct {
   Split splits[MAX_LOOPS];
   int order[MAX_LOOPS]; // the loops that threads run along, fastest first
   int flat_threads;     // if not 0, blocks of this many are cut from one long count of threads
+  // Blocks that share the terms of a reduction take turns over them, and so sweep through memory
+  // together. Else each takes a stretch of its own.
+  bool interleaved;
 } Splitting;
 
 typedef struct {
   Splitting splitting;
   // The streams that wait in shared memory, each with its twins. The others wait in registers.
   int in_shared[MAX_IN_SHARED], in_shared_count;
+  bool backward; // blocks run last first, to start on what the kernel before has left in L2
 } Schedule;
 
 #endif

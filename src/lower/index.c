@@ -131,6 +131,7 @@ const Form *index_coordinates(Algebra *algebra, const Layout *layout, Form eleme
           (slowest < 0 || layout->strides[axis] > layout->strides[slowest]))
         slowest = axis;
     if (slowest < 0) break;
+    if (layout->strides[slowest] <= 0) return NULL;
     done |= bit(slowest);
     const Division division = index_divide(algebra, element, layout->strides[slowest]);
     const Range range = form_range(algebra->atoms, division.quotient);

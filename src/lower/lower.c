@@ -7,49 +7,121 @@
 #include "lower/schedule/schedule.h"
 #include "lower/steps.h"
 
-static sw_status add_nest(const Setting *setting, const Body *body, Jobs *jobs, Error *error) {
-  const Problem problem = analyse(setting, body);
+// Which end of a buffer the latest kernel to sweep through it has left in L2.
+typedef enum { WARM_NOWHERE, WARM_AT_END, WARM_AT_START } Warmth;
+
+// Whether a kernel should run backward, so as to start on what is warm.
+static bool sweep(const Problem *problem, Warmth *warmth) {
+  const double large = problem->setting.target->cache_bytes / 8.0;
+  int votes = 0;
+  EACH (stream, problem->streams)
+    if (!stream->store && stream->footprint >= large)
+      votes += (warmth[stream->buffer] == WARM_AT_END) - (warmth[stream->buffer] == WARM_AT_START);
+  EACH (stream, problem->streams)
+    if (stream->footprint >= large)
+      warmth[stream->buffer] = votes > 0 ? WARM_AT_START : WARM_AT_END;
+  return votes > 0;
+}
+
+static int seed_of(const Recipe *recipe, int body) {
+  for (int at = 0; recipe && at < MOST_RESEEDED; at++) {
+    const Reseeding *own = &recipe->reseeded[at];
+    if (own->seed && (own->body == body || own->body < 0)) return own->seed;
+  }
+  return 0;
+}
+
+static sw_status add_nest(const Setting *setting, const Body *body, Warmth *warmth, Jobs *jobs,
+                          Error *error) {
+  Problem problem = analyse(setting, body);
+  // So that the two can share a launch.
+  const Nest *previous = jobs->count ? jobs->items[jobs->count - 1].nest : NULL;
+  if (previous && previous->threads >= 4 * WARP && body_only_fills(body))
+    problem.given_threads = previous->threads;
   Schedule schedule;
-  if (!choose_schedule(&problem, &schedule)) {
+  if (!choose_schedule(&problem, seed_of(setting->options.recipe, jobs->count), &schedule)) {
     const Node *node = &setting->graph->nodes.items[body->stores.items->node];
     return fail_at(error, SW_LIMIT, node->name, node->position,
                    "computing '%s' would take more than 2^31 blocks", node->name);
   }
-  PUSH(setting->arena, *jobs, (Job){.nest = build_nest(&problem, &schedule)});
+  schedule.backward = sweep(&problem, warmth);
+  Nest *nest = build_nest(&problem, &schedule);
+  nest->number = jobs->count;
+  PUSH(setting->arena, *jobs, (Job){.nest = nest});
   return SW_OK;
 }
 
-// The schedule of a reduction's first pass decides how many partial results there are. So their
-// buffer gets its size only now, and the second pass its body.
-static const Body *finish_reduction(const Setting *setting, Buffer *buffers, const Task *task,
-                                    const Nest *first) {
-  const int index = first->body.stores.items->buffer;
-  Buffer *buffer = &buffers[index];
-  buffer->partials =
-      nest_settings(first, nest_parts(first, PART_BLOCK) & nest_reducing_parts(first));
-  buffer->extent = buffer->partials * setting->graph->nodes.items[buffer->node].storage;
-  return second_pass(setting->arena, setting->graph, buffers, index, task->result);
+// The schedule of a first pass decides how many partial results there are.
+static void size_partials(const Graph *graph, const Nest *nest, Buffer *buffers) {
+  const Mask blocks = nest_parts(nest, PART_BLOCK) & nest_parts_over(nest, nest->body.partial);
+  EACH (store, nest->body.stores) {
+    if (!store_is_partial(&nest->body, store)) continue;
+    Buffer *buffer = &buffers[store->buffer];
+    buffer->partials = nest_settings(nest, blocks);
+    buffer->extent = buffer->partials * graph->nodes.items[buffer->node].storage;
+  }
 }
 
-sw_status lower(Arena *arena, const Graph *graph, const LowerOptions *options, Program *program,
-                Error *error) {
+// If the body is a second pass, a copy whose terms are as many as the partial results.
+static const Body *with_partials_counted(Arena *arena, const Body *body, const Buffer *buffers) {
+  EACH (value, body->values) {
+    if (value->kind != VALUE_LOAD || !buffers[value->buffer].partials) continue;
+    Body *counted = COPY(arena, Body, body, 1);
+    counted->atoms.items = COPY(arena, Atom, body->atoms.items, body->atoms.capacity);
+    Atom *digit = &counted->atoms.items[next_bit(body->whole, 0)];
+    digit->size = buffers[value->buffer].partials;
+    digit->facts.top = digit->size - 1;
+    return counted;
+  }
+  return body;
+}
+
+static sw_status lower_with(Arena *arena, const Graph *graph, const LowerOptions *options,
+                            unsigned departures, Program *program, Error *error) {
   Fusion fusion;
-  TRY(fuse(arena, graph, options, &fusion, error));
+  TRY(fuse(arena, graph, options, departures, &fusion, error));
 
   Buffers buffers = fusion.buffers;
   buffers.items = COPY(arena, Buffer, buffers.items, buffers.capacity = buffers.count);
   const Setting setting = {arena, graph, buffers.items, *options,
                            options->target ? options->target : &h100_target};
   Jobs jobs = {0};
+  Warmth *warmth = NEW(arena, Warmth, buffers.count);
   EACH (task, fusion.tasks) {
     if (!task->body) {
       PUSH(arena, jobs, (Job){.product = task->product});
       continue;
     }
-    TRY(add_nest(&setting, task->body, &jobs, error));
-    if (!task->body->stores.items->partial) continue;
-    const Nest *first = jobs.items[jobs.count - 1].nest;
-    TRY(add_nest(&setting, finish_reduction(&setting, buffers.items, task, first), &jobs, error));
+    TRY(add_nest(&setting, with_partials_counted(arena, task->body, buffers.items), warmth, &jobs,
+                 error));
+    size_partials(graph, jobs.items[jobs.count - 1].nest, buffers.items);
   }
-  return plan_steps(arena, graph, &buffers, &jobs, program, error);
+  TRY(plan_steps(arena, graph, &buffers, &jobs, program, error));
+  program->departures = departures;
+  program->doubts = fusion.doubts;
+  return SW_OK;
+}
+
+// Each doubt is settled once, for the whole graph, so that the time stays linear in its size.
+sw_status lower(Arena *arena, const Graph *graph, const LowerOptions *options, Program *program,
+                Error *error) {
+  const bool full = options->effort == EFFORT_FULL;
+  const unsigned asked = options->recipe ? options->recipe->departures : options->departures;
+  TRY(lower_with(arena, graph, options, full ? asked : 0, program, error));
+  if (!full || options->recipe || options->departures) return SW_OK;
+  for (unsigned departure = 1; departure & EVERY_DEPARTURE; departure *= 2) {
+    if (!(program->doubts & departure)) continue;
+    const Arena before = *arena;
+    Program other;
+    Error ignored; // the program so far stands
+    if (lower_with(arena, graph, options, program->departures | departure, &other, &ignored) ==
+            SW_OK &&
+        program_microseconds(&other) < program_microseconds(program)) {
+      other.doubts |= program->doubts;
+      *program = other;
+    } else {
+      arena_rewind(arena, &before);
+    }
+  }
+  return SW_OK;
 }

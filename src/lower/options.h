@@ -8,11 +8,36 @@
 
 // Each is plainer than the one before: the pipeline moves on when the verifier cannot decide.
 typedef enum {
-  EFFORT_TUNED,
+  EFFORT_FULL,
   EFFORT_PLAIN,   // fused, one element a thread
   EFFORT_UNFUSED, // and every base stored
   EFFORT_COUNT
 } Effort;
+
+// Fusion follows rules of thumb. Where one is in doubt, lowering also tries the other way, and
+// keeps whichever the cost model prefers.
+typedef enum {
+  DEPART_PASSES = 1 << 0,   // a reduction takes two passes rather than one, or the other way round
+  DEPART_COMPOUND = 1 << 1, // a reduction of one pass has a compound total, or has none
+  DEPART_JOIN = 1 << 2,     // partial results are made in a kernel that stores other values
+  DEPART_STORE = 1 << 3,    // a node is stored, so that its reader's addresses need no division
+  EVERY_DEPARTURE = (1 << 4) - 1
+} Departure;
+
+// The schedule of one body, or of all if `body` is negative, is chosen under weights that the seed
+// disturbs. A larger seed disturbs them more, and 0 not at all.
+typedef struct {
+  int body, seed;
+} Reseeding;
+
+enum { MOST_RESEEDED = 4 };
+
+// Choices to take in place of the cost model's own. It is plain data, which tuning stores. Whatever
+// it holds, the program is proved as usual.
+typedef struct {
+  unsigned departures; // wherever they are in doubt
+  Reseeding reseeded[MOST_RESEEDED];
+} Recipe;
 
 typedef struct {
   const Target *target; // NULL for an H100
@@ -21,7 +46,8 @@ typedef struct {
   bool share_sizes;     // make code that stays the same as outer sizes change
   const int *phases;    // for each node, Buffer.phase_bytes should it get a buffer; NULL for all 0
   int choice;           // 0 takes the cheapest schedules, and tests take the next ones too
-  const double *scales; // NULL, or a factor on each weight of the cost model, for bench/ to explore
+  unsigned departures;  // if not 0, tests ask for just these, wherever they are possible
+  const Recipe *recipe; // or NULL
 } LowerOptions;
 
 #endif

@@ -62,11 +62,14 @@ static bool fits_last_step(const Packer *packer, const Nest *nest) {
   const int index = last_step(packer);
   if (index < 0 || packer->program->steps.items[index].kind != STEP_KERNEL) return false;
   const Kernel *kernel = &packer->program->steps.items[index].kernel;
-  const bool small = maximum(kernel->blocks, nest->blocks) < SMALL_NEST_BLOCKS;
+  // A nest that reads nothing is as fast with any occupancy.
+  const bool small =
+      maximum(kernel->blocks, nest->blocks) < SMALL_NEST_BLOCKS || body_only_fills(&nest->body);
   if (kernel->threads != nest->threads || kernel->nests.count == MAX_NESTS ||
       kernel->blocks + nest->blocks > INT32_MAX ||
       kernel->buffers.count + buffers_of(nest) > MAX_KERNEL_BUFFERS ||
-      (!small && (kernel->synchronizes || nest->shared_bytes || nest->body.reducing)))
+      (!small &&
+       (kernel->synchronizes || nest->shared_bytes || nest->body.whole || nest->body.partial)))
     return false;
   EACH (value, nest->body.values)
     if (value->kind == VALUE_LOAD && packer->uses[value->buffer].written_in == index) return false;
@@ -78,13 +81,26 @@ static bool fits_last_step(const Packer *packer, const Nest *nest) {
   return true;
 }
 
+// Blocks that start early crowd onto whichever multiprocessors are free first. That costs more than
+// it saves if they are too few to fill all of them, and have much to do.
+static bool gains_by_early_start(const Kernel *kernel) {
+  const double brief = 40;
+  double rounds = 0, microseconds = 0;
+  EACH (nest, kernel->nests) {
+    rounds += (*nest)->cost.rounds;
+    microseconds += (*nest)->cost.microseconds;
+  }
+  return rounds > 0.9 || microseconds < brief;
+}
+
 static void add_nest(Packer *packer, Nest *nest) {
   Arena *arena = packer->arena;
   const Node *nodes = packer->graph->nodes.items;
   EACH (store, nest->body.stores) clear_if_gapped(packer, store->buffer);
   if (!fits_last_step(packer, nest)) {
-    const char *name = arena_printf(arena, "kernel%d_%.40s", packer->program->steps.count,
-                                    nodes[nest->body.stores.items->node].name);
+    const char *name =
+        arena_printf(arena, "kernel%d_%.40s", packer->program->steps.count,
+                     arena_identifier(arena, nodes[nest->body.stores.items->node].name));
     PUSH(arena, packer->program->steps,
          (Step){.kind = STEP_KERNEL, .kernel = {.name = name, .threads = nest->threads}});
   }
@@ -92,19 +108,19 @@ static void add_nest(Packer *packer, Nest *nest) {
   PUSH(arena, kernel->nests, nest);
   kernel->blocks += nest->blocks;
   kernel->shared_bytes = (int)maximum(kernel->shared_bytes, nest->shared_bytes);
+  kernel->starts_early = gains_by_early_start(kernel);
   EACH (statement, nest->statements)
     kernel->synchronizes |=
         statement->kind == STATEMENT_BARRIER || statement->kind == STATEMENT_COMBINE;
   EACH (value, nest->body.values) {
     if (value->kind <= VALUE_SCALAR) touch(packer, value->buffer, false);
-    kernel->checks_indices |=
-        value->kind == VALUE_COMPUTE && nodes[value->node].kind == NODE_GATHER;
+    kernel->checks_indices |= checks_index(packer->graph, value);
   }
   EACH (store, nest->body.stores) {
     touch(packer, store->buffer, true);
     packer->uses[store->buffer].version = store->node;
   }
-  // The widest, whichever is used, so that what callers must do does not move with the tuning.
+  // The widest, whichever is used, so that what callers must do does not move with the schedule.
   EACH (window, nest->windows)
     if (window->width > 1) packer->program->buffers.items[window->buffer].alignment = VECTOR_BYTES;
 }

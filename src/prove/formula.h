@@ -6,7 +6,6 @@
 #include "base/table.h"
 #include "base/vector.h"
 #include "prove/wide.h"
-#include "stridewise_unstable.h"
 
 enum {
   MAX_CLAIM_VARIABLES = 64,

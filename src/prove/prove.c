@@ -155,13 +155,13 @@ static sw_status check_parts(Prover *prover) {
 
 static sw_status check_bounds(Prover *prover) {
   bool found = false;
-  const Interval allowed = {0, (Wide)prover->claim->size - 1};
+  const Interval allowed = {0, (Wide)prover->claim->limit - 1};
   TRY(find_excursion(prover, prover->index, prover->mask, allowed, &found));
   if (!found) return SW_OK;
   prover->verdict->refuted = true;
   const char *value = wide_text(&prover->arena, range_of(prover, prover->index, true).low);
   return fail(prover->error, SW_OUT_OF_BOUNDS, "the index reaches %s%s, outside [0, %" PRId64 ")",
-              value, witness_text(prover), prover->claim->size);
+              value, witness_text(prover), prover->claim->limit);
 }
 
 static sw_status check_arguments(const sw_claim *claim, Error *error) {
@@ -169,7 +169,7 @@ static sw_status check_arguments(const sw_claim *claim, Error *error) {
     return fail(error, SW_LIMIT, "a claim has at most %d variables", MAX_CLAIM_VARIABLES);
   if (claim->condition_count > MAX_CLAIM_NESTING)
     return fail(error, SW_LIMIT, "a claim has at most %d masks", MAX_CLAIM_NESTING);
-  if (claim->bits < 2 || claim->bits > 64 || claim->size < 0)
+  if (claim->bits < 2 || claim->bits > 64 || claim->limit < 0)
     return fail(error, SW_INVALID_ARGUMENT, "a claim needs 2 to 64 bits, and a size of 0 or more");
   for (int k = 0; k < claim->variable_count; k++) {
     const sw_claim_variable *variable = &claim->variables[k];

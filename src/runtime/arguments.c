@@ -5,6 +5,26 @@
 
 #include <inttypes.h>
 
+void signature_place(Signature *signature, sw_device device) {
+  signature->device = device;
+  for (int index = 0; index < signature->count; index++) {
+    sw_argument *shown = &signature->parameters[index].shown;
+    shown->tensor.device = shown->scalar ? (sw_device){SW_DEVICE_CPU, 0} : device;
+  }
+}
+
+Signature signature_copy(Arena *arena, const Signature *signature) {
+  Signature copy = *signature;
+  copy.parameters = COPY(arena, Parameter, signature->parameters, signature->count);
+  for (Parameter *each = copy.parameters; each < copy.parameters + copy.count; each++) {
+    each->subject = arena_string(arena, each->subject);
+    each->shown.name = arena_string(arena, each->shown.name);
+    each->shown.tensor.layout.shape = each->layout.shape;
+    each->shown.tensor.layout.strides = each->layout.strides;
+  }
+  return copy;
+}
+
 static bool is_dtype(sw_dtype dtype) { return (unsigned)dtype < DTYPE_COUNT; }
 
 sw_status layout_import(const char *subject, const sw_layout *given, Layout *layout, Error *error) {

@@ -29,6 +29,11 @@ typedef struct {
   Parameter *parameters; // the inputs, then the outputs
 } Signature;
 
+// Says on which device the arguments are to be. Scalars stay on the host.
+void signature_place(Signature *signature, sw_device device);
+// `arena` must be under a guard.
+Signature signature_copy(Arena *arena, const Signature *signature);
+
 typedef struct {
   const sw_tensor *inputs;
   sw_tensor *outputs;

@@ -47,6 +47,13 @@ sw_status device_leave(const CudaScope *scope, sw_status status, Error *error) {
   return scope->switched || scope->relaxed ? cuda_leave(scope, status, error) : status;
 }
 
+sw_status device_guard(sw_device device, Arena *arena, sw_status (*work)(void *), void *context,
+                       Error *error) {
+  CudaScope scope;
+  TRY(device_enter(device, true, &scope, error));
+  return device_leave(&scope, arena_guard(arena, work, context, error), error);
+}
+
 // ---- Allocating and moving ----
 
 static sw_status check_host_allocation(const void *memory, size_t bytes, Error *error) {

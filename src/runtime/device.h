@@ -19,6 +19,10 @@ sw_status device_resolve(sw_device *device, Error *error);
 sw_status device_enter(sw_device device, bool relaxed, CudaScope *scope, Error *error);
 sw_status device_leave(const CudaScope *scope, sw_status status, Error *error);
 
+// arena_guard inside a relaxed scope of the device.
+sw_status device_guard(sw_device device, Arena *arena, sw_status (*work)(void *), void *context,
+                       Error *error);
+
 // The functions below need the device to be entered.
 
 sw_status device_allocate(sw_device device, size_t bytes, void **memory, Error *error); // zeroed

@@ -6,6 +6,8 @@
 
 #include <inttypes.h>
 
+_Static_assert((int)MAX_THREADS <= (int)MAX_BLOCK_THREADS, "the cpu device runs any block");
+
 typedef struct Slot {
   Buffer buffer; // as it was proved
   int argument;
@@ -14,7 +16,7 @@ typedef struct Slot {
 typedef struct LoadedStep {
   Step step;        // without its nests
   int64_t *numbers; // that its code takes, or NULL
-  void *kernel;     // on a GPU
+  Launch launch;    // on a GPU
   HostGrid grid;
 } LoadedStep;
 
@@ -25,6 +27,14 @@ typedef struct Gather {
   const char *name, *op;
   Position position;
 } Gather;
+
+WorkspaceLayout workspace_layout(const Program *program) {
+  const size_t blas_offset = (size_t)round_up(program->workspace_bytes, WORKSPACE_ALIGNMENT);
+  EACH (step, program->steps)
+    if (step->kind == STEP_PRODUCT)
+      return (WorkspaceLayout){blas_offset + BLAS_WORKSPACE_BYTES, blas_offset, true};
+  return (WorkspaceLayout){.bytes = (size_t)program->workspace_bytes};
+}
 
 // ---- Loading ----
 
@@ -48,24 +58,19 @@ static void copy_gathers(Arena *arena, const Graph *graph, Executable *executabl
   }
 }
 
-static sw_status copy_kernel(Arena *arena, const Kernel *kernel, Kernel *copy, Error *error) {
-  if (kernel->blocks > INT32_MAX || kernel->threads < 1 || kernel->threads > MAX_BLOCK_THREADS ||
-      kernel->buffers.count > MAX_KERNEL_BUFFERS)
-    return fail(error, SW_LIMIT,
-                "%s needs %" PRId64
-                " blocks of %d threads and %d buffers, past what one launch has",
-                kernel->name, kernel->blocks, kernel->threads, kernel->buffers.count);
-  *copy = (Kernel){
+static Kernel copy_kernel(Arena *arena, const Kernel *kernel) {
+  return (Kernel){
       .threads = kernel->threads,
       .blocks = kernel->blocks,
+      .shared_bytes = kernel->shared_bytes,
+      .starts_early = kernel->starts_early,
       .checks_indices = kernel->checks_indices,
       .buffers = {COPY(arena, int, kernel->buffers.items, kernel->buffers.count),
                   kernel->buffers.count, kernel->buffers.count},
   };
-  return SW_OK;
 }
 
-static sw_status find_gpu_kernel(Module *module, const char *name, Executable *executable,
+static sw_status find_gpu_kernel(int gpu, Module *module, const char *name, Executable *executable,
                                  LoadedStep *loaded, Error *error) {
   const CudaCalls *cuda = vendor_cuda();
   if (loaded->step.kernel.checks_indices && !executable->bad_index) {
@@ -74,8 +79,19 @@ static sw_status find_gpu_kernel(Module *module, const char *name, Executable *e
     executable->bad_index = word;
     *executable->bad_index = 0;
   }
-  return cuda_check(cuda->find_kernel(&loaded->kernel, module_handle(module), name),
-                    "load a kernel", error);
+  const Kernel *kernel = &loaded->step.kernel;
+  Launch *launch = &loaded->launch;
+  int architecture = 0;
+  TRY(cuda_architecture(gpu, &architecture, error));
+  *launch = (Launch){.blocks = (unsigned)kernel->blocks,
+                     .threads = (unsigned)kernel->threads,
+                     .shared_bytes = kernel_launch_shared_bytes(kernel),
+                     .early = kernel_starts_early(kernel, architecture)};
+  TRY(cuda_check(cuda->find_kernel(&launch->kernel, module_handle(module), name), "load a kernel",
+                 error));
+  if (!launch->shared_bytes) return SW_OK;
+  return cuda_check(cuda->allow_shared(launch->kernel, launch->shared_bytes),
+                    "give a kernel its shared memory", error);
 }
 
 sw_status executable_load(Arena *arena, Arena *scratch, sw_device device,
@@ -86,8 +102,7 @@ sw_status executable_load(Arena *arena, Arena *scratch, sw_device device,
     PUSH(arena, executable->modules, NULL);
   copy_slots(arena, request, executable);
   copy_gathers(arena, request->graph, executable);
-  executable->workspace_bytes = (size_t)program->workspace_bytes;
-  executable->blas_offset = (size_t)round_up(program->workspace_bytes, WORKSPACE_ALIGNMENT);
+  executable->workspace = workspace_layout(program);
 
   EACH (step, program->steps) {
     const Kernel *kernel = &step->kernel;
@@ -95,19 +110,19 @@ sw_status executable_load(Arena *arena, Arena *scratch, sw_device device,
         .step = {.kind = step->kind, .product = step->product, .cleared = step->cleared}};
     if (step->kind == STEP_PRODUCT) {
       TRY(blas_prepare(device.index, error));
-      executable->workspace_bytes = executable->blas_offset + BLAS_WORKSPACE_BYTES;
     } else if (step->kind == STEP_KERNEL) {
       const Source *source = request->source;
       const KernelFunction *function = &source->functions[step - program->steps.items];
       const Code *code = function->code;
-      TRY(copy_kernel(arena, kernel, &loaded.step.kernel, error));
+      TRY(kernel_check_launchable(kernel, error));
+      loaded.step.kernel = copy_kernel(arena, kernel);
       if (code->numbers.count)
         loaded.numbers = COPY(arena, int64_t, code->numbers.items, code->numbers.count);
       Module **module = &executable->modules.items[function->unit];
       if (device_is_gpu(device)) {
         const char *text = source->units.items[function->unit];
         if (!*module) TRY(cuda_load(scratch, device.index, text, module, error));
-        TRY(find_gpu_kernel(*module, function->name, executable, &loaded, error));
+        TRY(find_gpu_kernel(device.index, *module, function->name, executable, &loaded, error));
       } else {
         if (!*module)
           TRY(host_load(scratch, program, source, function->unit, checks, module, error));
@@ -184,25 +199,26 @@ static sw_status run_kernel(Run *run, const LoadedStep *loaded, Error *error) {
   if (kernel->checks_indices) parameters[count++] = &run->bad_index;
   parameters[count] = loaded->numbers;
 
-  if (loaded->kernel)
-    return cuda_check(vendor_cuda()->launch(loaded->kernel, (unsigned)kernel->blocks,
-                                            (unsigned)kernel->threads, parameters,
-                                            run->arguments->options.stream),
-                      "launch a kernel", error);
+  if (loaded->launch.kernel)
+    return cuda_check(
+        vendor_cuda()->launch(&loaded->launch, parameters, run->arguments->options.stream),
+        "launch a kernel", error);
   HostGrid grid = loaded->grid;
   grid.parameters = parameters;
   return host_grid_run(&grid, error);
 }
 
 static sw_status run_product(const Run *run, const Product *product, Error *error) {
-  const ProductArguments arguments = {
-      .dtype = run->executable->slots[product->result.buffer].buffer.dtype,
-      .left = (char *)storage_of(run, product->left.buffer),
-      .right = (char *)storage_of(run, product->right.buffer),
-      .result = (char *)storage_of(run, product->result.buffer),
-      .workspace = run->workspace + run->executable->blas_offset,
-      .stream = run->arguments->options.stream};
-  return blas_multiply(run->signature->device.index, product, &arguments, error);
+  const sw_dtype dtype = run->executable->slots[product->result.buffer].buffer.dtype;
+  const Matrix *matrices[3];
+  const sw_product stated = blas_state(product, dtype, matrices);
+  void *addresses[3];
+  for (int at = 0; at < 3; at++)
+    addresses[at] =
+        (char *)storage_of(run, matrices[at]->buffer) + matrices[at]->offset * dtype_size(dtype);
+  return blas_multiply(run->signature->device.index, &stated, addresses,
+                       run->workspace + run->executable->workspace.blas_offset,
+                       run->arguments->options.stream, error);
 }
 
 static sw_status run_clear(const Run *run, int index, Error *error) {
@@ -240,8 +256,8 @@ sw_status executable_run(const Executable *executable, const Signature *signatur
   const sw_launch_options *options = &arguments->options;
   // The plan owns no workspace, since launches on two streams would then share it.
   void *borrowed = NULL;
-  if (executable->workspace_bytes && !options->workspace)
-    TRY(device_borrow(signature->device, executable->workspace_bytes, options->stream, &borrowed,
+  if (executable->workspace.bytes && !options->workspace)
+    TRY(device_borrow(signature->device, executable->workspace.bytes, options->stream, &borrowed,
                       error));
   int host_bad_index = 0;
   Run run = {executable, signature, arguments, borrowed ? borrowed : options->workspace,

@@ -5,6 +5,14 @@
 #include "kernel/source.h"
 #include "runtime/arguments.h"
 
+// A workspace holds the program's temporaries and then, if it has a product, cuBLAS's share.
+typedef struct {
+  size_t bytes, blas_offset;
+  bool has_blas;
+} WorkspaceLayout;
+
+WorkspaceLayout workspace_layout(const Program *program);
+
 // A zeroed one may be unloaded.
 typedef struct {
   VECTOR(Module *) modules; // for each unit; NULL where nothing in it is launched
@@ -12,9 +20,8 @@ typedef struct {
   int slot_count;
   VECTOR(struct LoadedStep) steps;
   VECTOR(struct Gather) gathers;
-  size_t workspace_bytes;
-  size_t blas_offset; // of cuBLAS's share of the workspace
-  int *bad_index;     // pinned memory in which a GPU records 1 + the node
+  WorkspaceLayout workspace;
+  int *bad_index; // pinned memory in which a GPU records 1 + the node
 } Executable;
 
 typedef struct {

@@ -24,4 +24,7 @@ sw_status fail_allocation(Error *error, size_t bytes);
 
 int system_processor_count(void);
 
+// On a clock that never goes back.
+double system_microseconds(void);
+
 #endif

@@ -92,6 +92,89 @@ Test(faults, each_allocation_on_a_gpu) {
   fail_each_allocation(GPU(1));
 }
 
+// ---- What a front end calls ----
+
+typedef struct {
+  sw_graph *graph;
+  const sw_program *program;
+  sw_plan *plan;
+  sw_function *function;
+  int calls;
+  sw_tensor room;
+} FrontEnd;
+
+static sw_status build_graph(sw_graph *graph, sw_error **error) {
+  const sw_field x[] = {{"dtype", SW_FIELD_DTYPE, .integer = SW_F32},
+                        {"shape", SW_FIELD_TEXT, .text = "[N]"}};
+  const sw_field half[] = {{.kind = SW_FIELD_HANDLE}, {.kind = SW_FIELD_REAL, .real = 0.5}};
+  const sw_value *const *values;
+  int inputs, nodes, outputs;
+  TRY(sw_graph_values(graph, SW_INPUTS, &values, &inputs, error));
+  TRY(sw_graph_values(graph, SW_NODES, &values, &nodes, error));
+  TRY(sw_graph_values(graph, SW_OUTPUTS, &values, &outputs, error));
+  if (!inputs) TRY(sw_graph_add(graph, "input", NULL, x, 2, NULL, error));
+  // Enough of them to fill each arena's block several times.
+  for (; nodes < 300; nodes++) TRY(sw_graph_add(graph, "mul", NULL, half, 2, NULL, error));
+  if (!outputs) TRY(sw_graph_mark_output(graph, nodes, error));
+  TRY(sw_graph_fit_sizes(graph, &(sw_layout){.rank = 1, .shape = LIST(9)}, NULL, 0, error));
+  const sw_value *value;
+  TRY(sw_graph_value(graph, nodes, &value, error));
+  cr_assert(!strcmp(value->name, "%300") && value->layout.shape[0] == 9);
+  return SW_OK;
+}
+
+// Takes up where it last stopped.
+static sw_status use_front_end(FrontEnd *front, sw_error **error) {
+  if (!front->program) {
+    TRY(build_graph(front->graph, error));
+    TRY(sw_compile(front->graph, "h100", NULL, 0, NULL, &front->program, error));
+  }
+  const char *bytes;
+  for (sw_format format = SW_FORMAT_CUDA; format <= SW_FORMAT_CODE; format++)
+    if (format != SW_FORMAT_PTX)
+      TRY(sw_program_emit(front->program, 0, format, &bytes, NULL, error));
+  if (!front->plan) TRY(sw_program_load(front->program, GPU(0), &front->plan, error));
+
+  const sw_prepare_options bounded = {sizeof bounded, .max_plans = 2};
+  if (!front->function) TRY(sw_function_create(front->graph, &bounded, &front->function, error));
+  for (; front->calls < 4; front->calls++) {
+    const int64_t size = 4 + front->calls;
+    sw_tensor input = front->room, output = front->room;
+    input.layout.shape = output.layout.shape = &size;
+    output.layout.offset = 32;
+    TRY(sw_function_call(front->function, &input, 1, &output, 1, NULL, NULL, error));
+  }
+  TRY(sw_function_check_indices(front->function, error));
+
+  const sw_claim claim = {sizeof claim, "i * 7 % 5", 5, .variable_count = 1,
+                          .variables = &(sw_claim_variable){"i", 0, 99}};
+  return sw_prove(&claim, &(sw_verdict){.witness = (int64_t[]){0}}, error);
+}
+
+Test(faults, each_allocation_of_a_front_end) {
+  gpu_double_install();
+  const sw_tensor room = vector_on(GPU(0), 64, 0);
+  long successes = 0;
+  for (bool failed = true; failed; successes++) {
+    FrontEnd front = {.room = room};
+    SUCCEEDS(sw_graph_create(&front.graph, &last_error));
+    SUCCEEDS(sw_graph_add_dim(front.graph, "N", 1, &last_error));
+    allocation_fail_after(successes);
+    const sw_status status = use_front_end(&front, &last_error);
+    failed = allocation_failed();
+    if (failed) FAILS(status, SW_ENVIRONMENT, "memory");
+    SUCCEEDS(use_front_end(&front, &last_error));
+    sw_function_free(front.function);
+    sw_plan_free(front.plan);
+    sw_program_free(front.program);
+    sw_graph_free(front.graph);
+    cr_assert(!gpu_double.events && !gpu_double.programs && !gpu_double.capture_mode);
+  }
+  cr_assert_gt(successes, 300);
+}
+
+// ---- A process's first call ----
+
 // Modules, pools and handles are made once a process, so each trial gets a process of its own.
 typedef enum { SURVIVED = 40, NOT_REACHED, UNREPORTED, UNUSABLE, LEAKED } Outcome;
 

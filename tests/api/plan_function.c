@@ -187,6 +187,8 @@ Test(functions, take_more_inputs_than_a_kernel_or_a_short_key_can) {
   const sw_plan *plan = call(function, inputs, COUNT, &output);
   cr_assert_eq(call(function, inputs, COUNT, &output), plan);
   const double *values = values_of(&output);
-  for (int at = 0; at < 2 * COUNT; at++)
-    cr_assert_eq(values[at], 2 * (COUNT - 1 - at / 2) + at % 2);
+  for (int at = 0; at < 2 * COUNT; at++) {
+    const int input = COUNT - 1 - at / 2;
+    cr_assert_eq(values[at], 2 * input + at % 2);
+  }
 }

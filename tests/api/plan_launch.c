@@ -29,7 +29,10 @@ Test(plans, compute_the_graph_and_outlive_it) {
     sw_tensor output = counting(sw_plan_output(plan, 0)->tensor, 0);
     SUCCEEDS(sw_launch(plan, inputs, 2, &output, 1, NULL, &last_error));
     const double *values = values_of(&output);
-    for (int at = 0; at < 70 * 64; at++) cr_assert_eq(values[at], at + at % 64 * 70 + at / 64);
+    for (int at = 0; at < 70 * 64; at++) {
+      const int transposed = at % 64 * 70 + at / 64;
+      cr_assert_eq(values[at], at + transposed);
+    }
     sw_plan_free(plan);
   }
 }

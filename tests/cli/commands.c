@@ -36,6 +36,17 @@ Test(commands, check_reports_one_proved_kernel_at_full_size) {
                   "Proved. 1 kernel, 0 B");
 }
 
+Test(commands, check_schedules_for_the_card_that_is_named) {
+  write_text("g.yaml", "inputs: [{name: x, dtype: f16, shape: [600, 50000]}]\n"
+                       "nodes: [{name: y, op: softmax, in: x, dim: 1}]\noutputs: [y]");
+  cr_expect_str_eq(text_at(expect_report("check g.yaml"), "target"), "sm_90");
+  cr_expect_str_eq(text_at(expect_report("check g.yaml --arch h200"), "target"), "h200");
+  cr_expect_eq(shell("stridewise emit g.yaml --arch h100 -o a && "
+                     "stridewise emit g.yaml --arch h200 -o b && ! cmp -s a b")
+                   ->status,
+               0);
+}
+
 Test(commands, only_what_is_read_counts_as_needed) {
   write_text(
       "g.yaml",

@@ -85,7 +85,9 @@ Test(doubles, any_allocation_may_fail) {
                        "in: x}], outputs: [y]}");
   static const char *const lines[] = {
       "infer g.yaml --yaml", "run g.yaml --device eager --compare --outputs out --json",
-      "prove --index x%3 --var x=9 --size 3 --json", "explain g.yaml --html page"};
+      "prove --index x%3 --var x=9 --size 3 --json", "explain g.yaml --html page",
+      "export g.yaml --name g -o exported --arch h100 --json"};
+  gpu_double_install();
   for (size_t k = 0; k < sizeof lines / sizeof *lines; k++) {
     bool failed = true;
     for (long successes = 0; failed; successes++) {

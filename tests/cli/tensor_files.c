@@ -125,6 +125,16 @@ Test(tensor_files, a_storage_entry_is_taken_as_it_is) {
   expect_output("x", "I16", rows);
 }
 
+Test(tensor_files, an_input_with_the_name_of_a_storage_entry_gets_that_entry) {
+  write_text("g.yaml", "inputs:\n- {name: x, dtype: i16, shape: [6]}\n"
+                       "- {name: x.storage, dtype: i16, shape: [6]}\noutputs: [x, x.storage]");
+  write_archive("{\"x.storage\":{\"dtype\":\"I16\",\"shape\":[6],\"data_offsets\":[0,12]}}",
+                columns, sizeof columns);
+  const json_t *inputs = json_object_get(expect_report(RUN "--inputs in.st"), "inputs");
+  cr_expect_str_eq(text_at(inputs, "x"), "seed");
+  expect_output("x.storage", "I16", columns);
+}
+
 Test(tensor_files, outputs_can_be_read_back_even_in_place) {
   write_graph("i16", "shape: [2, 3]", 6);
   write_npy(1, plain_header, rows, sizeof rows);

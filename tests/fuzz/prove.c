@@ -14,7 +14,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
   char *index = strndup((const char *)data, size), *line_break = strchr(index, '\n');
   const char *mask = line_break ? line_break + 1 : NULL;
   if (line_break) *line_break = '\0';
-  sw_claim claim = {index, &mask, whole, mask != NULL, 3, 100000, 64, size % 2, 200000};
+  sw_claim claim = {sizeof claim, index, 100000, &mask,           whole,
+                    mask != NULL, 3,     64,     (int)(size % 2), 200000};
   int64_t witness[3];
   sw_verdict verdict = {.witness = witness};
   Error error;

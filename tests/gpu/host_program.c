@@ -121,6 +121,30 @@ Test(gpu_host_program, a_capture_of_a_product) {
   cr_assert_eq(values_of(&call.outputs[0])[3], 11);
 }
 
+// More sizes than modules stay loaded with no plan, so that code is really unloaded.
+Test(gpu_host_program, a_bounded_function_under_a_capture_and_a_busy_stream) {
+  need_gpu();
+  sw_function *function = bounded_function_for(graph_from(double_graph), GPU(0), 2);
+  const sw_tensor x = vector_on(GPU(0), COUNT, 0), results = vector_on(GPU(0), COUNT, 0);
+  const sw_launch_options options = {sizeof options, .stream = stream};
+  cudaGraph_t graph;
+  cudaGraphExec_t executable;
+  for (int size = 1; size <= 200; size++) {
+    const bool captured = size == 10; // by now, preparing evicts
+    const sw_tensor input = part_of(x, 0, captured ? COUNT : size);
+    sw_tensor output = part_of(results, 0, captured ? COUNT : size);
+    if (captured) CUDA(cudaStreamBeginCapture(stream, cudaStreamCaptureModeGlobal));
+    SUCCEEDS(sw_function_call(function, &input, 1, &output, 1, &options, NULL, &last_error));
+    if (captured) CUDA(cudaStreamEndCapture(stream, &graph));
+  }
+  CUDA(cudaStreamSynchronize(stream));
+  cr_assert(values_of(&results)[199] == 398 && values_of(&results)[200] == 200);
+  CUDA(cudaGraphInstantiate(&executable, graph, 0));
+  CUDA(cudaGraphLaunch(executable, stream));
+  CUDA(cudaStreamSynchronize(stream));
+  cr_assert_eq(values_of(&results)[COUNT - 1], 2 * (COUNT - 1));
+}
+
 // It starts with no CUDA context.
 static void *reverse_often(void *context) {
   Call *call = context;

@@ -138,7 +138,7 @@ Test(reader, utf16_in_both_orders_with_and_without_a_mark) {
   const char *text = edited("[2*N, 3]", "(2*N, 3)");
   for (size_t big = 0; big < 2; big++) {
     char wide[1024] = {0};
-    memcpy(wide, big ? "\xfe\xff" : "\xff\xfe", 2);
+    strcpy(wide, big ? "\xfe\xff" : "\xff\xfe");
     for (size_t at = 0; text[at]; at++) wide[2 + 2 * at + big] = text[at];
     expect_clean(wide, 2 + 2 * strlen(text));
     expect_clean(wide + 2, 2 * strlen(text));

@@ -34,7 +34,7 @@ Test(fusion, each_benchmark_graph_reads_its_inputs_once_and_stores_nothing_else)
     subject_load(&subject, name);
     const Program *program = subject_compile(&subject);
     const KernelSummary summary = subject_summary(&subject);
-    cr_expect_eq(subject.compilation.effort, EFFORT_TUNED, "%s", name);
+    cr_expect_eq(subject.compilation.effort, EFFORT_FULL, "%s", name);
     cr_expect_eq(program->workspace_bytes, 0, "%s", name);
     cr_expect_leq(summary.bytes_read, bytes_of(program, BUFFER_INPUT), "%s", name);
     cr_expect_eq(summary.bytes_written, bytes_of(program, BUFFER_OUTPUT), "%s", name);
@@ -252,15 +252,16 @@ Test(fusion, temporaries_take_turns_in_the_workspace) {
   cr_expect_leq(program->workspace_bytes, 3 * one);
 }
 
-// The maximum alone would take one pass, since its operand lies along its rows. The sum takes two,
-// and no block of its first sees a whole row.
+// The maximum alone would take one pass, since it normalises. The sum takes two, and no block of
+// its first sees a whole row.
 Test(fusion, the_first_pass_of_a_long_reduction_holds_no_other) {
   subject_parse(
       &subject,
-      "inputs: [{name: x, dtype: i64, shape: [1785, 48], strides: [1, 1]}]\n"
+      "inputs: [{name: x, dtype: i64, shape: [65536, 64], strides: [1, 1000]}]\n"
       "nodes: [{name: top, op: amax, in: x, dims: [0], keepdim: true},\n"
       "  {name: rest, op: sub, in: [x, top]}, {name: out, op: sum, in: rest, dims: [0]}]\n"
       "outputs: [out]");
+  subject.options.recipe = &(Recipe){0}; // by the rules, whatever a departure would save
   cr_assert_eq(subject_expect_as_eager(&subject), SW_OK);
   cr_expect_eq(subject.compilation.program.steps.count, 3);
 }

@@ -167,7 +167,7 @@ Test(index, the_slices_of_a_split_domain_cover_each_element_once) {
   Node node = {.layout = {2, {12, 10}, {10, 1}, 0}};
   const Graph graph = {.nodes = {&node, 1, 1}};
   Arena own = {0};
-  Domain whole = domain_of(&own, &graph, 0, false);
+  Domain whole = domain_of(&own, &graph, 0);
   domain_split(&whole, 0, 4);
   domain_split(&whole, 1, 2);
   for (int digit = 0; digit < whole.digit_count; digit++)

@@ -29,7 +29,7 @@ static sw_status ask(Question question) {
                           .variables = variables,
                           .condition_count = question.mask != NULL,
                           .variable_count = count,
-                          .size = question.size,
+                          .limit = question.size,
                           .bits = question.bits ? question.bits : 64,
                           .truncate = question.truncate,
                           .work_cap = question.work_cap};

@@ -100,9 +100,14 @@ void ask_prover(const RandomClaim *claim, int64_t size, int bits, Answer *answer
   print(claim, claim->index, answer->index);
   answer->mask[0] = answer->error.message[0] = '\0';
   if (claim->mask >= 0) print(claim, claim->mask, answer->mask);
-  const sw_claim stated = {
-      answer->index,   &mask, claim->variables, claim->mask >= 0, CLAIM_VARIABLES, size, bits,
-      claim->truncate, 0};
+  const sw_claim stated = {.index = answer->index,
+                           .limit = size,
+                           .conditions = &mask,
+                           .variables = claim->variables,
+                           .condition_count = claim->mask >= 0,
+                           .variable_count = CLAIM_VARIABLES,
+                           .bits = bits,
+                           .truncate = claim->truncate};
   answer->verdict.witness = answer->witness;
   answer->status = prove(&stated, &answer->verdict, &answer->error);
 }

@@ -4,6 +4,8 @@
 
 #include "prove/prove.h"
 
+#include <stdbool.h>
+
 enum { CLAIM_VARIABLES = 3, CLAIM_NODES = 2048, CLAIM_TEXT = 1 << 16 };
 
 typedef struct {

@@ -60,7 +60,7 @@ static sw_status compile(Effort start, sw_status tuned, sw_status plain, sw_stat
 }
 
 Test(retry, an_undecided_schedule_gives_way_to_a_plainer_one) {
-  cr_assert_eq(compile(EFFORT_TUNED, SW_UNPROVED, SW_UNPROVED, SW_OK), SW_OK);
+  cr_assert_eq(compile(EFFORT_FULL, SW_UNPROVED, SW_UNPROVED, SW_OK), SW_OK);
   cr_assert(result.effort == EFFORT_UNFUSED && result.retries.count == 2);
   cr_assert_str_eq(result.source.text, "program 2");
   cr_assert_str_eq(effort_name(result.retries.items[1].effort), "plain");
@@ -73,7 +73,7 @@ Test(retry, what_stays_undecided_is_not_emitted) {
 }
 
 Test(retry, a_refuted_schedule_is_a_bug_and_is_not_retried) {
-  cr_assert_eq(compile(EFFORT_TUNED, SW_REFUTED, SW_OK, SW_OK), SW_REFUTED);
+  cr_assert_eq(compile(EFFORT_FULL, SW_REFUTED, SW_OK, SW_OK), SW_REFUTED);
   cr_assert(lowerings == 1 && !emissions);
   cr_assert(strstr(failure.message, "a bug in Stridewise") && strstr(failure.message, "attempt 0"));
   cr_assert(!strcmp(failure.node, "node") && failure.position.line == 3);
@@ -81,6 +81,6 @@ Test(retry, a_refuted_schedule_is_a_bug_and_is_not_retried) {
 
 Test(retry, code_that_is_not_proved_is_not_printed) {
   in_code = true;
-  cr_assert_eq(compile(EFFORT_TUNED, SW_UNPROVED, SW_REFUTED, SW_OK), SW_REFUTED);
+  cr_assert_eq(compile(EFFORT_FULL, SW_UNPROVED, SW_REFUTED, SW_OK), SW_REFUTED);
   cr_assert(lowerings == 2 && !emissions);
 }

@@ -1,7 +1,7 @@
 #include "support/allocation.h"
 
 #include <errno.h>
-#include <stddef.h>
+#include <malloc.h>
 
 static _Thread_local long count, failing = -1;
 
@@ -12,6 +12,15 @@ bool allocation_failed(void) {
   const bool failed = failing >= 0 && count > failing;
   failing = -1;
   return failed;
+}
+
+// A sanitizer has its own allocator, and defines this.
+size_t __sanitizer_get_current_allocated_bytes(void) __attribute__((weak));
+
+size_t allocation_bytes_in_use(void) {
+  if (__sanitizer_get_current_allocated_bytes) return __sanitizer_get_current_allocated_bytes();
+  const struct mallinfo2 heap = mallinfo2();
+  return heap.uordblks + heap.hblkhd;
 }
 
 #define WRAP(type, name, parameters, arguments)                                                    \

@@ -4,6 +4,7 @@
 #define TESTS_SUPPORT_ALLOCATION_H
 
 #include <stdbool.h>
+#include <stddef.h>
 
 // Lets this thread's next `successes` allocations through, and fails the one after.
 void allocation_fail_after(long successes);
@@ -11,5 +12,7 @@ void allocation_fail_after(long successes);
 bool allocation_failed(void);
 // How many allocations this thread has asked for.
 long allocation_count(void);
+// What the whole process has allocated and not freed.
+size_t allocation_bytes_in_use(void);
 
 #endif

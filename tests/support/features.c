@@ -19,6 +19,11 @@ static void count_body(Features *features, const Graph *graph, const Nest *nest)
     features->scalar += value->kind == VALUE_SCALAR;
     features->choice += kind == NODE_CAT && value->operand_count > 1;
     features->matmul += kind == NODE_MATMUL && value->kind == VALUE_REDUCE;
+    features->compound += value->kind == VALUE_REDUCE && dtype_is_compound(value->accumulator);
+    features->restarted_total +=
+        value->kind == VALUE_REDUCE && nest_restarts(nest, (int)(value - nest->body.values.items));
+    features->known_index += kind == NODE_GATHER && value->operand_count == 1;
+    features->passed_write += kind == NODE_WRITE && value->kind == VALUE_COMPUTE;
     if (value->kind != VALUE_LOAD) continue;
     EACH (store, nest->body.stores) features->in_place += store->buffer == value->buffer;
     for (int at = 0; at < value->element.count; at++) {
@@ -30,7 +35,10 @@ static void count_body(Features *features, const Graph *graph, const Nest *nest)
     }
   }
   features->several_stores += nest->body.stores.count > 1;
-  features->two_passes += nest->body.stores.items->partial;
+  features->two_passes += nest->body.partial != 0;
+  for (int at = 1; at < nest->body.stores.count; at++)
+    features->neighbouring_stores +=
+        nest->store_accesses[at].window == nest->store_accesses[at - 1].window;
 }
 
 void features_count(Features *features, const Graph *graph, const Program *program) {
@@ -44,6 +52,7 @@ void features_count(Features *features, const Graph *graph, const Program *progr
     count_body(features, graph, nest);
     EACH (window, nest->windows) count_window(features, program, window);
     EACH (statement, nest->statements) {
+      features->kept_value += statement->keeps.count;
       features->serial_loop += statement->kind == STATEMENT_BEGIN;
       if (statement->kind != STATEMENT_COMBINE) continue;
       features->shuffle += statement->spacing < WARP;

@@ -1,13 +1,16 @@
 #include "support/gpu_double.h"
 
 #include "base/vector.h"
+#include "runtime/disk_cache.h"
 
 #include <criterion/criterion.h>
+#include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
 
-enum { FAILURE = 999, INVALID_VALUE = 7, INSUFFICIENT_DRIVER = 35, GPU_BYTES = 1 << 30 };
+enum { FAILURE = 999, INVALID_VALUE = 7, INSUFFICIENT_DRIVER = 35, NOT_READY = 600 };
+enum { GPU_BYTES = 1 << 30 };
 
 GpuDouble gpu_double;
 
@@ -16,6 +19,19 @@ GpuDouble gpu_double;
 
 // A call that undoes something does so even when it reports a failure.
 static int outcome(void) { return ++gpu_double.calls == gpu_double.failing_call ? FAILURE : 0; }
+
+#define TRACE(...) (gpu_double.trace ? fprintf(gpu_double.trace, __VA_ARGS__) : 0)
+
+static char *traced;
+static size_t traced_size;
+
+void gpu_double_start_trace(void) { gpu_double.trace = open_memstream(&traced, &traced_size); }
+
+char *gpu_double_end_trace(void) {
+  fclose(gpu_double.trace);
+  gpu_double.trace = NULL;
+  return traced;
+}
 
 // ---- Memory ----
 
@@ -112,8 +128,8 @@ static int copy(void *to, const void *from, size_t bytes, void *stream) {
 }
 
 static int clear(void *memory, size_t bytes, void *stream) {
-  (void)stream;
   MAY_FAIL;
+  TRACE("clear %p, %zu bytes, on %p\n", memory, bytes, stream);
   memset(contents_of(memory, bytes), 0, bytes);
   return 0;
 }
@@ -163,6 +179,37 @@ static int is_capturing(void *stream, bool *capturing) {
   return outcome();
 }
 
+static int stream_id(void *stream, uint64_t *id) {
+  cr_assert_not(gpu_double.capturing, "a stream that is being captured has no id to give");
+  return *id = (uintptr_t)stream, outcome();
+}
+
+// An event is the stream that it was last recorded on.
+static int create_event(void **event) {
+  MAY_FAIL;
+  gpu_double.events++;
+  *event = map(sizeof(void *), PROT_READ | PROT_WRITE);
+  return 0;
+}
+
+static int destroy_event(void *event) {
+  munmap(event, sizeof(void *));
+  return gpu_double.events--, outcome();
+}
+
+static int record_event(void *event, void *stream) {
+  MAY_FAIL;
+  cr_assert_not(gpu_double.capturing, "the event would become part of the CUDA graph");
+  *(void **)event = stream;
+  return 0;
+}
+
+static int query_event(void *event) {
+  MAY_FAIL;
+  cr_assert_eq(gpu_double.capture_mode, CUDA_CAPTURE_RELAXED, "this could break a capture");
+  return gpu_double.busy_stream && *(void **)event == gpu_double.busy_stream ? NOT_READY : 0;
+}
+
 // Here a program, its machine code and its library are all its text.
 static int load(void **library, const void *image) {
   MAY_FAIL;
@@ -178,15 +225,49 @@ static int unload(void *library) {
 }
 
 static int find_kernel(void **kernel, void *library, const char *name) {
-  cr_assert(*name && strstr(library, name), "the library lacks %s", name);
-  *kernel = library;
+  char declared[300];
+  snprintf(declared, sizeof declared, ") %s(", name);
+  *kernel = strstr(library, declared);
+  cr_assert(*kernel, "the library lacks %s", name);
   return outcome();
 }
 
-static int launch(void *kernel, unsigned blocks, unsigned threads, void **parameters,
-                  void *stream) {
+static int target(int device, Target *found) {
+  (void)device;
+  *found = card_at(0)->target;
+  return outcome();
+}
+
+static int allow_shared(void *kernel, int bytes) {
+  cr_assert(kernel && bytes > DECLARED_SHARED_BYTES);
+  return outcome();
+}
+
+// A kernel is the place of its name in the text, which tells how many words its parameters have.
+static void trace_launch(const Launch *wanted, void **parameters, void *stream) {
+  const char *text = (const char *)wanted->kernel + strlen(") "), *end = strchr(text, ')');
+  TRACE("%.*s %" PRIx64 " <<<%u, %u, %d, %p>>>%s", (int)strcspn(text, "("), text,
+        cache_key("", text).low, wanted->blocks, wanted->threads, wanted->shared_bytes, stream,
+        wanted->early ? " early" : "");
+  for (const char *at = text; at && at < end; at = strchr(at + 1, ','), parameters++) {
+    int words = 1;
+    if (!strncmp(at + strspn(at, ",\n "), "const numbers_of_", strlen("const numbers_of_"))) {
+      const char *array = text;
+      while (sscanf(--array, "i64 at[%d]", &words) != 1) continue;
+    }
+    for (int word = 0; word < words; word++) {
+      const uintptr_t value = ((const uintptr_t *)*parameters)[word];
+      const Region *region = region_of((void *)value);
+      TRACE(region && region->kind == MEMORY_PINNED ? " pinned" : " %" PRIxPTR, value);
+    }
+  }
+  TRACE("\n");
+}
+
+static int launch(const Launch *wanted, void **parameters, void *stream) {
   MAY_FAIL;
-  cr_assert(kernel && blocks && threads && parameters);
+  cr_assert(wanted->kernel && wanted->blocks && wanted->threads && parameters);
+  if (gpu_double.trace) trace_launch(wanted, parameters, stream);
   gpu_double.launches++;
   gpu_double.launch_device = gpu_double.current;
   gpu_double.launch_stream = stream;
@@ -211,8 +292,10 @@ static int destroy_program(void **program) {
 static int compile(void *program, int count, const char *const *options) {
   MAY_FAIL;
   cr_assert(program && count == 3);
-  cr_assert_str_eq(options[0],
-                   gpu_double.current ? "--gpu-architecture=sm_80" : "--gpu-architecture=sm_90");
+  const char *wanted = gpu_double.current ? "--gpu-architecture=sm_80" : "--gpu-architecture=sm_90";
+  // An export also asks for PTX.
+  if (gpu_double.current || strcmp(options[0], "--gpu-architecture=compute_90") != 0)
+    cr_assert_str_eq(options[0], wanted);
   cr_assert_str_eq(options[2], "--fmad=false");
   gpu_double.compiles++;
   return 0;
@@ -230,7 +313,9 @@ static int output(void *program, char *bytes) {
   return memcpy(bytes, program, strlen(program) + 1), outcome();
 }
 
-// ---- cuBLAS, for f32 ----
+// ---- cuBLAS. It checks and traces every product, and computes those of f32 ----
+
+enum { TYPE_F32 = 0, TYPE_F64 = 1 };
 
 static int math_mode;
 static void *blas_workspace;
@@ -270,12 +355,21 @@ static int gemm_batched(void *handle, int transpose_a, int transpose_b, int64_t 
                         int64_t c_leading, long long c_stride, int64_t batch, int compute_type,
                         int algorithm) {
   MAY_FAIL;
-  cr_assert(*(int *)handle == 16 && blas_workspace && compute_type == 69 && algorithm == -1);
-  cr_assert(!a_type && !b_type && !c_type);
-  cr_assert(*(const float *)alpha == 1 && *(const float *)beta == 0);
+  cr_assert(*(int *)handle == 16 && blas_workspace && algorithm == -1);
+  cr_assert(b_type == a_type && c_type == a_type);
+  cr_assert_eq(compute_type, a_type == TYPE_F32 ? 69 : a_type == TYPE_F64 ? 70 : 68);
+  if (a_type == TYPE_F64)
+    cr_assert(*(const double *)alpha == 1 && *(const double *)beta == 0);
+  else
+    cr_assert(*(const float *)alpha == 1 && *(const float *)beta == 0);
+  TRACE("type %d: ", a_type);
+  TRACE("product %d %d of %" PRId64 " by %" PRId64 " by %" PRId64 " by %" PRId64 ", %p %" PRId64
+        " %lld, %p %" PRId64 " %lld, %p %" PRId64 " %lld, with %p on %p\n",
+        transpose_a, transpose_b, batch, m, n, k, a, a_leading, a_stride, b, b_leading, b_stride, c,
+        c_leading, c_stride, blas_workspace, gpu_double.launch_stream);
   if (a_leading < (transpose_a ? k : m) || b_leading < (transpose_b ? n : k) || c_leading < m)
     return INVALID_VALUE;
-  for (int64_t at = 0; at < batch * m * n; at++) {
+  for (int64_t at = 0; a_type == TYPE_F32 && at < batch * m * n; at++) {
     const int64_t which = at / (m * n), row = at / n % m, column = at % n;
     float sum = 0;
     for (int64_t inner = 0; inner < k; inner++)
@@ -296,40 +390,34 @@ static int gemm(void *handle, int transpose_a, int transpose_b, int64_t m, int64
                       algorithm);
 }
 
+const BlasCalls gpu_double_blas = {describe,      create_handle, set_math_mode, set_stream,
+                                   set_workspace, gemm,          gemm_batched,  property};
+
+static const CudaCalls cuda = {describe,        driver_is_loaded,
+                               device_count,    architecture,
+                               target,          get_device,
+                               set_device,      get_context,
+                               set_context,     exchange_capture_mode,
+                               is_capturing,    synchronize,
+                               stream_id,       create_event,
+                               destroy_event,   record_event,
+                               query_event,     locate,
+                               allocate,        release,
+                               allocate_pinned, release,
+                               create_pool,     borrow,
+                               give_back,       copy,
+                               clear,           load,
+                               unload,          find_kernel,
+                               allow_shared,    launch,
+                               driver_version,  VERSION(13, 0)};
+
+void gpu_double_install_cuda(void) { vendor_substitute(&cuda, NULL, NULL); }
+
 void gpu_double_install(void) {
-  static const CudaCalls cuda = {describe,
-                                 driver_is_loaded,
-                                 device_count,
-                                 architecture,
-                                 get_device,
-                                 set_device,
-                                 get_context,
-                                 set_context,
-                                 exchange_capture_mode,
-                                 is_capturing,
-                                 synchronize,
-                                 locate,
-                                 allocate,
-                                 release,
-                                 allocate_pinned,
-                                 release,
-                                 create_pool,
-                                 borrow,
-                                 give_back,
-                                 copy,
-                                 clear,
-                                 load,
-                                 unload,
-                                 find_kernel,
-                                 launch,
-                                 driver_version,
-                                 VERSION(13, 0)};
   static const NvrtcCalls nvrtc = {
       describe, create_program,     destroy_program, compile,     output_size,
       output,   output_size,        output,          output_size, output,
       version,  architecture_count, architectures};
-  static const BlasCalls blas = {describe,      create_handle, set_math_mode, set_stream,
-                                 set_workspace, gemm,          gemm_batched,  property};
   setenv("STRIDEWISE_CACHE_MIB", "0", 1);
-  vendor_substitute(&cuda, &nvrtc, &blas);
+  vendor_substitute(&cuda, &nvrtc, &gpu_double_blas);
 }

@@ -38,14 +38,17 @@ static Arena arena;
 static VECTOR(sw_graph *) graphs;
 static VECTOR(sw_plan *) plans;
 static VECTOR(sw_function *) functions;
+static VECTOR(const sw_program *) programs;
 static VECTOR(sw_tensor) tensors;
 
 void plans_clean_up(void) {
   EACH (tensor, tensors) sw_tensor_free(tensor);
   EACH (function, functions) sw_function_free(*function);
   EACH (plan, plans) sw_plan_free(*plan);
+  EACH (program, programs) sw_program_free(*program);
   EACH (graph, graphs) sw_graph_free(*graph);
   arena_free(&arena);
+  programs.count = programs.capacity = 0;
   graphs.count = plans.count = functions.count = tensors.count = 0;
   graphs.capacity = plans.capacity = functions.capacity = tensors.capacity = 0;
 }
@@ -75,8 +78,20 @@ sw_plan *plan_for(const sw_graph *graph, sw_device device) {
   return plan;
 }
 
-sw_function *function_for(const sw_graph *graph, sw_device device) {
+const sw_program *program_for(const sw_graph *graph, const char *target, sw_device device) {
   const sw_prepare_options options = {sizeof options, .device = device};
+  const sw_program *program;
+  SUCCEEDS(sw_compile(graph, target, NULL, 0, &options, &program, &last_error));
+  PUSH(&arena, programs, program);
+  return program;
+}
+
+sw_function *function_for(const sw_graph *graph, sw_device device) {
+  return bounded_function_for(graph, device, 0);
+}
+
+sw_function *bounded_function_for(const sw_graph *graph, sw_device device, int max_plans) {
+  const sw_prepare_options options = {sizeof options, .device = device, .max_plans = max_plans};
   sw_function *function;
   SUCCEEDS(sw_function_create(graph, &options, &function, &last_error));
   PUSH(&arena, functions, function);
@@ -123,7 +138,10 @@ const double *values_of(const sw_tensor *tensor) {
 }
 
 Call call_for(const char *text, sw_device device) {
-  sw_plan *plan = plan_for(graph_from(text), device);
+  return call_of(plan_for(graph_from(text), device));
+}
+
+Call call_of(sw_plan *plan) {
   Call call = {plan, .input_count = sw_plan_input_count(plan),
                .output_count = sw_plan_output_count(plan),
                .options = {.size = sizeof call.options}};
@@ -139,6 +157,14 @@ Call call_for(const char *text, sw_device device) {
   return call;
 }
 
+void give_workspace(Call *call) {
+  const sw_tensor wanted = {.storage_bytes = sw_plan_workspace_bytes(call->plan),
+                            .device = sw_plan_device(call->plan),
+                            .layout = {.dtype = SW_U8}};
+  call->options.workspace = counting(wanted, 0).storage;
+  call->options.workspace_bytes = wanted.storage_bytes;
+}
+
 sw_status launch_call(Call *call) {
   return sw_launch(call->plan, call->inputs, call->input_count, call->outputs, call->output_count,
                    &call->options, &last_error);
@@ -152,14 +178,18 @@ static void expect_same(const sw_tensor *got, const sw_tensor *expected, const c
                      text);
 }
 
+void expect_same_results(const Call *call, const Call *reference, const char *text) {
+  for (int at = 0; at < call->input_count; at++)
+    expect_same(&call->inputs[at], &reference->inputs[at], text);
+  for (int at = 0; at < call->output_count; at++)
+    expect_same(&call->outputs[at], &reference->outputs[at], text);
+}
+
 void expect_same_as_eager(const char *text, sw_device device) {
   Call call = call_for(text, device), reference = call_for(text, EAGER);
   SUCCEEDS(launch_call(&call));
   SUCCEEDS(launch_call(&reference));
-  for (int at = 0; at < call.input_count; at++)
-    expect_same(&call.inputs[at], &reference.inputs[at], text);
-  for (int at = 0; at < call.output_count; at++)
-    expect_same(&call.outputs[at], &reference.outputs[at], text);
+  expect_same_results(&call, &reference, text);
 }
 
 const char *long_graph(void) {

@@ -7,6 +7,7 @@
 
 #include <criterion/criterion.h>
 
+#define ANY ((sw_device){SW_DEVICE_DEFAULT, 0})
 #define CPU ((sw_device){SW_DEVICE_CPU, 0})
 #define EAGER ((sw_device){SW_DEVICE_EAGER, 0})
 #define GPU(index) ((sw_device){SW_DEVICE_CUDA, (index)})
@@ -29,6 +30,9 @@ void expect_failure(sw_status got, sw_status expected, const char *const *words,
 sw_graph *graph_from(const char *text);
 sw_plan *plan_for(const sw_graph *graph, sw_device device);
 sw_function *function_for(const sw_graph *graph, sw_device device);
+sw_function *bounded_function_for(const sw_graph *graph, sw_device device, int max_plans);
+// For `target`, or if that is NULL, for `device`.
+const sw_program *program_for(const sw_graph *graph, const char *target, sw_device device);
 
 // With storage, holding `first`, `first + 1` and so on in row-major order.
 sw_tensor counting(sw_tensor tensor, int first);
@@ -40,16 +44,25 @@ sw_tensor part_of(sw_tensor vector, int64_t offset, int64_t size);
 const double *values_of(const sw_tensor *tensor);
 int64_t count_of(const sw_tensor *tensor);
 
+enum { MOST_CALL_TENSORS = 8 };
+
 typedef struct {
   sw_plan *plan;
-  sw_tensor inputs[4], outputs[4];
+  sw_tensor inputs[MOST_CALL_TENSORS], outputs[MOST_CALL_TENSORS];
   int input_count, output_count;
   sw_launch_options options;
 } Call;
 
 // A plan for the declared layouts, with counting inputs (from 0, 1, ...) and outputs to match.
 Call call_for(const char *text, sw_device device);
+// The same for a plan that is the caller's.
+Call call_of(sw_plan *plan);
+void give_workspace(Call *call);
 sw_status launch_call(Call *call);
+
+// The two finished calls have the same outputs and have left the same inputs. `text` is for
+// messages.
+void expect_same_results(const Call *call, const Call *reference, const char *text);
 
 // The same graph on `device` and on eager gives the same outputs and leaves the same inputs.
 void expect_same_as_eager(const char *text, sw_device device);

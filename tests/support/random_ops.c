@@ -246,6 +246,35 @@ static Tensor *join(Builder *builder, Tensor *x) {
   return NODE(stacks ? "stack" : "cat", operands, "dim=%d", axis);
 }
 
+static const Tensor *literal(Builder *builder, int64_t value) {
+  Tensor *tensor = NEW(&builder->arena, Tensor, 1);
+  tensor->name = arena_printf(&builder->arena, "%" PRId64, value);
+  return tensor;
+}
+
+// An index that comes from `arange` alone, by steps that are exact or nearly so. It lies in range.
+static const Tensor *known_index(Builder *builder, int64_t count, int64_t size) {
+  Dice *dice = builder->dice;
+  const Tensor *index = NODE("arange", OF(NULL), "start=0;end=%" PRId64, count);
+  const Tensor scale = {.name = WORD("0.5", "0.25", "0.75", "0.3333")}, half = {.name = "0.5"};
+  if (one_in(dice, 2)) {
+    index = cast(builder, index, ONE_OF(dice, sw_dtype, SW_F32, SW_F32, SW_F64, SW_F16));
+    if (one_in(dice, 2)) index = NODE(WORD("add", "sub"), OF(index, &half), NONE);
+    index = NODE("mul", OF(index, &scale), NONE);
+    index = cast(builder, one_in(dice, 3) ? NODE("floor", OF(index), NONE) : index, SW_I64);
+  } else {
+    index = NODE(WORD("floor_divide", "mul", "add"), OF(index, literal(builder, 1 + roll(dice, 3))),
+                 NONE);
+  }
+  const Tensor *end = literal(builder, size), *last = literal(builder, size - 1);
+  if (one_in(dice, 2)) return NODE("remainder", OF(index, end), NONE);
+  const Tensor *past =
+      one_in(dice, 2) ? NODE("ge", OF(index, end), NONE) : NODE("lt", OF(last, index), NONE);
+  index = NODE("maximum", OF(index, literal(builder, 0)), NONE);
+  return one_in(dice, 2) ? NODE("minimum", OF(index, last), NONE)
+                         : NODE("where", OF(past, last, index), NONE);
+}
+
 static Tensor *gather(Builder *builder, Tensor *x) {
   Dice *dice = builder->dice;
   const int axis = any_axis(builder, x);
@@ -254,6 +283,10 @@ static Tensor *gather(Builder *builder, Tensor *x) {
   const bool selects = one_in(dice, 2);
   Tensor wanted = *x;
   wanted.shape[axis] = one_in(dice, 2) ? size : builder_size(builder, 2 * size);
+  if (selects && one_in(dice, 2))
+    return as_small_as(
+        NODE("index_select", OF(x, known_index(builder, wanted.shape[axis], size)), "dim=%d", axis),
+        x);
   const bool computed = one_in(dice, 3);
   const Tensor *index =
       builder_input(builder, one_in(dice, 2) ? SW_I64 : SW_I32, selects ? 1 : x->rank,
@@ -266,14 +299,20 @@ static Tensor *gather(Builder *builder, Tensor *x) {
   return as_small_as(NODE(selects ? "index_select" : "gather", OF(x, index), "dim=%d", axis), x);
 }
 
+// Writes once, or several times over one view, or to some neighbouring columns.
 static Tensor *write(Builder *builder, Tensor *x) {
   Dice *dice = builder->dice;
+  const bool columns = x->rank > 1 && one_in(dice, 4);
   Tensor *destination = one_in(dice, 2) ? view(builder, x) : x;
-  if (!destination) return NULL;
-  const Tensor *source = one_in(dice, 2) ? binary(builder, destination) //
-                                         : partner(builder, destination);
-  const Tensor *written = NODE("copy_", OF(destination, source), NONE);
-  EACH (tensor, builder->made) (*tensor)->small &= strcmp((*tensor)->base, x->base) != 0;
+  const Tensor *written = NULL;
+  for (int left = columns ? 2 + roll(dice, 3) : ONE_OF(dice, int, 1, 1, 2, 3); left; left--) {
+    if (columns) destination = NODE("select", OF(x), "dim=-1;index=%d", left - 1);
+    if (!destination) continue;
+    const Tensor *source = one_in(dice, columns ? 6 : 2) ? binary(builder, destination)
+                                                         : partner(builder, destination);
+    written = NODE("copy_", OF(destination, source), NONE);
+    EACH (tensor, builder->made) (*tensor)->small &= strcmp((*tensor)->base, x->base) != 0;
+  }
   return written ? x : NULL;
 }
 
@@ -291,9 +330,17 @@ static Tensor *reduce(Builder *builder, Tensor *x) {
   const char *op = WORD("sum", "sum", "mean", "amax", "amin");
   const Tensor *terms = *op == 'a' ? x : summable(builder, x, x->count <= 1 << 17);
   const bool normalises = one_in(dice, 3);
-  Tensor *result = NODE(op, OF(terms), "dims=%s;keepdim=%s",
-                        some_axes(builder, x, ONE_OF(dice, int, 1, 1, 1, 2, 2, 9)),
+  int64_t order[MAX_RANK];
+  builder_order(builder, order, x->rank);
+  const int count = (int)minimum(ONE_OF(dice, int, 1, 1, 1, 2, 2, 9), x->rank);
+  Tensor *result = NODE(op, OF(terms), "dims=%s;keepdim=%s", builder_list(builder, order, count),
                         normalises || one_in(dice, 2) ? "true" : "false");
+  // As in a layer norm's gradient, the other axes of the same terms are summed too.
+  if (result && normalises && count < x->rank && one_in(dice, 2)) {
+    const Tensor *columns =
+        NODE(op, OF(terms), "dims=%s", builder_list(builder, order + count, x->rank - count));
+    if (columns) (void)sw_graph_add_output(builder->graph, columns->name, NULL);
+  }
   return result && normalises ? NODE("sub", OF(x, result), NONE) : result;
 }
 

@@ -20,6 +20,16 @@ const char *const benchmark_graphs[20] = {
     "swin_shift_windows", "transpose_add_odd",  "unet_upsample_cat",
     "vit_patchify",       "yolo_focus"};
 
+const Target tiny_target = {.multiprocessors = 1,
+                            .threads = 1024,
+                            .blocks = 4,
+                            .registers = 64 << 10,
+                            .shared_bytes = 100 << 10,
+                            .block_shared_bytes = 99 << 10,
+                            .cache_bytes = 16 << 10,
+                            .megahertz = 1000,
+                            .copy_bytes_a_microsecond = 25000};
+
 void subject_free(Subject *subject) {
   sw_graph_free(subject->source);
   arena_free(&subject->arena);
@@ -96,6 +106,9 @@ void subject_random(Subject *subject, uint64_t seed, GraphScale scale, bool may_
   subject->options.blas = one_in(&dice, 2) && may_call_blas;
   subject->options.share_sizes = one_in(&dice, 4);
   subject->options.choice = one_in(&dice, 5) ? 0 : roll(&dice, 1000);
+  subject->options.departures =
+      one_in(&dice, 2) ? 0 : (unsigned)roll(&dice, EVERY_DEPARTURE + 1) | DEPART_JOIN;
+  subject->options.target = one_in(&dice, 3) ? &tiny_target : NULL;
 }
 
 const Program *subject_compile(Subject *subject) {

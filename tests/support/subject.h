@@ -18,13 +18,17 @@ typedef struct {
   const char *origin; // for messages
 } Subject;
 
+// So small a GPU that a few thousand points need serial loops, and pass through its cache.
+extern const Target tiny_target;
+
 // These resolve the graph, and fail the test if it is not valid. Each first frees what the subject
 // held, so one starts zeroed.
 void subject_parse(Subject *subject, const char *format, ...) PRINTF_LIKE(2, 3);
 void subject_load(Subject *subject, const char *name);       // from graphs/
 void subject_load_small(Subject *subject, const char *name); // at the sizes of its `# small:` line
 void subject_resize(Subject *subject, const char *dim, int64_t size);
-// With random options too: choice, phases, share_sizes and, if it `may_call_blas`, blas.
+// With random options too: choice, departures, target, phases, share_sizes and, if it
+// `may_call_blas`, blas.
 void subject_random(Subject *subject, uint64_t seed, GraphScale scale, bool may_call_blas);
 void subject_free(Subject *subject);
 

@@ -107,7 +107,7 @@ static sw_status run_kernels(Subject *subject, sw_device device, const int *buff
   Executable executable = {0};
   const LoadRequest request = {&subject->graph, program, &subject->compilation.source, buffer_of};
   must(subject, executable_load(arena, arena, device, &request, &executable, &subject->error));
-  const size_t bytes = executable.workspace_bytes;
+  const size_t bytes = executable.workspace.bytes;
   char *workspace = memset(malloc(bytes + 1), STALE, bytes);
   const Arguments arguments = {tensors,
                                .options.workspace = mirror(subject, device, workspace, bytes)};

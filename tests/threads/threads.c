@@ -1,6 +1,7 @@
 // Many threads prepare and launch at once. CI runs this under ThreadSanitizer too, where Criterion
 // cannot start, so it is a plain program.
 #include "runtime/modules.h"
+#include "support/allocation.h"
 
 #include <pthread.h>
 #include <stdatomic.h>
@@ -79,6 +80,47 @@ static void *reverse(void *context) {
   return NULL;
 }
 
+enum { LAYOUTS = 100000, FIRST_LAYOUTS = 3000, MAX_PLANS = 8 };
+static atomic_long layouts_met;
+static long layouts_to_meet;
+
+// Every other call has new strides. Those between share a few plans, which come and go.
+static void *meet_layouts(void *context) {
+  Worker *worker = context;
+  for (int at = 0; at < MOST; at++) worker->x[at] = (float)(at + worker->number);
+  for (long number; (number = layouts_met++) < 2 * layouts_to_meet;) {
+    const long layout = number % 2 ? number / 2 : number % 24;
+    const int64_t down = layout % 400, across = layout / 400;
+    const sw_layout strided = {SW_F32, 2, LIST(2, 2), LIST(down, across), 0};
+    const sw_layout dense = {SW_F32, 2, LIST(2, 2), NULL, 0};
+    const sw_tensor inputs[] = {{worker->x, sizeof worker->x, CPU, strided},
+                                {worker->x, sizeof worker->x, CPU, dense}};
+    const sw_plan *plan;
+    expect(!sw_function_plan(function, inputs, 2, &plan, NULL), "a layout gets a plan");
+    sw_tensor output = {worker->out, sizeof worker->out, CPU,
+                        sw_plan_output(plan, 0)->tensor.layout};
+    worker->wrong += sw_function_call(function, inputs, 2, &output, 1, NULL, NULL, NULL) ||
+                     worker->out[3] != worker->x[down + across] + worker->x[3];
+    sw_plan_release(plan);
+  }
+  return NULL;
+}
+
+static const sw_program *program;
+
+static void *emit_levels(void *context) {
+  Worker *worker = context;
+  for (int turn = 0; turn < 5; turn++) {
+    const char *text;
+    const sw_format level = (sw_format)(SW_FORMAT_GRAPH + (turn + worker->number) % 5);
+    worker->wrong += sw_program_emit(program, 0, level, &text, NULL, NULL) || !strstr(text, "out");
+  }
+  sw_plan *plan;
+  worker->wrong += sw_program_load(program, CPU, &plan, NULL) != SW_OK;
+  sw_plan_free(plan);
+  return NULL;
+}
+
 static void run_workers(void *(*work)(void *), const char *what) {
   static Worker workers[THREADS];
   pthread_t threads[THREADS];
@@ -145,9 +187,20 @@ static void fork_while_compiling(void) {
   puts("A process forks while its threads compile.");
 }
 
-static void start(const char *text) {
+// The interpreter's plans need no compiler, and are cached as any others are.
+static void meet_many_layouts(void) {
+  layouts_to_meet = FIRST_LAYOUTS;
+  run_workers(meet_layouts, "Threads share a bounded function.");
+  const size_t warm = allocation_bytes_in_use();
+  layouts_to_meet = LAYOUTS;
+  run_workers(meet_layouts, "They meet 100,000 layouts.");
+  // Each thread may have kept one plan past the bound.
+  expect(allocation_bytes_in_use() <= warm + THREADS * (64 << 10), "memory is flat");
+}
+
+static void start(const char *text, const sw_prepare_options *options) {
   expect(!sw_graph_parse(text, strlen(text), &graph, NULL) &&
-             !sw_function_create(graph, NULL, &function, NULL),
+             !sw_function_create(graph, options, &function, NULL),
          "the graph is read");
 }
 
@@ -157,12 +210,20 @@ static void finish(void) {
 }
 
 int main(void) {
-  start(transpose_add);
+  start(transpose_add, NULL);
   run_workers(prepare_and_call, "Threads prepare plans and share a function.");
   expect(module_compile_count() <= SIZES, "no text is compiled twice");
+  expect(!sw_compile(graph, "sm_90", NULL, 0, NULL, &program, NULL), "a program is compiled");
+  run_workers(emit_levels, "Threads read and load one program.");
+  sw_program_free(program);
   finish();
 
-  start(reverse_in_place);
+  const sw_prepare_options bounded = {sizeof bounded, {SW_DEVICE_EAGER, 0}, .max_plans = MAX_PLANS};
+  start(transpose_add, &bounded);
+  meet_many_layouts();
+  finish();
+
+  start(reverse_in_place, NULL);
   const sw_prepare_options options = {sizeof options, .device = CPU};
   expect(!sw_prepare(graph, NULL, 0, &options, &reversal, NULL), "the plan is prepared");
   run_workers(reverse, "Threads share a plan that needs a workspace.");

@@ -114,10 +114,12 @@ static Actions list_actions(Machine *machine) {
     if (statement->kind == STATEMENT_BEGIN && serial) {
       DEMAND(machine, begin < 0, "its loops do not pair up");
       begin = at;
+      PUSH(&machine->arena, actions, (Action){statement, serial, turn});
     } else if (statement->kind == STATEMENT_END && serial) {
       DEMAND(machine, begin >= 0, "its loops do not pair up");
       turn = (turn + 1) % nest_settings(nest, serial);
-      *(turn ? &at : &begin) = turn ? begin : -1;
+      if (turn) at = begin - 1;
+      begin = -1;
     } else {
       PUSH(&machine->arena, actions, (Action){statement, begin < 0 ? 0 : serial, turn});
     }
@@ -126,11 +128,27 @@ static Actions list_actions(Machine *machine) {
   return actions;
 }
 
+static int64_t count_results(const Machine *machine, int value) {
+  return nest_settings(machine->nest, nest_result_parts(machine->nest, value));
+}
+
+// Empties a thread's totals: all of them, or those that a turn of the serial loop starts afresh.
+static void empty_totals(Machine *machine, Thread *thread, bool all) {
+  const Nest *nest = machine->nest;
+  for (int at = 0; at < nest->body.values.count; at++) {
+    if (nest->body.values.items[at].kind != VALUE_REDUCE || !(all || nest_restarts(nest, at)))
+      continue;
+    const int64_t results = count_results(machine, at);
+    thread->totals[at] = NEW(&machine->block_arena, Token, results);
+    for (int64_t result = 0; result < results; result++) thread->totals[at][result] = ZERO;
+  }
+}
+
 // Returns the parts that every statement can see.
 static Mask start_threads(Machine *machine, int64_t block) {
   Arena *arena = &machine->block_arena;
   const Nest *nest = machine->nest;
-  const int64_t results = nest_settings(nest, machine->result_parts);
+  if (nest->backward) block = nest->blocks - 1 - block;
   machine->threads = NEW(arena, Thread, machine->kernel->threads);
   machine->bound = 0;
   for (int index = 0; index < machine->kernel->threads; index++) {
@@ -145,11 +163,8 @@ static Mask start_threads(Machine *machine, int64_t block) {
     for (int at = 0; at < nest->windows.count; at++)
       if (!nest->windows.items[at].shared)
         thread->windows[at] = NEW(arena, Token, maximum(nest->windows.items[at].slots, 0));
-    for (int at = 0; at < nest->body.values.count; at++) {
-      if (nest->body.values.items[at].kind != VALUE_REDUCE) continue;
-      thread->totals[at] = NEW(arena, Token, results);
-      for (int64_t result = 0; result < results; result++) thread->totals[at][result] = ZERO;
-    }
+    empty_totals(machine, thread, true);
+    thread->kept = NEW(arena, Token *, nest->body.values.count);
   }
   return machine->bound;
 }
@@ -165,9 +180,10 @@ static void combine(Machine *machine, const Statement *statement, int64_t result
   for (int apart = statement->spacing; apart < minimum(span, WARP); apart *= 2) {
     memcpy(before, totals, sizeof before);
     for (int at = 0; at < threads; at++)
-      totals[at] = token_add(before[at], (at ^ apart) < threads ? before[at ^ apart] : JUNK);
+      totals[at] = join_totals(machine, value->accumulator, before[at],
+                               (at ^ apart) < threads ? before[at ^ apart] : JUNK);
   }
-  const int bytes = dtype_size(machine->graph->nodes.items[value->node].computing);
+  const int bytes = dtype_size(value->accumulator);
   const int step = (int)maximum(statement->spacing, WARP);
   const int64_t scratch = nest->scratch_offset + nest->threads * result * bytes;
   for (int at = 0; span > WARP && at < threads; at++)
@@ -176,8 +192,9 @@ static void combine(Machine *machine, const Statement *statement, int64_t result
     Token *total = &machine->threads[at].totals[statement->target][result];
     *total = span > WARP ? ZERO : totals[at];
     for (int apart = 0; span > WARP && apart < span; apart += step)
-      *total = token_add(
-          *total, shared_read(machine, scratch + ((at & ~(span - step)) + apart) * bytes, bytes));
+      *total = join_totals(
+          machine, value->accumulator, *total,
+          shared_read(machine, scratch + ((at & ~(span - step)) + apart) * bytes, bytes));
   }
 }
 
@@ -190,7 +207,8 @@ static void run_collective(Machine *machine, const Statement *statement) {
   DEMAND(machine, machine->kernel->synchronizes, "its threads cannot wait for one another");
   machine->phase++;
   if (statement->kind == STATEMENT_COMBINE) {
-    for (int64_t at = 0; at < nest_settings(machine->nest, machine->result_parts); at++)
+    (void)ITEM(machine, machine->nest->body.values, statement->target);
+    for (int64_t at = 0; at < count_results(machine, statement->target); at++)
       combine(machine, statement, at);
     return;
   }
@@ -208,7 +226,10 @@ static void run_action(Machine *machine, const Action *action, Mask visible) {
     machine->parts[part] = turn % part_size(machine->nest, part);
     turn /= part_size(machine->nest, part);
   }
+  machine->statement = statement;
   machine->in_pass = statement->kind != STATEMENT_MOVE;
+  if (statement->kind == STATEMENT_BEGIN)
+    empty_totals(machine, &machine->threads[machine->thread], false);
   if (statement->kind == STATEMENT_MOVE) run_move(machine, statement->target);
   if (statement->kind == STATEMENT_ACCUMULATE || statement->kind == STATEMENT_STORE)
     run_pass(machine, statement);
@@ -239,7 +260,6 @@ static Actions enter_nest(Machine *machine, const Nest *nest) {
   EACH (part, nest->parts) (void)ITEM(machine, nest->loops, part->loop);
   machine->atoms = NEW(&machine->arena, struct Known, nest->atoms.count);
   machine->values = NEW(&machine->arena, struct Known, nest->body.values.count);
-  machine->result_parts = nest_parts(nest, PART_UNROLLED) & ~nest_reducing_parts(nest);
   return list_actions(machine);
 }
 

@@ -6,7 +6,7 @@
 
 typedef struct {
   int64_t parts[MAX_PARTS], number;
-  Token **windows, **totals; // its registers, for each window and each value
+  Token **windows, **totals, **kept; // its registers, for each window and each value
 } Thread;
 
 // A copy to shared memory, which lands at the next barrier.
@@ -15,6 +15,11 @@ typedef struct {
   int bytes;
   Token token;
 } Landing;
+
+// A compound total: of one term, `first`, if `second` is junk; else of two totals.
+typedef struct {
+  Token first, second, finished;
+} Compound;
 
 typedef struct {
   Arena arena, block_arena;
@@ -25,6 +30,8 @@ typedef struct {
   const Code *codes; // to run in place of the nests, or NULL
   bool backward;     // blocks and threads run last first
   Cells memory;
+  Table compound_index;
+  VECTOR(Compound) compounds;
 
   const Kernel *kernel;
   const Nest *nest;
@@ -36,7 +43,8 @@ typedef struct {
 
   // The current scope.
   int64_t parts[MAX_PARTS], scope;
-  Mask bound, result_parts;
+  Mask bound;
+  const Statement *statement;
   bool in_pass;
   int depth;
   struct Known {
@@ -68,12 +76,18 @@ void decode(Machine *machine, const IntVector *parts, int64_t number, int64_t co
 int64_t fit(Machine *machine, int64_t number, int bits);
 int64_t form_value(Machine *machine, Form form, int bits);
 bool guards_hold(Machine *machine, const Guards *guards);
-Token window_read(Machine *machine, int window, int64_t slot);
-void window_write(Machine *machine, int window, int64_t slot, Token token);
+Token window_read(Machine *machine, int index, int64_t slot);
+void window_write(Machine *machine, int index, int64_t slot, Token token);
 void run_pass(Machine *machine, const Statement *statement);
 
+// machine_totals.c
+Token total_of_term(Machine *machine, sw_dtype accumulator, Token term);
+Token join_totals(Machine *machine, sw_dtype accumulator, Token a, Token b);
+// The sum of the terms that the graph's reduction is to have.
+Token finish_total(Machine *machine, sw_dtype accumulator, Token total);
+
 // machine_moves.c
-void run_move(Machine *machine, int window);
+void run_move(Machine *machine, int index);
 
 // machine_code.c
 void run_code(Machine *machine, const Kernel *kernel, const Code *code);

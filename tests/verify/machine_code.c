@@ -12,7 +12,8 @@ typedef struct {
 } Held;
 
 typedef struct {
-  int next; // instruction
+  int next;     // instruction
+  bool follows; // it has waited for the kernels before
   Held *variables;
   Token **arrays;
   VECTOR(Landing) in_flight;
@@ -61,8 +62,9 @@ static Token token_of(Held value) {
 
 static Held converted(Held value, sw_dtype dtype) {
   if (value.dtype == dtype) return value;
-  if (value.known) return number(dtype, number_cast(dtype, value.dtype, value.number).integer);
-  return unknown(dtype, token_join(100 + dtype, value.token));
+  if (value.known && !dtype_is_compound(dtype) && !dtype_is_compound(value.dtype))
+    return number(dtype, number_cast(dtype, value.dtype, value.number).integer);
+  return unknown(dtype, token_join(100 + dtype, token_of(value)));
 }
 
 // ---- Integers ----
@@ -186,6 +188,7 @@ static void move(const Run *run, const Instruction *given) {
                     *pointer = in_sight(run, given->pointer);
   SURE(pointer->opcode == CODE_POINTER && (pointer->written || given->opcode != CODE_STORE),
        "it is not a pointer that it may use");
+  SURE(run->runner->follows, "an earlier kernel may still be using the memory");
   const int index = run->buffers[given->pointer];
   const Buffer *buffer = &machine->program->buffers.items[index];
   const int size = dtype_size(pointer->dtype), bytes = given->count * size;
@@ -214,17 +217,34 @@ static void move(const Run *run, const Instruction *given) {
 
 // ---- One thread ----
 
+static Token token_of_application(Function function, const Token *tokens) {
+  const bool commutes = function == FUNCTION_ADD || function == FUNCTION_MUL;
+  const Token both = commutes ? token_add(*tokens, tokens[1]) : token_join(*tokens, tokens[1]);
+  return token_join(token_join(200 + function, both), tokens[2]);
+}
+
+static bool is_division(const Run *run, const Instruction *given) {
+  return given->function == FUNCTION_SHARED_DIV &&
+         token_of(held(run, given->operands[2])) ==
+             token_of_application(FUNCTION_DIVISOR,
+                                  (Token[]){token_of(held(run, given->operands[1])), 2, 2});
+}
+
+// Two spellings of one function give one token.
 static Held apply(const Run *run, const Instruction *given) {
   SURE((unsigned)given->function < FUNCTION_COUNT, "it is not a function");
-  const FunctionRow *row = &function_rows[given->function];
+  const Function function = is_division(run, given) ? FUNCTION_DIV : given->function;
+  const FunctionRow *row = &function_rows[function];
+  const sw_dtype dtype = held(run, given->operands[row->operand_count - 1]).dtype;
+  const bool widens = row->traits & HAS_NARROW && (dtype == SW_F16 || dtype == SW_BF16);
   Token tokens[3] = {2, 2, 2};
-  Held last = {0};
-  for (int at = 0; at < row->operand_count; at++)
-    tokens[at] = token_of(last = held(run, given->operands[at]));
-  const bool commutes = given->function == FUNCTION_ADD || given->function == FUNCTION_MUL;
-  const Token both = commutes ? token_add(*tokens, tokens[1]) : token_join(*tokens, tokens[1]);
-  return unknown(row->traits & GIVES_BOOL ? SW_BOOL : last.dtype,
-                 token_join(token_join(200 + given->function, both), tokens[2]));
+  for (int at = 0; at < row->operand_count; at++) {
+    const Held operand = held(run, given->operands[at]);
+    tokens[at] = token_of(widens && operand.dtype == dtype ? converted(operand, SW_F32) : operand);
+  }
+  const Token token = token_of_application(function, tokens);
+  if (widens) return converted(unknown(SW_F32, token), dtype);
+  return unknown(row->traits & GIVES_BOOL ? SW_BOOL : dtype, token);
 }
 
 static Held compute(const Run *run, const Instruction *given) {
@@ -258,6 +278,7 @@ static void take_effect(const Run *run, const Instruction *given) {
     write_array(run, given->array, slot, unknown(total.dtype, token_add(total.token, term)));
     break;
   }
+  case CODE_FOLLOW: run->runner->follows = true; break;
   case CODE_WAIT:
     EACH (landing, run->runner->in_flight)
       shared_write(run->machine, landing->byte, landing->bytes, landing->token);
@@ -330,7 +351,8 @@ static void run_block(Run *run, const Kernel *kernel) {
   machine->shared = NEW(arena, Token, kernel->shared_bytes);
   Runner *runners = NEW(arena, Runner, kernel->threads);
   for (int thread = 0; thread < kernel->threads; thread++)
-    runners[thread] = (Runner){.next = 1, NEW(arena, Held, count), NEW(arena, Token *, count)};
+    runners[thread] =
+        (Runner){.next = 1, .variables = NEW(arena, Held, count), NEW(arena, Token *, count)};
   for (int stop = -1; stop; machine->phase++) {
     stop = -1;
     for (int turn = 0; turn < kernel->threads; turn += WARP) {

@@ -150,13 +150,24 @@ static int64_t slot_of(Machine *machine, const Access *access) {
 
 // ---- Values ----
 
+static int64_t setting_of(Machine *machine, Mask parts) {
+  DEMAND(machine, !(parts & ~machine->bound), "a part is used outside its loop");
+  int64_t slot = 0;
+  EACH_BIT (part, parts) slot = slot * part_size(machine->nest, part) + machine->parts[part];
+  return slot;
+}
+
+static Token *kept_of(Machine *machine, int index) {
+  const Mask unrolled = nest_parts(machine->nest, PART_UNROLLED);
+  Token **kept = &machine->threads[machine->thread].kept[index];
+  if (!*kept) *kept = NEW(&machine->block_arena, Token, nest_settings(machine->nest, unrolled));
+  return *kept + setting_of(machine, unrolled);
+}
+
 static Token *total_of(Machine *machine, int index) {
   DEMAND(machine, ITEM(machine, machine->nest->body.values, index)->kind == VALUE_REDUCE,
          "a total is not declared");
-  DEMAND(machine, !(machine->result_parts & ~machine->bound), "a part is used outside its loop");
-  int64_t slot = 0;
-  EACH_BIT (part, machine->result_parts)
-    slot = slot * part_size(machine->nest, part) + machine->parts[part];
+  const int64_t slot = setting_of(machine, nest_result_parts(machine->nest, index));
   return &machine->threads[machine->thread].totals[index][slot];
 }
 
@@ -189,6 +200,7 @@ static Token gather(Machine *machine, const Node *node, const Value *value) {
 static Token compute_value(Machine *machine, int index) {
   const Value *value = &machine->nest->body.values.items[index];
   const Node *node = ITEM(machine, machine->graph->nodes, value->node);
+  if (nest_has_kept(machine->nest, machine->statement, index)) return *kept_of(machine, index);
   if (value->kind == VALUE_LOAD)
     return window_read(machine, load_access(machine->nest, value)->window,
                        slot_of(machine, load_access(machine->nest, value)));
@@ -200,20 +212,24 @@ static Token compute_value(Machine *machine, int index) {
   Token operands[3] = {0};
   int count = 1;
   switch (node->kind) {
+  case NODE_WRITE:
   case NODE_REMAP: return value_token(machine, value->operands[0].value);
   case NODE_CAT: return choose(machine, node, value);
-  case NODE_GATHER: return gather(machine, node, value);
+  case NODE_GATHER:
+    return value->operand_count == 1 ? value_token(machine, value->operands->value)
+                                     : gather(machine, node, value);
   case NODE_IOTA:
-    operands[0] = (Token)form_value(machine, value->coordinates[0], machine->nest->index_bits) + 2;
-    break;
+    return token_of_iota(node,
+                         form_value(machine, value->coordinates[0], machine->nest->index_bits));
   case NODE_CONSTANT:
   case NODE_POINTWISE:
     for (count = 0; count < value->operand_count; count++)
       operands[count] = value_token(machine, value->operands[count].value);
     break;
   default:
-    operands[0] =
-        value->kind == VALUE_REDUCE ? *total_of(machine, index) : term_token(machine, value);
+    operands[0] = value->kind == VALUE_REDUCE
+                      ? finish_total(machine, value->accumulator, *total_of(machine, index))
+                      : term_token(machine, value);
   }
   return token_of_node(node, operands, count);
 }
@@ -229,19 +245,38 @@ static Token value_token(Machine *machine, int index) {
   return machine->values[index].value;
 }
 
+static bool is_partial_result(Machine *machine, int index) {
+  const Value *value = ITEM(machine, machine->nest->body.values, index);
+  return value->kind == VALUE_LOAD &&
+         ITEM(machine, machine->program->buffers, value->buffer)->partials;
+}
+
 void run_pass(Machine *machine, const Statement *statement) {
   const Nest *nest = machine->nest;
   EACH_SETTING (machine, statement->unrolled) {
     if (!guards_hold(machine, &statement->guards)) continue;
+    EACH (value, statement->keeps) {
+      const Token token = value_token(machine, *value);
+      *kept_of(machine, *value) = token;
+    }
     EACH (target, statement->targets) {
       if (statement->kind == STATEMENT_ACCUMULATE) {
         Token *total = total_of(machine, *target);
-        *total = token_add(*total, term_token(machine, &nest->body.values.items[*target]));
+        const Value *value = &nest->body.values.items[*target];
+        DEMAND(machine,
+               !dtype_is_compound(value->accumulator) ||
+                   machine->graph->nodes.items[value->node].function == FUNCTION_ADD,
+               "compound totals can only be added");
+        Token term = term_token(machine, value);
+        if (!is_partial_result(machine, value->operands->value))
+          term = total_of_term(machine, value->accumulator, term);
+        *total = join_totals(machine, value->accumulator, *total, term);
         continue;
       }
       const Store *store = ITEM(machine, nest->body.stores, *target);
-      const Token token =
-          store->partial ? *total_of(machine, store->value) : value_token(machine, store->value);
+      const Token token = ITEM(machine, nest->body.values, store->value)->partial
+                              ? *total_of(machine, store->value)
+                              : value_token(machine, store->value);
       window_write(machine, store_access(machine->nest, store)->window,
                    slot_of(machine, store_access(machine->nest, store)), token);
     }

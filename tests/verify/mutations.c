@@ -288,10 +288,66 @@ static bool unchecked_gather(Mutator *mutator) {
 }
 
 static bool value_kind(Mutator *mutator) {
-  Store *store = ANY(mutator->nest->body.stores);
-  if (!ROLL(4)) return SET(store->partial, !store->partial);
   FIND(value, mutator->nest->body.values, value->kind == VALUE_REDUCE);
-  return SET(value->kind, VALUE_COMPUTE);
+  return ROLL(2) ? SET(value->kind, VALUE_COMPUTE) : SET(value->partial, !value->partial);
+}
+
+// A compound total is given to a sum that lacks its formula, or taken from one that has it.
+static bool accumulator(Mutator *mutator) {
+  FIND(value, mutator->nest->body.values, value->kind == VALUE_REDUCE);
+  const sw_dtype other = ONE_OF(mutator->dice, sw_dtype, SW_F32, DTYPE_MOMENTS, DTYPE_EXPONENTIALS);
+  return other != value->accumulator && SET(value->accumulator, other);
+}
+
+static bool term_digits(Mutator *mutator) {
+  Body *body = &mutator->nest->body;
+  if (!(body->whole | body->partial)) return false;
+  Mask *digits = ROLL(2) ? &body->whole : &body->partial;
+  return SET(*digits, *digits ^ bit(ROLL(body->digit_count)));
+}
+
+// Moves every address that has the form's terms, as a mistake in that index would.
+static void shift_loads(Mutator *mutator, int64_t amount) {
+  Nest *nest = mutator->nest;
+  EACH (window, nest->windows)
+    if (!window->writes) (void)SET(window->address, form_shift(window->address, amount));
+  EACH (value, nest->body.values)
+    if (value->kind == VALUE_LOAD) (void)SET(value->element, form_shift(value->element, amount));
+}
+
+// An index is said to be one more or less than it is, and is read as such.
+static bool known_index(Mutator *mutator) {
+  Body *body = &mutator->nest->body;
+  FIND(gather, body->values, kind_of(mutator, gather) == NODE_GATHER && gather->operand_count == 1);
+  const Node *nodes = mutator->graph->nodes.items, *node = &nodes[gather->node];
+  Value *index = &body->values.items[gather->known_index];
+  if (!index->known) return false;
+  const int step = 2 * ROLL(2) - 1;
+  Known *known = COPY(mutator->arena, Known, index->known, 1);
+  Form *coordinates = COPY(mutator->arena, Form, gather->operands->coordinates, node->layout.rank);
+  coordinates[node->axis] = known->numerator = form_shift(known->numerator, step);
+  shift_loads(mutator, step * nodes[node->operands[0]].layout.strides[node->axis]);
+  return SET(index->known, known) && SET(gather->operands->coordinates, coordinates);
+}
+
+// Two stores of one window take each other's column, or the same one.
+static bool neighbouring_stores(Mutator *mutator) {
+  Nest *nest = mutator->nest;
+  Access *access = &nest->store_accesses[ROLL(nest->body.stores.count)];
+  FIND(store, nest->body.stores,
+       store_access(nest, store) != access && store_access(nest, store)->window == access->window);
+  Access *other = store_access(nest, store);
+  const Form column = access->column;
+  return SET(access->column, other->column) && (ROLL(2) || SET(other->column, column));
+}
+
+// A value is taken from the write before the one that the graph names.
+static bool earlier_write(Mutator *mutator) {
+  Body *body = &mutator->nest->body;
+  FIND(write, body->values, kind_of(mutator, write) == NODE_WRITE);
+  FIND(other, body->values,
+       other < write && other->node < write->node && form_equal(other->element, write->element));
+  return SET(write->operands->value, (int)(other - body->values.items));
 }
 
 // ---- Statements ----
@@ -331,6 +387,14 @@ static bool merged_passes(Mutator *mutator) {
   return DROP(nest->statements, at);
 }
 
+// A pass keeps a value that it cannot have yet, or one that a later turn would need afresh.
+static bool wrong_keeping(Mutator *mutator) {
+  FIND(statement, mutator->nest->statements, statement->kind == STATEMENT_ACCUMULATE);
+  (void)DETACH(statement->keeps);
+  PUSH(mutator->arena, statement->keeps, ROLL(mutator->nest->body.values.count));
+  return true;
+}
+
 static bool wrong_combine(Mutator *mutator) {
   FIND(statement, mutator->nest->statements, statement->kind == STATEMENT_COMBINE);
   if (!ROLL(3))
@@ -353,7 +417,6 @@ static bool wrong_pass(Mutator *mutator) {
 static bool loop_counter(Mutator *mutator) {
   Loop *loop = ANY(mutator->nest->loops);
   if (!loop) return false;
-  if (!ROLL(6)) return SET(loop->reduces, !loop->reduces);
   return ROLL(3) ? disturb(mutator, ROLL(2) ? &loop->parts : &loop->digits) : NUDGE(loop->size);
 }
 
@@ -467,9 +530,10 @@ const Mutation mutations[] = {
     M(index_atom), M(narrowed_index), M(short_index), M(dropped_guard), M(wrong_guard),
     M(stray_guard), M(wider_vector), M(window_size), M(wrong_rows), M(window_flag), M(clip),
     M(shared_layout), M(wrong_operand), M(wrong_buffer), M(certificate), M(cat_boundary),
-    M(unchecked_gather), M(value_kind), M(missing_barrier), M(dropped_combine),
+    M(unchecked_gather), M(value_kind), M(accumulator), M(term_digits), M(known_index),
+    M(neighbouring_stores), M(earlier_write), M(missing_barrier), M(dropped_combine),
     M(dropped_statement), M(moved_statement), M(repeated_statement), M(merged_passes),
-    M(wrong_combine), M(wrong_pass), M(loop_counter), M(counter_size), M(part_role), M(launch),
+    M(wrong_keeping), M(wrong_combine), M(wrong_pass), M(loop_counter), M(counter_size), M(part_role), M(launch),
     MOVING(reordered_steps), MOVING(dropped_step), MOVING(dropped_nest), MOVING(merged_steps),
     M(overlapping_workspace), M(buffer_facts), M(matrix)};
 // clang-format on

@@ -1,5 +1,6 @@
 // The graph's meaning in tokens, a node at a time, from the definitions in ir/graph/graph.h.
 #include "base/integer.h"
+#include "eager/arithmetic.h"
 #include "tokens.h"
 
 #include <string.h>
@@ -8,9 +9,55 @@ Token token_of_input(int node, int64_t element) {
   return token_join((Token)node + 2, (Token)element + 2);
 }
 
+enum { NUMBER_MARK = 0xC0FFEE };
+
+Token token_of_number(sw_dtype dtype, Number number) {
+  const sw_dtype word = dtype_is_real(dtype) ? SW_F32 : SW_I32;
+  uint32_t bits;
+  number_store(word, &bits, number_cast(word, dtype, number));
+  if (number_load(word, &bits).integer != number.integer)
+    return token_join(2 + dtype, scramble((Token)number.integer) | 2);
+  return (Token)NUMBER_MARK << 40 | (Token)dtype << 32 | bits;
+}
+
+static bool number_in(Token token, sw_dtype wanted, Number *number) {
+  const sw_dtype dtype = (sw_dtype)(token >> 32 & 0xff);
+  if (token >> 40 != NUMBER_MARK || (int)dtype >= DTYPE_COUNT) return false;
+  *number = number_cast(
+      wanted, dtype,
+      number_load(dtype_is_real(dtype) ? SW_F32 : SW_I32, &(uint32_t){(uint32_t)token}));
+  return true;
+}
+
+int64_t token_index(Token token) {
+  Number number;
+  if (number_in(token, SW_I64, &number)) return number.integer;
+  return (int64_t)(token >> 8 & ((1u << token % 12) - 1)) - (token % 97 == 0);
+}
+
+Token token_of_iota(const Node *node, int64_t along) {
+  return token_of_number(
+      SW_I64, (Number){(int64_t)((Token)node->start + (Token)node->step * (Token)along)});
+}
+
+static bool work_out(const Node *node, const Token *operands, int count, Token *token) {
+  const bool chooses = node->function == FUNCTION_WHERE;
+  Number x[3] = {0};
+  for (int at = 0; at < count; at++)
+    if (!number_in(operands[at], chooses && !at ? SW_BOOL : node->computing, &x[at])) return false;
+  const Number result = chooses ? x[x->integer ? 1 : 2]
+                                : arithmetic_apply(node->function, node->computing, x[0], x[1]);
+  const sw_dtype given =
+      function_rows[node->function].traits & GIVES_BOOL ? SW_BOOL : node->computing;
+  *token = token_of_number(node->dtype, number_cast(node->dtype, given, result));
+  return true;
+}
+
 Token token_of_node(const Node *node, const Token *operands, int count) {
-  const Token salt = node->kind == NODE_CONSTANT ? (Token)node->constant.integer : 0;
-  Token token = scramble(salt + 2) + (node->kind << 24 | node->function << 16 | node->dtype);
+  if (node->kind == NODE_CONSTANT) return token_of_number(node->dtype, node->constant);
+  Token token;
+  if (node->kind == NODE_POINTWISE && work_out(node, operands, count, &token)) return token;
+  token = scramble(2) + (node->kind << 24 | node->function << 16 | node->dtype);
   for (int at = 0; at < count; at++) token = token_join(token, operands[at]);
   return token;
 }
@@ -119,7 +166,7 @@ static Token evaluate(const Reference *reference) {
   switch (node->kind) {
   case NODE_WRITE: return read_operand(reference, 1, reference->at);
   case NODE_CONSTANT: return token_of_node(node, NULL, 0);
-  case NODE_IOTA: return token_of_node(node, &(Token){(Token)reference->at[0] + 2}, 1);
+  case NODE_IOTA: return token_of_iota(node, reference->at[0]);
   case NODE_REDUCE:
   case NODE_MATMUL: return token_of_node(node, &(Token){add_terms(reference)}, 1);
   case NODE_POINTWISE:

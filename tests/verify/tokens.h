@@ -27,14 +27,15 @@ static inline Token token_add(Token a, Token b) {
   return a == JUNK || b == JUNK ? JUNK : a + b - ZERO;
 }
 
-// The number that it stands for as an index. Some are bad for any size of axis, and some are not.
-static inline int64_t token_index(Token token) {
-  return (int64_t)(token >> 8 & ((1u << token % 12) - 1)) - (token % 97 == 0);
-}
+// The number that it stands for as an index. Where it comes from an input, some are bad for any
+// size of axis, and some are not.
+int64_t token_index(Token token);
 
+// What comes from no input is worked out, and its token holds the number, if that takes 32 bits.
+Token token_of_number(sw_dtype dtype, Number number);
 Token token_of_input(int node, int64_t element);
-// Of a constant, an iota at `operands[0]`, a pointwise op, or a reduction whose terms add up to
-// `operands[0]`.
+Token token_of_iota(const Node *node, int64_t along);
+// Of a constant, a pointwise op, or a reduction whose terms add up to `operands[0]`.
 Token token_of_node(const Node *node, const Token *operands, int count);
 
 typedef struct {

@@ -124,7 +124,7 @@ Test(witnesses, a_narrowed_address_shows_a_value_that_does_not_fit) {
 
 Test(witnesses, a_misaligned_vector_shows_its_address) {
   negate("shape: [100000], offset: 4, storage: 100008");
-  subject.options.effort = EFFORT_TUNED;
+  subject.options.effort = EFFORT_FULL;
   Window *window = load_window(first_nest());
   cr_assert_gt(window->width, 1);
   window->address.constant++;

@@ -85,10 +85,12 @@ def _ask(condition: Term, index: Term, size: int) -> Point | None:
     texts = f"+{speller.number(index)}", speller.condition(condition)  # The sign makes a condition a number.
     ranges = tuple((speller.number(each), *range_under(condition, each)) for each in speller.variables)
     try:
-        witness = _prove(texts[0], size, texts[1:], ranges, WORK_CAP)
+        _, _, witness, _, part_at_fault = _prove(texts[0], size, texts[1:], ranges, WORK_CAP, 64, False)
     except (Error, OverflowError) as error:
         limited = isinstance(error, Error) and error.code in ("unproved", "limit")
         raise Undecided("the prover reached its limit" if limited else "a part may not fit 64 bits") from error
+    if part_at_fault:
+        raise Undecided("a part may not fit 64 bits")
     return None if witness is None else dict(zip(speller.variables, witness, strict=True))
 
 

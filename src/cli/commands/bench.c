@@ -2,6 +2,7 @@
 #include "cli/commands/compiled.h"
 #include "cli/commands/execution.h"
 #include "cli/files/random_data.h"
+#include "stridewise_unstable.h"
 
 #include <limits.h>
 #include <math.h>
@@ -109,19 +110,19 @@ static bool measure_graph(Invocation *call, const char *path, sw_device device, 
   double us = 0;
   if (!median_time(call, execution_launch, &execution, &us)) return false;
 
-  const sw_inspection *inspection = compiled.inspection;
-  const double floor_us = inspection->needed_bytes / rate;
+  const sw_program *program = compiled.program;
+  const double floor_us = program->needed_bytes / rate;
   double predicted_us = 0;
-  for (int k = 0; k < inspection->step_count; k++)
-    predicted_us += inspection->steps[k].microseconds;
+  for (int k = 0; k < program->step_count; k++) predicted_us += program->steps[k]->microseconds;
   put(call, row, "us", real_json(us));
   put(call, row, "first_call_ms", real_json(first_call_ms));
   put(call, row, "prepare_ms", real_json(prepare_ms));
-  put(call, row, "bytes", json_integer((json_int_t)inspection->needed_bytes));
+  put(call, row, "bytes", json_integer((json_int_t)program->needed_bytes));
+  put(call, row, "moved_bytes", json_integer((json_int_t)program->moved_bytes));
   put(call, row, "floor_us", real_json(floor_us));
   put(call, row, "efficiency", real_json(floor_us > 0 ? floor_us / us : 0));
   put(call, row, "predicted_us", real_json(predicted_us));
-  put(call, row, "steps", json_integer(inspection->step_count));
+  put(call, row, "steps", json_integer(program->step_count));
   return true;
 }
 
@@ -197,7 +198,7 @@ const Command bench_command = {
     .summary = "Time graphs on the GPU, beside a device copy",
     .least_operands = 1,
     .most_operands = INT_MAX,
-    .flags = {compile_flags},
+    .flags = {launch_flags},
     .run = bench,
     .print = print,
     .prints_on_failure = true,

@@ -5,15 +5,30 @@
 
 enum { MOST_NAMES_PRINTED = 24 };
 
-static void release_inspection(void *inspection) { sw_inspection_free(inspection); }
+static void release_program(void *program) { sw_program_free(program); }
+
+bool compile_graph(Invocation *call, const sw_graph *graph, const char *target,
+                   const sw_program **program) {
+  const sw_prepare_options options = {
+      .size = sizeof options,
+      .share_sizes = arguments_find(&call->arguments, "--share-sizes") != NULL};
+  if (CALL(call, sw_compile(graph, target, NULL, 0, &options, program, &call->error)))
+    return hold(call, (void *)*program, release_program);
+  if (call->failure.status != SW_INVALID_ARGUMENT) return false;
+  call->failure.usage = true; // the target is the one argument that can be wrong
+  return in_context(&call->failure, "--arch");
+}
 
 bool compile_file(Invocation *call, const char *path, Compiled *compiled) {
-  const bool share_sizes = arguments_find(&call->arguments, "--share-sizes") != NULL;
+  const char *target = arguments_find(&call->arguments, "--arch");
   if (!load_graph(call, path, &compiled->graph, &compiled->parse_us)) return false;
   progress_stage(&call->progress, "compiling %s", path);
-  return CALL(call,
-              sw_inspect(compiled->graph, share_sizes, &compiled->inspection, &call->error)) &&
-         hold(call, compiled->inspection, release_inspection);
+  return compile_graph(call, compiled->graph, target ? target : DEFAULT_TARGET, &compiled->program);
+}
+
+bool emit_program(Invocation *call, const sw_program *program, sw_format format, const char **bytes,
+                  size_t *size) {
+  return CALL(call, sw_program_emit(program, SW_WHOLE_PROGRAM, format, bytes, size, &call->error));
 }
 
 static void put_lines(Invocation *call, json_t *object, const char *key, const char *const *lines,
@@ -22,7 +37,7 @@ static void put_lines(Invocation *call, json_t *object, const char *key, const c
   for (int k = 0; k < count; k++) append(call, array, text_json(lines[k]));
 }
 
-static void put_launch(Invocation *call, json_t *entry, const sw_step_report *step) {
+static void put_launch(Invocation *call, json_t *entry, const sw_step *step) {
   put(call, entry, "index_bits", json_integer(step->index_bits));
   put(call, entry, "blocks", json_integer(step->blocks));
   put(call, entry, "threads", json_integer(step->threads));
@@ -35,20 +50,20 @@ static void put_launch(Invocation *call, json_t *entry, const sw_step_report *st
   put(call, cost, "predicted_us", real_json(step->microseconds));
 }
 
-static void put_step(Invocation *call, json_t *entry, const sw_inspection *inspection,
-                     const sw_step_report *step, json_t *claims) {
+static void put_step(Invocation *call, json_t *entry, const sw_program *program,
+                     const sw_step *step, json_t *claims) {
   put(call, entry, "bytes_read", json_integer(step->bytes_read));
   put(call, entry, "bytes_written", json_integer(step->bytes_written));
   json_t *proofs = put(call, entry, "proofs", json_object());
   for (int k = 0; k < step->proof_count; k++) {
-    const sw_proof_report *proof = &step->proofs[k];
+    const sw_proof *proof = &step->proofs[k];
     put(call, proofs, proof->name, json_integer(proof->obligations));
     if (!json_object_get(claims, proof->name))
       put(call, claims, proof->name, json_string(proof->claim));
   }
   json_t *values = put(call, entry, "values", json_array());
   for (int k = 0; k < step->value_count; k++)
-    append(call, values, json_string(inspection->values[step->values[k]].name));
+    append(call, values, json_string(program->fates[step->values[k]]->name));
   put_lines(call, entry, "schedule", step->schedules, step->schedule_count);
   put_lines(call, entry, "accesses", step->accesses, step->access_count);
 }
@@ -58,35 +73,38 @@ static json_t *bytes_json(double bytes) {
 }
 
 void report_compilation(Invocation *call, const Compiled *compiled) {
-  const sw_inspection *inspection = compiled->inspection;
+  static const char *const kinds[] = {
+      [SW_STEP_KERNEL] = "kernel", [SW_STEP_PRODUCT] = "cublas", [SW_STEP_CLEAR] = "clear"};
+  const sw_program *program = compiled->program;
+  put(call, call->report, "target", json_string(program->target->name));
   json_t *kernels = put(call, call->report, "kernels", json_array());
   json_t *steps = put(call, call->report, "steps", json_array());
   json_t *claims = put(call, call->report, "claims", json_object());
-  for (int k = 0; k < inspection->step_count; k++) {
-    const sw_step_report *step = &inspection->steps[k];
+  for (int k = 0; k < program->step_count; k++) {
+    const sw_step *step = program->steps[k];
     json_t *entry =
-        append(call, steps, json_pack("{s:s, s:s}", "kind", step->kind, "name", step->name));
-    if (strcmp(step->kind, "kernel") == 0) {
+        append(call, steps, json_pack("{s:s, s:s}", "kind", kinds[step->kind], "name", step->name));
+    if (step->kind == SW_STEP_KERNEL) {
       put(call, entry, "kernel", json_integer((json_int_t)json_array_size(kernels)));
       entry = append(call, kernels, json_pack("{s:s}", "name", step->name));
       put_launch(call, entry, step);
     }
-    put_step(call, entry, inspection, step, claims);
+    put_step(call, entry, program, step, claims);
   }
-  put(call, call->report, "schedule", json_string(inspection->schedule));
+  put(call, call->report, "schedule", json_string(program->schedule));
   json_t *retries = put(call, call->report, "retries", json_array());
-  for (int k = 0; k < inspection->retry_count; k++)
+  for (int k = 0; k < program->retry_count; k++)
     append(call, retries,
-           json_pack("{s:s, s:o}", "schedule", inspection->retries[k].schedule, "reason",
-                     text_json(inspection->retries[k].reason)));
-  put(call, call->report, "temporary_bytes", json_integer(inspection->temporary_bytes));
-  put(call, call->report, "needed_bytes", bytes_json(inspection->needed_bytes));
-  put(call, call->report, "moved_bytes", bytes_json(inspection->moved_bytes));
-  put(call, call->report, "eager_bytes", bytes_json(inspection->eager_bytes));
+           json_pack("{s:s, s:o}", "schedule", program->retries[k].schedule, "reason",
+                     text_json(program->retries[k].reason)));
+  put(call, call->report, "temporary_bytes", json_integer((json_int_t)program->temporary_bytes));
+  put(call, call->report, "needed_bytes", bytes_json(program->needed_bytes));
+  put(call, call->report, "moved_bytes", bytes_json(program->moved_bytes));
+  put(call, call->report, "eager_bytes", bytes_json(program->eager_bytes));
   put(call, call->report, "timings_us",
-      json_pack("{s:f, s:f, s:f, s:f}", "parse", compiled->parse_us + inspection->resolve_us,
-                "lower", inspection->lower_us, "verify", inspection->verify_us, "emit",
-                inspection->emit_us));
+      json_pack("{s:f, s:f, s:f, s:f}", "parse", compiled->parse_us + program->resolve_microseconds,
+                "lower", program->lower_microseconds, "verify", program->verify_microseconds,
+                "emit", program->emit_microseconds));
 }
 
 const json_t *step_details(const json_t *report, const json_t *step) {
@@ -112,7 +130,13 @@ Phrase launch_phrase(const json_t *kernel) {
   return phrase;
 }
 
-Phrase cost_phrase(const json_t *kernel) {
+// Kernels for a whole architecture are scheduled, and their time predicted, as for an H100.
+static const char *modelled_card(const json_t *report) {
+  const char *target = text_at(report, "target");
+  return strncmp(target, "sm_", 3) == 0 ? "an H100" : target;
+}
+
+Phrase cost_phrase(const json_t *report, const json_t *kernel) {
   const json_t *cost = json_object_get(kernel, "cost");
   const double needed = real_at(cost, "sectors_needed"), ways = real_at(cost, "bank_conflict_ways");
   char banks[64] = "";
@@ -120,9 +144,10 @@ Phrase cost_phrase(const json_t *kernel) {
   Phrase phrase;
   snprintf(phrase.text, sizeof phrase.text,
            "%.3g sectors for each one needed, %s%.3g instructions an element; %.4g us predicted "
-           "for an H100",
+           "for %.20s",
            needed > 0 ? real_at(cost, "sectors_touched") / needed : 1, banks,
-           real_at(cost, "instructions_per_element"), real_at(cost, "predicted_us"));
+           real_at(cost, "instructions_per_element"), real_at(cost, "predicted_us"),
+           modelled_card(report));
   return phrase;
 }
 
@@ -193,7 +218,7 @@ void print_compilation(const json_t *report, bool at_length) {
     print_phrase("moves", traffic_phrase(details));
     if (details != step) {
       print_phrase("launch", launch_phrase(details));
-      print_phrase("cost", cost_phrase(details));
+      print_phrase("cost", cost_phrase(report, details));
     }
     print_proofs(report, details, at_length);
     putchar('\n');

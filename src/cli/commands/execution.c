@@ -23,6 +23,7 @@ bool execution_prepare(Invocation *call, const sw_graph *graph, sw_device device
       .size = sizeof options,
       .device = device,
       .share_sizes = arguments_find(&call->arguments, "--share-sizes") != NULL,
+      .tune = arguments_find(&call->arguments, "--tune") != NULL,
   };
   sw_plan *plan = NULL;
   if (!CALL(call, sw_prepare(graph, NULL, 0, &options, &plan, &call->error)) ||

@@ -20,10 +20,10 @@ static json_t *order_json(const sw_layout *layout) {
 }
 
 static bool report_values(Invocation *call, const Compiled *compiled) {
-  const sw_inspection *inspection = compiled->inspection;
+  const sw_program *program = compiled->program;
   json_t *entries = put(call, call->report, "values", json_array());
-  for (int k = 0; k < inspection->value_count; k++) {
-    const sw_value_report *value = &inspection->values[k];
+  for (int k = 0; k < program->fate_count; k++) {
+    const sw_fate *value = program->fates[k];
     const sw_value *found = NULL;
     if (!CALL(call, sw_graph_find(compiled->graph, value->name, &found, &call->error)))
       return false;
@@ -36,9 +36,9 @@ static bool report_values(Invocation *call, const Compiled *compiled) {
       append(call, operands, json_integer(value->operands[j]));
     put(call, entry, "steps", json_array());
   }
-  for (int k = 0; k < inspection->step_count; k++)
-    for (int j = 0; j < inspection->steps[k].value_count; j++) {
-      const json_t *entry = json_array_get(entries, (size_t)inspection->steps[k].values[j]);
+  for (int k = 0; k < program->step_count; k++)
+    for (int j = 0; j < program->steps[k]->value_count; j++) {
+      const json_t *entry = json_array_get(entries, (size_t)program->steps[k]->values[j]);
       append(call, json_object_get(entry, "steps"), json_integer(k));
     }
   return true;
@@ -55,8 +55,10 @@ static bool explain(Invocation *call) {
   report_compilation(call, &compiled);
   if (!page) return true;
   put(call, call->report, "html", text_json(page));
-  return !call->report_incomplete && page_write(page, call->source.name, call->report,
-                                                compiled.inspection->source, &call->failure);
+  const char *source = NULL;
+  return !call->report_incomplete &&
+         emit_program(call, compiled.program, SW_FORMAT_CUDA, &source, NULL) &&
+         page_write(page, call->source.name, call->report, source, &call->failure);
 }
 
 static void print(const json_t *report) {

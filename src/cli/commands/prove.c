@@ -1,6 +1,5 @@
 // stridewise prove
 #include "cli/invocation.h"
-#include "stridewise_unstable.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -55,7 +54,7 @@ static bool read_claim(Invocation *call, sw_claim *claim) {
   if (!index || !arguments_find(arguments, "--size"))
     return misuse(&call->failure, "prove needs %s", index ? "--size" : "--index");
   int64_t bits = 64;
-  if (!arguments_integer(arguments, "--size", 0, INT64_MAX, &claim->size, &call->failure) ||
+  if (!arguments_integer(arguments, "--size", 0, INT64_MAX, &claim->limit, &call->failure) ||
       !arguments_integer(arguments, "--bits", 2, 64, &bits, &call->failure) ||
       !read_variables(call, claim))
     return false;
@@ -73,13 +72,13 @@ static bool read_claim(Invocation *call, sw_claim *claim) {
 }
 
 static bool prove_claim(Invocation *call) {
-  sw_claim claim = {0};
+  sw_claim claim = {.size = sizeof claim};
   if (!read_claim(call, &claim)) return false;
   sw_verdict verdict = {.witness = allocate(call, (size_t)claim.variable_count, sizeof(int64_t))};
   if (!verdict.witness) return false;
   progress_stage(&call->progress, "searching");
   if (CALL(call, sw_prove(&claim, &verdict, &call->error))) {
-    put(call, call->report, "size", json_integer(claim.size));
+    put(call, call->report, "size", json_integer(claim.limit));
     put(call, call->report, "bits", json_integer(claim.bits));
     put(call, call->report, "vacuous", json_boolean(verdict.vacuous));
     put(call, call->report, "steps", json_integer(verdict.steps));

@@ -1,9 +1,7 @@
 // stridewise run
-#include "cli/commands/execution.h"
+#include "cli/commands/run_compare.h"
 #include "cli/files/inputs.h"
 #include "cli/files/tensor_file.h"
-#include "cli/report/compare.h"
-#include "stridewise_unstable.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -12,16 +10,6 @@
 
 static const char *const device_names[] = {"cpu", "cuda", "eager", NULL};
 static const sw_device_kind device_kinds[] = {SW_DEVICE_CPU, SW_DEVICE_CUDA, SW_DEVICE_EAGER};
-
-typedef struct {
-  Invocation *call;
-  sw_graph *graph;
-  Given *given;
-  Values inputs, outputs;
-  sw_tensor *storages; // the inputs' data, on the host
-  const HostTensor *results;
-  json_t *entries; // the report's, one for each output
-} Run;
 
 static const char *device_name(sw_device device) {
   int k = 0;
@@ -53,7 +41,7 @@ static bool check_host_memory(const Run *run, const Execution *execution, bool c
                 needed, bytes_phrase(needed).text, bytes_phrase(present).text);
 }
 
-static bool make_inputs(Run *run, uint64_t seed) {
+static bool make_inputs(Run *run, Given *given, uint64_t seed) {
   run->storages = allocate(run->call, (size_t)run->inputs.count, sizeof *run->storages);
   if (!run->storages) return false;
   for (int k = 0; k < run->inputs.count; k++) {
@@ -65,55 +53,7 @@ static bool make_inputs(Run *run, uint64_t seed) {
     };
     if (!allocate_tensor(run->call, &run->storages[k])) return false;
   }
-  return fill_inputs(run->call, run->given, &run->inputs, run->storages, seed);
-}
-
-// Costs many runs of the interpreter, and changes the inputs that the graph writes to.
-static double **find_bounds(const Run *run, const sw_leeway *leeways) {
-  Invocation *call = run->call;
-  void **storages = allocate(call, (size_t)run->inputs.count, sizeof(void *));
-  double **bounds = allocate(call, (size_t)run->outputs.count, sizeof(double *));
-  if (!storages || !bounds) return NULL;
-  for (int k = 0; k < run->inputs.count; k++) storages[k] = run->storages[k].storage;
-  for (int k = 0; k < run->outputs.count; k++) {
-    if (leeways[k].exact) continue;
-    bounds[k] = allocate(call, (size_t)host_count(&run->results[k]), sizeof(double));
-    if (!bounds[k]) return NULL;
-  }
-  progress_stage(&call->progress, "bounding the rounding errors");
-  return CALL(call, sw_output_bounds(run->graph, storages, bounds, &call->error)) ? bounds : NULL;
-}
-
-static bool compare_with_interpreter(const Run *run) {
-  Invocation *call = run->call;
-  Execution eager;
-  sw_leeway *leeways = allocate(call, (size_t)run->outputs.count, sizeof *leeways);
-  progress_stage(&call->progress, "running the interpreter");
-  if (!leeways || !CALL(call, sw_output_leeways(run->graph, leeways, &call->error)) ||
-      !execution_prepare(call, run->graph, (sw_device){SW_DEVICE_EAGER, 0}, &eager) ||
-      !execution_load(call, &eager, run->storages) || !execution_run(call, &eager))
-    return false;
-  const HostTensor *expected = execution_results(call, &eager);
-  if (!expected) return false;
-  double **bounds = NULL;
-  for (int k = 0; k < run->outputs.count; k++) {
-    const char *name = run->outputs.items[k]->name;
-    const HostTensor *actual = &run->results[k];
-    const bool either_zero = leeways[k].either_zero;
-    const double *bound = NULL;
-    progress_stage(&call->progress, "comparing %s", name);
-    Difference found = compare_tensors(actual, &expected[k], either_zero, NULL, &call->progress);
-    if (found.unequal > 0 && !leeways[k].exact) {
-      if (!bounds) bounds = find_bounds(run, leeways);
-      if (!bounds) return false;
-      bound = bounds[k];
-      found = compare_tensors(actual, &expected[k], either_zero, bound, &call->progress);
-    }
-    put(call, json_array_get(run->entries, (size_t)k), "unequal", json_integer(found.unequal));
-    if (found.wrong > 0)
-      return refuse_difference(&call->failure, name, actual, &expected[k], bound, found);
-  }
-  return true;
+  return fill_inputs(run->call, given, &run->inputs, run->storages, seed);
 }
 
 static bool has_extension(const char *path, const char *extension) {
@@ -168,8 +108,9 @@ static bool run_graph(Invocation *call) {
     return misuse(&call->failure, "--outputs takes a file: standard output has the report");
 
   Run run = {.call = call};
+  Given *given = NULL;
   if (!load_graph(call, arguments_find(arguments, NULL), &run.graph, NULL) ||
-      !read_inputs(call, run.graph, &run.given) ||
+      !read_inputs(call, run.graph, &given) ||
       !list_values(call, run.graph, SW_INPUTS, &run.inputs) ||
       !list_values(call, run.graph, SW_OUTPUTS, &run.outputs) ||
       (destination && !check_destination(&run, destination)))
@@ -182,7 +123,7 @@ static bool run_graph(Invocation *call) {
   double start = seconds_now();
   if (!execution_prepare(call, run.graph, device, &execution)) return false;
   put(call, call->report, "prepare_ms", json_real(1e3 * (seconds_now() - start)));
-  if (!check_host_memory(&run, &execution, compare) || !make_inputs(&run, (uint64_t)seed))
+  if (!check_host_memory(&run, &execution, compare) || !make_inputs(&run, given, (uint64_t)seed))
     return false;
   progress_stage(&call->progress, "running on %s", device_name(device));
   if (!execution_load(call, &execution, run.storages)) return false;
@@ -249,7 +190,7 @@ const Command run_command = {
     .summary = "Run a graph on data from files or from a seed",
     .least_operands = 1,
     .most_operands = 1,
-    .flags = {flags, compile_flags},
+    .flags = {flags, launch_flags},
     .run = run_graph,
     .print = print,
 };

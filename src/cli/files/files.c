@@ -75,6 +75,16 @@ static bool cannot_write(const char *path, Failure *failure) {
   return refuse(failure, SW_ENVIRONMENT, "cannot write %s: %s", path, strerror(errno));
 }
 
+bool folder_make(const char *path, Failure *failure) {
+  char above[PATH_MAX];
+  for (size_t length = 0; path[length];) {
+    length += 1 + strcspn(path + length + 1, "/");
+    snprintf(above, sizeof above, "%.*s", (int)length, path);
+    if (mkdir(above, 0777) != 0 && errno != EEXIST) return cannot_write(above, failure);
+  }
+  return true;
+}
+
 // Where the file system allows it the draft has no name yet, so that a kill leaves nothing behind.
 static bool open_draft(Replacement *replacement) {
   // A symbolic link stays one: the file that it points to is replaced.

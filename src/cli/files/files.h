@@ -22,4 +22,7 @@ void contents_free(Contents *contents);
 bool file_replace(const char *path, bool (*write)(FILE *, const void *, Failure *),
                   const void *context, Failure *failure);
 
+// Makes a folder, and those above it, where they are missing.
+bool folder_make(const char *path, Failure *failure);
+
 #endif

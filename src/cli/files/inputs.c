@@ -2,7 +2,6 @@
 
 #include "cli/files/random_data.h"
 #include "cli/files/tensor_file.h"
-#include "stridewise_unstable.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -33,23 +32,29 @@ typedef struct {
   int count;
 } Reader;
 
+static Given *find_input(const Reader *reader, const char *name) {
+  for (Given *given = reader->given; given < reader->given + reader->count; given++)
+    if (strcmp(given->name, name) == 0) return given;
+  return NULL;
+}
+
 // The input that a NAME=VALUE names, which must not have been given yet; or NULL.
 static Given *claim_input(const Reader *reader, const char *flag, const char *text, Origin origin) {
   Failure *failure = &reader->call->failure;
   Setting setting;
   if (!parse_setting(flag, text, &setting, failure)) return NULL;
-  for (Given *given = reader->given; given < reader->given + reader->count; given++) {
-    if (strcmp(given->name, setting.name) != 0) continue;
-    if (given->origin != FROM_SEED) {
-      misuse(failure, "%s %s: that input is given twice", flag, text);
-      return NULL;
-    }
-    given->origin = origin;
-    given->text = setting.value;
-    return given;
+  Given *given = find_input(reader, setting.name);
+  if (!given) {
+    misuse(failure, "%s %s: the graph has no input `%s`", flag, text, setting.name);
+    return NULL;
   }
-  misuse(failure, "%s %s: the graph has no input `%s`", flag, text, setting.name);
-  return NULL;
+  if (given->origin != FROM_SEED) {
+    misuse(failure, "%s %s: that input is given twice", flag, text);
+    return NULL;
+  }
+  given->origin = origin;
+  given->text = setting.value;
+  return given;
 }
 
 static bool read_npy(const Reader *reader, const char *text) {
@@ -60,12 +65,14 @@ static bool read_npy(const Reader *reader, const char *text) {
          (npy_read(file, &given->tensor, failure) || blame_file(failure, given));
 }
 
-static bool read_entry(const Safetensors *archive, const char *path, Given *given, int *matches,
-                       Failure *failure) {
+static bool read_entry(const Reader *reader, const Safetensors *archive, const char *path,
+                       Given *given, int *matches) {
+  Failure *failure = &reader->call->failure;
   char whole[sizeof(Setting) + sizeof ".storage"];
   snprintf(whole, sizeof whole, "%s.storage", given->name);
   const bool has_values = safetensors_has(archive, given->name);
-  const bool has_storage = safetensors_has(archive, whole);
+  // An input may itself be named `x.storage`, and the entry is then that one's.
+  const bool has_storage = safetensors_has(archive, whole) && !find_input(reader, whole);
   *matches += has_values || has_storage;
   if (has_values && has_storage)
     return refuse(failure, SW_BAD_DATA, "%s: it has both `%s` and `%s`", path, given->name, whole);
@@ -85,7 +92,7 @@ static bool read_archive(const Reader *reader, const char *path) {
   int matches = 0;
   bool done = safetensors_open(file, &archive, failure) || in_context(failure, "%s", path);
   for (int k = 0; done && k < reader->count; k++)
-    done = read_entry(&archive, path, &reader->given[k], &matches, failure);
+    done = read_entry(reader, &archive, path, &reader->given[k], &matches);
   if (done && matches == 0 && json_object_size(archive.entries) > 0)
     done = refuse(failure, SW_BAD_DATA, "%s: no entry is named as an input is; the first is `%s`",
                   path, json_object_iter_key(json_object_iter(archive.entries)));

@@ -87,7 +87,7 @@ static void write_step(FILE *page, const json_t *report, const json_t *step, siz
   fprintf(page, "<dt>moves<dd>%s\n", traffic_phrase(details).text);
   if (details != step)
     fprintf(page, "<dt>launch<dd>%s\n<dt>cost<dd>%s\n", launch_phrase(details).text,
-            cost_phrase(details).text);
+            cost_phrase(report, details).text);
   fputs("<dt>proved<dd>", page);
   json_t *proofs = json_object_get(details, "proofs");
   for (void *item = json_object_iter(proofs); item; item = json_object_iter_next(proofs, item)) {

@@ -10,7 +10,7 @@ static const struct {
   DtypeKind kind;
   int digits;            // binary digits of magnitude that it holds exactly
   const char *spellings; // other names, each between spaces
-} dtypes[DTYPE_COUNT] = {
+} dtypes[KERNEL_DTYPE_COUNT] = {
     [SW_BOOL] = {"bool", 1, KIND_BOOL, 1, " bool_ boolean "},
     [SW_U8] = {"u8", 1, KIND_INTEGER, 8, " uint8 "},
     [SW_I8] = {"i8", 1, KIND_INTEGER, 7, " int8 "},
@@ -23,12 +23,15 @@ static const struct {
     [SW_F64] = {"f64", 8, KIND_REAL, 53, " float64 fp64 double "},
     [SW_F8E4M3] = {"f8e4m3", 1, KIND_REAL, 4, " float8_e4m3fn f8e4m3fn f8_e4m3 fp8_e4m3 e4m3 "},
     [SW_F8E5M2] = {"f8e5m2", 1, KIND_REAL, 3, " float8_e5m2 f8_e5m2 fp8_e5m2 e5m2 "},
+    [DTYPE_MOMENTS] = {"moments", 16, KIND_COMPOUND, 0, ""},
+    [DTYPE_EXPONENTIALS] = {"exponentials", 8, KIND_COMPOUND, 0, ""},
 };
 
 const char *dtype_name(sw_dtype dtype) { return dtypes[dtype].name; }
 int dtype_size(sw_dtype dtype) { return dtypes[dtype].size; }
 DtypeKind dtype_kind(sw_dtype dtype) { return dtypes[dtype].kind; }
 bool dtype_is_real(sw_dtype dtype) { return dtypes[dtype].kind == KIND_REAL; }
+bool dtype_is_compound(sw_dtype dtype) { return dtypes[dtype].kind == KIND_COMPOUND; }
 
 sw_dtype dtype_computing(sw_dtype dtype) {
   return dtype_is_real(dtype) && dtype != SW_F64 ? SW_F32 : dtype;

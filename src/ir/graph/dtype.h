@@ -8,12 +8,24 @@
 
 enum { DTYPE_COUNT = SW_F8E5M2 + 1 };
 
-typedef enum { KIND_BOOL, KIND_INTEGER, KIND_REAL } DtypeKind;
+// Compound types, which no graph has. Each is a running total of several numbers, with which a
+// kernel finishes in one pass a reduction that needs another first. Casting an f32 to one makes a
+// total of that one term, `add` joins two totals, and casting back gives the result. Zero is the
+// total of no terms.
+//
+// The count, mean and squared deviations of the terms. It gives `sum((x - mean(x))^2)`.
+#define DTYPE_MOMENTS ((sw_dtype)DTYPE_COUNT)
+// The greatest term, and the sum so far. It gives `sum(exp(x - amax(x)))`.
+#define DTYPE_EXPONENTIALS ((sw_dtype)(DTYPE_COUNT + 1))
+enum { KERNEL_DTYPE_COUNT = DTYPE_COUNT + 2 };
+
+typedef enum { KIND_BOOL, KIND_INTEGER, KIND_REAL, KIND_COMPOUND } DtypeKind;
 
 const char *dtype_name(sw_dtype dtype); // as graph files spell it
 int dtype_size(sw_dtype dtype);
 DtypeKind dtype_kind(sw_dtype dtype);
 bool dtype_is_real(sw_dtype dtype);
+bool dtype_is_compound(sw_dtype dtype);
 // The type that arithmetic is done in: f32 for the reals narrower than it, else `dtype` itself.
 sw_dtype dtype_computing(sw_dtype dtype);
 

@@ -12,6 +12,9 @@ enum {
   GIVES_REAL = 1 << 5,    // bool and integers are taken as f32
   GIVES_BOOL = 1 << 6,
   KEEPS_NUMBERS = 1 << 7, // a number stays in the computing type
+  // A kernel may apply it to f16 or bf16 directly. That is the same as applying it in f32 and
+  // rounding the result, and two elements may then share an instruction. See codegen/narrow.h.
+  HAS_NARROW = 1 << 8,
 
   BITS = TAKES_BOOL | TAKES_INTEGER,
   NUMERIC = TAKES_INTEGER | TAKES_REAL,
@@ -34,7 +37,9 @@ typedef enum {
 //    the CUDA for reals, the CUDA for integers)
 //
 // An OP row is also the op of that name in the graph format. A STEP row is reached only through an
-// op that ir/ops defines by hand. `instructions` is about how many a GPU takes in f32.
+// op that ir/ops defines by hand, or by a kernel: where many dividends share a divisor, it may
+// spell `div(a, b)` as `shared_div(a, b, divisor(b))`. `instructions` is about how many a GPU takes
+// in f32.
 //
 // The formulas are C over `a` and `b`, in double or int64_t, and may call eager/arithmetic.c. The
 // result is then rounded or wrapped. For a kind of dtype that the op does not take, write 0.
@@ -51,8 +56,8 @@ typedef enum {
      "fabs$f($0)", "$0 < 0 ? 0 - ($U)$0 : ($U)$0") \
   OP(SIGN, sign, 1, ORDERED, 1, EITHER_ZERO, (a > 0) - (a < 0), (a > 0) - (a < 0), \
      "($T)(($0 > 0) - ($0 < 0))", NULL) \
-  OP(RECIPROCAL, reciprocal, 1, TO_REAL, 9, EXACT, 1 / a, 0, "1 / $0", NULL) \
-  OP(SQRT, sqrt, 1, TO_REAL, 9, EXACT, sqrt(a), 0, "sqrt$f($0)", NULL) \
+  OP(RECIPROCAL, reciprocal, 1, TO_REAL, 12, EXACT, 1 / a, 0, "1 / $0", NULL) \
+  OP(SQRT, sqrt, 1, TO_REAL, 12, EXACT, sqrt(a), 0, "sqrt$f($0)", NULL) \
   OP(RSQRT, rsqrt, 1, TO_REAL, 3, ULPS_OF_RESULT, 1 / sqrt(a), 0, "rsqrt$f($0)", NULL) \
   OP(EXP, exp, 1, TO_REAL, 9, ULPS_OF_RESULT, exp(a), 0, "exp$f($0)", NULL) \
   OP(EXPM1, expm1, 1, TO_REAL, 20, ULPS_OF_RESULT, expm1(a), 0, "expm1$f($0)", NULL) \
@@ -63,13 +68,13 @@ typedef enum {
   OP(TANH, tanh, 1, TO_REAL, 20, ULPS_OF_RESULT, tanh(a), 0, "tanh$f($0)", NULL) \
   OP(SIGMOID, sigmoid, 1, TO_REAL, 20, ULPS_OF_RESULT, 1 / (1 + exp(-a)), 0, \
      "1 / (1 + exp$f(-$0))", NULL) \
-  OP(ERF, erf, 1, TO_REAL, 20, ULPS_OF_RESULT, erf(a), 0, "erf$f($0)", NULL) \
-  OP(RELU, relu, 1, NUMERIC, 1, EITHER_ZERO, a < 0 ? 0 : a, a < 0 ? 0 : a, \
+  OP(ERF, erf, 1, TO_REAL, 17, ULPS_OF_RESULT, erf(a), 0, "erf_$T($0)", NULL) \
+  OP(RELU, relu, 1, NUMERIC | HAS_NARROW, 1, EITHER_ZERO, a < 0 ? 0 : a, a < 0 ? 0 : a, \
      "maximum_$T($0, 0)", "$0 < 0 ? 0 : $0") \
-  OP(SILU, silu, 1, TAKES_REAL, 20, ULPS_OF_RESULT, a / (1 + exp(-a)), 0, \
+  OP(SILU, silu, 1, TAKES_REAL | HAS_NARROW, 24, ULPS_OF_RESULT, a / (1 + exp(-a)), 0, \
      "$0 / (1 + exp$f(-$0))", NULL) \
-  STEP(GELU, gelu, 1, TAKES_REAL, 20, ULPS_OF_OPERAND, 0.5 * a * erfc(-a * M_SQRT1_2), 0, \
-     "0.5$f * $0 * (1 + erf$f(0.70710678118654752$f * $0))", NULL) \
+  STEP(GELU, gelu, 1, TAKES_REAL, 12, ULPS_OF_OPERAND, 0.5 * a * erfc(-a * M_SQRT1_2), 0, \
+     "gelu_$T($0)", NULL) \
   STEP(GELU_TANH, gelu_tanh, 1, TAKES_REAL, 20, ULPS_OF_OPERAND, gelu_tanh(a), 0, \
      "0.5$f * $0 * (1 + tanh$f(0.79788456080286536$f * ($0 + 0.044715$f * $0 * $0 * $0)))", NULL) \
   OP(FLOOR, floor, 1, NUMERIC, 1, EXACT, floor(a), a, "floor$f($0)", "$0") \
@@ -79,13 +84,15 @@ typedef enum {
   OP(ISNAN, isnan, 1, TO_BOOL, 1, EXACT, isnan(a) != 0, 0, "$0 != $0", "0") \
   OP(LOGICAL_NOT, logical_not, 1, TO_BOOL, 1, EXACT, a == 0, !a, "$0 == 0", NULL) \
   OP(BITWISE_NOT, bitwise_not, 1, BITS, 1, EXACT, 0, ~a, "~$0", NULL) \
-  OP(ADD, add, 2, ORDERED | KEEPS_NUMBERS, 1, EXACT, a + b, (uint64_t)a + (uint64_t)b, \
-     "$0 + $1", "($U)$0 + ($U)$1") \
-  OP(SUB, sub, 2, NUMERIC | KEEPS_NUMBERS, 1, EXACT, a - b, (uint64_t)a - (uint64_t)b, \
-     "$0 - $1", "($U)$0 - ($U)$1") \
-  OP(MUL, mul, 2, ORDERED | KEEPS_NUMBERS, 1, EXACT, a * b, (uint64_t)a * (uint64_t)b, \
-     "$0 * $1", "($U)$0 * ($U)$1") \
-  OP(DIV, div, 2, TO_REAL | KEEPS_NUMBERS, 9, EXACT, a / b, 0, "$0 / $1", NULL) \
+  OP(ADD, add, 2, ORDERED | KEEPS_NUMBERS | HAS_NARROW, 1, EXACT, a + b, \
+     (uint64_t)a + (uint64_t)b, "$0 + $1", "($U)$0 + ($U)$1") \
+  OP(SUB, sub, 2, NUMERIC | KEEPS_NUMBERS | HAS_NARROW, 1, EXACT, a - b, \
+     (uint64_t)a - (uint64_t)b, "$0 - $1", "($U)$0 - ($U)$1") \
+  OP(MUL, mul, 2, ORDERED | KEEPS_NUMBERS | HAS_NARROW, 1, EXACT, a * b, \
+     (uint64_t)a * (uint64_t)b, "$0 * $1", "($U)$0 * ($U)$1") \
+  OP(DIV, div, 2, TO_REAL | KEEPS_NUMBERS, 14, EXACT, a / b, 0, "$0 / $1", NULL) \
+  STEP(DIVISOR, divisor, 1, TAKES_REAL, 6, ULPS_OF_RESULT, 0, 0, "divisor_$T($0)", NULL) \
+  STEP(SHARED_DIV, shared_div, 3, TAKES_REAL, 10, EXACT, 0, 0, "shared_div_$T($0, $1, $2)", NULL) \
   OP(FLOOR_DIVIDE, floor_divide, 2, NUMERIC, 60, EITHER_ZERO, real_floor_divide(computing, a, b), \
      integer_floor_divide(a, b), "floor_divide_$T($0, $1)", NULL) \
   OP(REMAINDER, remainder, 2, NUMERIC, 60, EITHER_ZERO, real_remainder(a, b), \

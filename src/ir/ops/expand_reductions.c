@@ -2,6 +2,20 @@
 #include "ir/ops/expand.h"
 #include "ir/ops/expansion.h"
 
+// The axes along which `x` only repeats itself, by its op or by the strides that an input states.
+static uint32_t repeating_axes(Expansion *e, int x) {
+  const Node *node = &e->resolver->graph.nodes.items[x];
+  uint32_t axes = 0;
+  for (int axis = 0; axis < node->layout.rank; axis++) {
+    const Layout *from = node->kind == NODE_EXPAND ? layout_of(e, node->operands[0]) : NULL;
+    const int own = from ? axis + from->rank - node->layout.rank : 0;
+    const bool repeats = from ? own < 0 || from->shape[own] == 1
+                              : node->kind == NODE_INPUT && !node->layout.strides[axis];
+    if (repeats && node->layout.shape[axis] > 1) axes |= 1U << axis;
+  }
+  return axes;
+}
+
 // Keeps the axes, with size 1. Over no elements it gives 0.
 static int reduce(Expansion *e, Function function, int x, uint32_t axes, sw_dtype dtype) {
   Layout shape = *layout_of(e, x);
@@ -14,7 +28,13 @@ static int reduce(Expansion *e, Function function, int x, uint32_t axes, sw_dtyp
                      .computing = dtype_computing(dtype),
                      .axes = axes};
   if (!layout_count(layout_of(e, x))) return emit_constant(e, dtype, node.layout, (Number){0});
-  return emit_base(e, node, &x, 1);
+  const uint32_t repeating = repeating_axes(e, x) & ~axes;
+  if (!repeating) return emit_base(e, node, &x, 1);
+  // Results that would be equal are computed once.
+  for (int axis = 0; axis < shape.rank; axis++)
+    if (repeating >> axis & 1) x = emit_slice(e, x, axis, 0, 1, 1);
+  return emit_copy(e, emit_expand(e, reduce(e, function, x, axes, dtype), &shape), dtype,
+                   node.layout);
 }
 
 static uint32_t reduced_axes(Expansion *e, int x) {
@@ -74,7 +94,10 @@ int expand_softmax(Expansion *e) {
   const int shifted = emit_pointwise(e, FUNCTION_SUB, wide, wide, layout, x, greatest);
   const int weight = emit_pointwise(e, FUNCTION_EXP, wide, wide, layout, shifted, -1);
   const int total = reduce(e, FUNCTION_ADD, weight, axis, wide);
-  return emit_packed(e, emit_pointwise(e, FUNCTION_DIV, wide, dtype, layout, weight, total));
+  // The total is at least 1, so its reciprocal is as accurate as it is.
+  const int scale =
+      emit_pointwise(e, FUNCTION_RECIPROCAL, wide, wide, *layout_of(e, total), total, -1);
+  return emit_packed(e, emit_pointwise(e, FUNCTION_MUL, wide, dtype, layout, weight, scale));
 }
 
 // ---- Matrix products ----

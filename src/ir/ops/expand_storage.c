@@ -47,7 +47,7 @@ static int64_t place_input(Expansion *e, Layout *layout) {
     for (int axis = 0; placement->strides && axis < layout->rank; axis++)
       layout->strides[axis] = size_add(e, placement->strides[axis], 0);
     layout->offset = size_add(e, placement->offset, 0);
-    return maximum(placement->storage, 0);
+    return placement->storage;
   }
   if (has_argument(e, KEY_STRIDES)) strides_argument(e, KEY_STRIDES, layout);
   layout->offset = integer_argument(e, KEY_OFFSET, 0);

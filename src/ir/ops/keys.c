@@ -14,9 +14,11 @@ static const struct {
 const char *key_name(Keyword key) { return keys[key].name; }
 KeyType key_type(Keyword key) { return keys[key].type; }
 
-const char *key_word(Keyword key, int choice) {
+const char *const *key_words(Keyword key) {
   static const char *const formats[] = {"row_major", "channels_last", NULL};
   static const char *const approximations[] = {"none", "tanh", NULL};
   static const char *const modes[] = {"constant", "reflect", "replicate", "circular", NULL};
-  return (key == KEY_FORMAT ? formats : key == KEY_MODE ? modes : approximations)[choice];
+  static const char *const *const words[KEY_COUNT] = {
+      [KEY_FORMAT] = formats, [KEY_APPROXIMATE] = approximations, [KEY_MODE] = modes};
+  return words[key];
 }

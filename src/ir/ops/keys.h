@@ -71,7 +71,7 @@ enum { MODE_CONSTANT, MODE_REFLECT, MODE_REPLICATE, MODE_CIRCULAR };
 
 const char *key_name(Keyword key);
 KeyType key_type(Keyword key);
-// The spelling of a TYPE_WORD key's choice; NULL for the one past its last.
-const char *key_word(Keyword key, int choice);
+// The spellings of a TYPE_WORD key's choices, ended by NULL. NULL for any other key.
+const char *const *key_words(Keyword key);
 
 #endif

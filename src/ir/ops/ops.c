@@ -72,6 +72,8 @@ static const Op ops[] = {
     OP(matmul, 2, matmul, NUMERIC, 0, 0),
 };
 
+_Static_assert(COUNT_OF(ops) <= MAX_OPS, "raise MAX_OPS");
+
 const Op *op_at(int index) { return index < COUNT_OF(ops) ? &ops[index] : NULL; }
 
 const Op *op_find(const char *name) {

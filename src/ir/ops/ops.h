@@ -7,7 +7,7 @@
 
 #include <stdbool.h>
 
-enum { ONE_OR_MORE = -1 };
+enum { ONE_OR_MORE = -1, MAX_OPS = 160 };
 
 struct Expansion;
 

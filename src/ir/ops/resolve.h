@@ -11,7 +11,8 @@
 typedef struct {
   bool given;
   const int64_t *strides; // NULL means row-major
-  int64_t offset, storage;
+  int64_t offset;
+  int64_t storage; // -1 for the least that will do
 } Placement;
 
 typedef struct {

@@ -2,6 +2,7 @@
 
 #include "ir/read/literal.h"
 
+#include <inttypes.h>
 #include <string.h>
 
 // Makes room, so that the next PUSH cannot fail.
@@ -9,15 +10,30 @@
   ((vector).items = vector_reserve((arena), (vector).items, (vector).count, &(vector).capacity,    \
                                    sizeof *(vector).items))
 
-sw_status name_check(const char *name, Error *error) {
-  const size_t length = literal_name_length(name);
+// `length` is that of the well-formed name that it starts with.
+static sw_status check_name(const char *name, size_t length, const char *rule, Error *error) {
   if (!length || name[length])
-    return fail(error, SW_PARSE,
-                "%s is not a name: use letters, digits and `_`, and do not start with a digit",
-                QUOTE(name));
+    return fail(error, SW_PARSE, "%s is not a name: %s", QUOTE(name), rule);
   if (length > MAX_NAME_LENGTH)
     return fail(error, SW_LIMIT, "a name may be %d characters long", MAX_NAME_LENGTH);
   return SW_OK;
+}
+
+sw_status value_name_check(const char *name, Error *error) {
+  return check_name(name, literal_value_name_length(name),
+                    "use letters, digits and `_%/.:`, and do not start with a digit, `.` or `:`",
+                    error);
+}
+
+static sw_status dim_name_check(const char *name, Error *error) {
+  return check_name(name, literal_name_length(name),
+                    "use letters, digits and `_`, and do not start with a digit", error);
+}
+
+sw_status description_check_handle(const Description *description, int64_t handle, Error *error) {
+  if (handle >= 0 && handle < description->entries.count) return SW_OK;
+  return fail(error, SW_INVALID_ARGUMENT, "%" PRId64 " is not a handle: the graph has %d values",
+              handle, description->entries.count);
 }
 
 sw_status description_find_dim(const Description *description, const char *name, int *dim,
@@ -49,7 +65,7 @@ static sw_status located(sw_status status, Position position, Error *error) {
 
 sw_status description_add_dim(Arena *arena, Description *description, const char *name,
                               int64_t size, Position position, Error *error) {
-  TRY(located(name_check(name, error), position, error));
+  TRY(located(dim_name_check(name, error), position, error));
   if (table_find(&description->dim_names, name, strlen(name)) >= 0)
     return fail_at(error, SW_INVALID_GRAPH, NULL, position, "`dims` already has `%s`", name);
   if (description->dims.count == MAX_ENTRIES)

@@ -96,8 +96,11 @@ sw_status description_find_dim(const Description *description, const char *name,
 sw_status description_find_entry(const Description *description, const char *name, int *entry,
                                  Error *error);
 
-// Whether `name` may be given to a dim, an input or a node.
-sw_status name_check(const char *name, Error *error);
+// Fails with SW_INVALID_ARGUMENT unless a caller's handle is an entry's.
+sw_status description_check_handle(const Description *description, int64_t handle, Error *error);
+
+// Whether `name` may be given to an input or a node.
+sw_status value_name_check(const char *name, Error *error);
 
 // Reads an integer over the description's dims, or with `may_be_real` any number.
 sw_status term_read(Arena *arena, const Description *description, const Item *item,

@@ -19,6 +19,7 @@ typedef struct Item {
   ItemKind kind;
   int count; // of a list's items, or a mapping's keys and values
   Position position;
+  bool is_number; // the builder was given a number or a flag, so its text is not a name
   union {
     const char *text;   // also of a null, as it was spelled
     struct Item *first; // a mapping has a key, its value, the next key; keys are distinct texts

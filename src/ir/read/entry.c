@@ -39,8 +39,11 @@ sw_status term_read(Arena *arena, const Description *description, const Item *it
                    may_be_real ? "a number" : "an integer", item_describe(arena, item));
   const char *text = item->text;
   const ExpressionNames names = {&description->dim_names, unknown_size, description};
-  const bool is_dim = table_find(names.places, text, strlen(text)) >= 0;
-  if (!is_dim && may_be_real && literal_is_among(text, "true false")) {
+  const bool is_dim = !item->is_number && table_find(names.places, text, strlen(text)) >= 0;
+  if (!is_dim && literal_is_among(text, "true false")) {
+    if (!may_be_real)
+      return fail_at(error, SW_INVALID_GRAPH, NULL, item->position, "expected an integer, not %s",
+                     QUOTE(text));
     term->expression.constant = literal_is_among(text, "true");
     return SW_OK;
   }
@@ -136,15 +139,12 @@ static sw_status read_dtype(EntryReader *reader, const Item *item, int *choice) 
 }
 
 static sw_status read_word(EntryReader *reader, const Item *item, Keyword key, int *choice) {
-  for (*choice = 0; key_word(key, *choice); ++*choice)
-    if (literal_is_among(item->text, key_word(key, *choice))) return SW_OK;
+  const char *const *words = key_words(key);
+  for (*choice = 0; words[*choice]; ++*choice)
+    if (literal_is_among(item->text, words[*choice])) return SW_OK;
   Text known = {.arena = reader->arena};
-  for (int at = 0; key_word(key, at); at++)
-    text_printf(&known, "%s`%s`",
-                !at                     ? ""
-                : key_word(key, at + 1) ? ", "
-                                        : " or ",
-                key_word(key, at));
+  for (int at = 0; words[at]; at++)
+    text_printf(&known, "%s`%s`", !at ? "" : words[at + 1] ? ", " : " or ", words[at]);
   return FAIL_AT(reader, SW_INVALID_GRAPH, item, "`%s` is %s, not %s", key_name(key),
                  text_string(&known), QUOTE(item->text));
 }
@@ -255,12 +255,14 @@ static sw_status read_operand(EntryReader *reader, const Item *item, EntryOperan
   const char *text = item->text;
   const size_t length = strlen(text);
   operand->position = item->position;
-  operand->entry = table_find(&description->entry_names, text, length);
+  operand->entry = item->is_number ? -1 : table_find(&description->entry_names, text, length);
   if (operand->entry >= 0) return SW_OK;
-  // A value's name comes first; after it, a dim's.
-  const bool is_dim = table_find(&description->dim_names, text, length) >= 0;
+  // A value's name comes first; after it, a dim's. `N/2` could be either kind of text.
+  const size_t word = literal_name_length(text);
+  const bool is_dim = !item->is_number && (word == length || text[word] == '/') &&
+                      table_find(&description->dim_names, text, word) >= 0;
   const bool is_flag = !is_dim && literal_is_among(text, "true false");
-  const bool is_name = literal_name_length(text) == length;
+  const bool is_name = literal_value_name_length(text) == length;
   double real;
   if (strchr(text, ',') || (is_name && !is_dim && !is_flag && !literal_real(text, &real)))
     return located(description_find_entry(description, text, &operand->entry, reader->error), item,
@@ -319,7 +321,7 @@ static sw_status find_word(EntryReader *reader, const Item *mapping, const char 
 static sw_status read_name(EntryReader *reader, const Item *mapping) {
   const Item *name;
   TRY(find_word(reader, mapping, "name", &name));
-  TRY(located(name_check(name->text, reader->error), name, reader->error));
+  TRY(located(value_name_check(name->text, reader->error), name, reader->error));
   reader->entry->name = arena_string(reader->arena, name->text);
   const int earlier = table_find(&reader->description->entry_names, name->text, strlen(name->text));
   if (earlier < 0) return SW_OK;

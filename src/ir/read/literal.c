@@ -16,6 +16,14 @@ size_t literal_name_length(const char *text) {
   return length;
 }
 
+size_t literal_value_name_length(const char *text) {
+  size_t length = 0;
+  while (is_letter(text[length]) ||
+         (text[length] && strchr(length ? "%/.:0123456789" : "%/", text[length])))
+    length++;
+  return length;
+}
+
 bool literal_is_among(const char *text, const char *words) {
   while (*words) {
     const size_t length = strcspn(words, " ");

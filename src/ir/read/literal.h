@@ -10,6 +10,9 @@ static inline bool is_digit(char c) { return c >= '0' && c <= '9'; }
 
 // The length of the name, [A-Za-z_][A-Za-z0-9_]*, that `text` starts with.
 size_t literal_name_length(const char *text);
+// The same for a value's name, which may be as other compilers give them: `%0`, `input.1`,
+// `/block/Add:0`. It may have `%` and `/` anywhere, and `.` and `:` after its first character.
+size_t literal_value_name_length(const char *text);
 
 // Whether `text` is one of the `words`, which have a space between them, in any case.
 bool literal_is_among(const char *text, const char *words);

@@ -7,8 +7,17 @@
 
 // In quotes where some YAML reader would take it for other than text.
 static void write_word(Text *text, const char *word) {
-  const bool special = literal_is_among(word, "null none true false yes no on off");
+  const bool special =
+      strpbrk(word, "%:") || literal_is_among(word, "null none true false yes no on off");
   text_printf(text, special ? "\"%s\"" : "%s", word);
+}
+
+// White space means nothing in a formula, and could mean something to YAML.
+static char *without_spaces(Arena *arena, const char *formula) {
+  char *bare = NEW(arena, char, strlen(formula) + 1), *end = bare;
+  for (; *formula; formula++)
+    if (!strchr(" \t\n", *formula)) *end++ = *formula;
+  return bare;
 }
 
 static void write_term(Text *text, const Quantity *term) {
@@ -19,11 +28,33 @@ static void write_term(Text *text, const Quantity *term) {
     text_printf(text, "%" PRId64, term->expression.constant);
   } else if (!strpbrk(formula, " \t\n")) {
     write_word(text, formula);
-  } else { // white space means nothing in it, and could mean something to YAML
-    char *bare = NEW(text->arena, char, strlen(formula) + 1), *end = bare;
-    for (; *formula; formula++)
-      if (!strchr(" \t\n", *formula)) *end++ = *formula;
+  } else {
+    const char *bare = without_spaces(text->arena, formula);
     text_printf(text, literal_name_length(bare) == strlen(bare) ? "(%s)" : "%s", bare);
+  }
+}
+
+static bool has(const Table *names, const char *word) {
+  return table_find(names, word, strlen(word)) >= 0;
+}
+
+// A reader takes an operand for a name if it can. So a formula that is spelled as some value's name
+// goes in parentheses, and a flag gets capitals until it is not.
+static void write_number_operand(Text *text, const Description *description,
+                                 const EntryOperand *operand) {
+  const char *formula = expression_text(operand->number.expression);
+  const char *bare = formula ? without_spaces(text->arena, formula) : "";
+  if (has(&description->entry_names, bare)) {
+    text_printf(text, "(%s)", bare);
+  } else if (operand->dtype != SW_BOOL) {
+    write_term(text, &operand->number);
+  } else {
+    char *flag = arena_string(text->arena, operand->number.expression.constant ? "true" : "false");
+    for (char *letter = flag;
+         *letter && (has(&description->entry_names, flag) || has(&description->dim_names, flag));
+         letter++)
+      *letter += 'A' - 'a';
+    text_add(text, flag);
   }
 }
 
@@ -31,7 +62,7 @@ static void write_value(Text *text, const Attribute *attribute) {
   switch (key_type(attribute->key)) {
   case TYPE_FLAG: text_add(text, attribute->choice ? "true" : "false"); return;
   case TYPE_DTYPE: text_add(text, dtype_name((sw_dtype)attribute->choice)); return;
-  case TYPE_WORD: text_add(text, key_word(attribute->key, attribute->choice)); return;
+  case TYPE_WORD: text_add(text, key_words(attribute->key)[attribute->choice]); return;
   case TYPE_INTEGER:
   case TYPE_NUMBER: write_term(text, attribute->terms); return;
   default: break;
@@ -51,10 +82,8 @@ static void write_operands(Text *text, const Description *description, const Ent
     if (at) text_add(text, ", ");
     if (operand->entry >= 0)
       write_word(text, description->entries.items[operand->entry].name);
-    else if (operand->dtype != SW_BOOL)
-      write_term(text, &operand->number);
     else
-      text_add(text, operand->number.expression.constant ? "true" : "false");
+      write_number_operand(text, description, operand);
   }
   if (entry->operand_count > 1) text_add(text, "]");
 }

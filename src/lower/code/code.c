@@ -21,7 +21,7 @@ static void declare_window(Writer *writer, int index) {
 // A total starts as the number that leaves its first term as it is.
 static void declare_total(Writer *writer, int value) {
   const int node = writer->nest->body.values.items[value].node;
-  const sw_dtype dtype = writer->graph->nodes.items[node].computing;
+  const sw_dtype dtype = writer->nest->body.values.items[value].accumulator;
   const Function function = joining_function(writer, value);
   const bool least = function == FUNCTION_MINIMUM;
   const Number extreme = dtype_is_real(dtype)
@@ -32,13 +32,34 @@ static void declare_total(Writer *writer, int value) {
   writer->totals[value] =
       EMIT(writer, CODE_REGISTERS, dtype, name_after(writer, "total", node), {CLAIM_TOTAL, value},
            .operands = {start},
-           .count = (int)nest_settings(writer->nest, nest_result_parts(writer->nest)));
+           .count = (int)nest_settings(writer->nest, nest_result_parts(writer->nest, value)));
+}
+
+static void declare_totals(Writer *writer, bool restarting) {
+  const Nest *nest = writer->nest;
+  for (int value = 0; value < nest->body.values.count; value++)
+    if (nest->body.values.items[value].kind == VALUE_REDUCE &&
+        nest_restarts(nest, value) == restarting)
+      declare_total(writer, value);
+}
+
+static void declare_kept(Writer *writer, int value) {
+  const Nest *nest = writer->nest;
+  const int node = nest->body.values.items[value].node;
+  writer->kept[value] = EMIT(writer, CODE_REGISTERS, writer->graph->nodes.items[node].dtype,
+                             name_after(writer, "kept", node), {CLAIM_KEPT, value},
+                             .count = (int)nest_settings(nest, nest_parts(nest, PART_UNROLLED)));
 }
 
 static void decode_parts(Writer *writer, Index block) {
   const Nest *nest = writer->nest;
   Index thread = index_variable(writer, writer->thread);
   writer->numbered_thread = writer->thread;
+  if (nest->backward) {
+    const Amount last = size_amount(writer, &nest->blocks, 0, nest->blocks - 1);
+    block = index_named(writer, "block_from_last",
+                        index_add(writer, index_of(writer, last, 0, 32), -1, block));
+  }
   write_digits(writer, &nest->block_order, block, 1, nest->blocks);
   if (nest->flat) {
     thread.bits = nest->index_bits;
@@ -56,8 +77,9 @@ static void decode_parts(Writer *writer, Index block) {
 static void write_statements(Writer *writer) {
   const Nest *nest = writer->nest;
   bool copying = false;
-  int serial_depth = 0;
+  int serial_depth = 0, serial_loops = 0;
   EACH (statement, nest->statements) {
+    writer->statement = statement;
     EMIT(writer, CODE_STATEMENT, .name = statement_comment(writer, statement));
     switch (statement->kind) {
     case STATEMENT_MOVE: copying |= write_move(writer, statement->target); break;
@@ -69,6 +91,9 @@ static void write_statements(Writer *writer) {
     case STATEMENT_BEGIN:
       serial_depth = 0;
       open_parts(writer, nest_parts(nest, PART_SERIAL), &serial_depth);
+      // Each pass starts where the one before has ended, on what is most likely still in L2.
+      if (serial_loops++ % 2) count_down(writer, nest_parts(nest, PART_SERIAL));
+      declare_totals(writer, true);
       break;
     case STATEMENT_END: close_blocks(writer, serial_depth); break;
     case STATEMENT_COMBINE: write_combine(writer, statement); break;
@@ -83,12 +108,15 @@ static void write_nest(Writer *writer, const Nest *nest, Index block) {
   writer->nest = nest;
   writer->windows = NEW(writer->arena, int, nest->windows.count);
   writer->totals = NEW(writer->arena, int, values);
+  writer->kept = NEW(writer->arena, int, values);
   writer->values = NEW(writer->arena, int, values);
+  writer->divisors = NEW(writer->arena, int, values);
   writer->atoms = NEW(writer->arena, Index, nest->atoms.count);
   decode_parts(writer, block);
   for (int window = 0; window < nest->windows.count; window++) declare_window(writer, window);
-  for (int value = 0; value < values; value++)
-    if (nest->body.values.items[value].kind == VALUE_REDUCE) declare_total(writer, value);
+  declare_totals(writer, false);
+  EACH (statement, nest->statements)
+    EACH (value, statement->keeps) declare_kept(writer, *value);
   write_statements(writer);
 }
 
@@ -112,6 +140,7 @@ static void declare_parameter(Writer *writer, const Kernel *kernel, int index) {
 static void write_kernel(Writer *writer, const Kernel *kernel) {
   EMIT(writer, CODE_KERNEL, .name = kernel_comment(writer, kernel));
   EACH (buffer, kernel->buffers) declare_parameter(writer, kernel, *buffer);
+  EMIT(writer, CODE_FOLLOW);
   const bool merged = kernel->nests.count > 1;
   const Index block =
       index_variable(writer, EMIT(writer, CODE_BLOCK, SW_I32, merged ? "grid_block" : "block"));

@@ -68,9 +68,9 @@ static void combine_across_warps(const Combiner *combiner, int spacing, int coun
 
 void write_combine(Writer *writer, const Statement *statement) {
   const int total = writer->totals[statement->target];
-  const Combiner combiner = {writer, total, variable_dtype(writer, total),
-                             joining_function(writer, statement->target),
-                             (int)nest_settings(writer->nest, nest_result_parts(writer->nest))};
+  const Combiner combiner = {
+      writer, total, variable_dtype(writer, total), joining_function(writer, statement->target),
+      (int)nest_settings(writer->nest, nest_result_parts(writer->nest, statement->target))};
   const int span = statement->spacing * statement->count;
   const int across = (int)maximum(statement->spacing, WARP);
   if (statement->spacing < WARP)

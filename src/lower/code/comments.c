@@ -26,6 +26,8 @@ const char *kernel_comment(const Writer *writer, const Kernel *kernel) {
   else
     text_printf(&text, "Runs as %" PRId64 " block%s of %d threads.", kernel->blocks,
                 kernel->blocks == 1 ? "" : "s", kernel->threads);
+  if (kernel->shared_bytes > DECLARED_SHARED_BYTES)
+    text_printf(&text, "\nThe launch gives it %d bytes of shared memory.", kernel->shared_bytes);
   return text.bytes;
 }
 

@@ -18,19 +18,34 @@ static int define_part(Writer *writer, int part, Instruction instruction) {
   return writer->parts[part] = emit(writer, &instruction);
 }
 
+void open_part(Writer *writer, int part, int *depth) {
+  const bool unrolled = writer->nest->parts.items[part].role == PART_UNROLLED;
+  const int64_t *size = size_of_part(writer, part);
+  const Amount count = unrolled ? literal(*size) : size_amount(writer, size, ITSELF, *size);
+  define_part(writer, part, (Instruction){CODE_LOOP, .amount = count, .unrolled = unrolled});
+  ++*depth;
+}
+
 void open_parts(Writer *writer, Mask parts, int *depth) {
   const Nest *nest = writer->nest;
-  for (int part = nest->parts.count - 1; part >= 0; part--) {
-    if (!has(parts, part)) continue;
-    const bool unrolled = nest->parts.items[part].role == PART_UNROLLED;
-    const int64_t *size = size_of_part(writer, part);
-    const Amount count = unrolled ? literal(*size) : size_amount(writer, size, ITSELF, *size);
-    define_part(writer, part, (Instruction){CODE_LOOP, .amount = count, .unrolled = unrolled});
-    ++*depth;
-  }
+  for (int part = nest->parts.count - 1; part >= 0; part--)
+    if (has(parts, part)) open_part(writer, part, depth);
   memset(writer->atoms, 0, (size_t)nest->atoms.count * sizeof *writer->atoms);
   memset(writer->values, 0, (size_t)nest->body.values.count * sizeof *writer->values);
+  memset(writer->divisors, 0, (size_t)nest->body.values.count * sizeof *writer->divisors);
   writer->checked.count = 0;
+}
+
+void count_down(Writer *writer, Mask parts) {
+  EACH_BIT (part, parts) {
+    const int64_t *size = size_of_part(writer, part);
+    const Index last =
+        index_of(writer, size_amount(writer, size, LAST, *size - 1), 0, writer->nest->index_bits);
+    define_part(
+        writer, part,
+        (Instruction){CODE_SUM, .index = index_add(writer, last, -1,
+                                                   index_variable(writer, writer->parts[part]))});
+  }
 }
 
 // ---- Division ----

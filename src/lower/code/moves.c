@@ -145,7 +145,7 @@ static void move_vector_or_elements(const Mover *mover, Index column) {
 // ---- Loads and stores ----
 
 // The vectors of a skewed row start at the aligned address before it.
-static void write_load(Mover *mover) {
+static void write_rows_in(Mover *mover) {
   Writer *writer = mover->writer;
   const Window *window = mover->window;
   const int width = window->width, reach = window->run + (window->skewed ? width - 1 : 0);
@@ -190,7 +190,7 @@ static void write_row_ends(Mover *mover) {
   close_rows(mover);
 }
 
-static void write_store(Mover *mover) {
+static void write_rows_out(Mover *mover) {
   const Window *window = mover->window;
   const int width = window->width;
   const bool ragged = window->skewed || window->clipped;
@@ -213,7 +213,7 @@ bool write_move(Writer *writer, int index) {
   // Dealing rows out gives some parts other values, but only for this move.
   int parts[MAX_PARTS];
   memcpy(parts, writer->parts, sizeof parts);
-  (window->writes ? write_store : write_load)(&mover);
+  (window->writes ? write_rows_out : write_rows_in)(&mover);
   memcpy(writer->parts, parts, sizeof parts);
   return window->shared && !window->writes;
 }

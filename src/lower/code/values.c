@@ -1,4 +1,5 @@
-// The body's values, and the passes that compute them.
+// The body's values, and their effects.
+#include "lower/arithmetic.h"
 #include "lower/code/writer.h"
 
 static const Value *value_at(const Writer *writer, int index) {
@@ -30,8 +31,6 @@ static int named(Writer *writer, const char *role, int value, int variable) {
 
 // ---- Using a value ----
 
-static int write_value(Writer *writer, int index);
-
 // Passes over values that are only their operand, from another place.
 static int source_of(const Writer *writer, int index) {
   const Value *value = value_at(writer, index);
@@ -39,7 +38,8 @@ static int source_of(const Writer *writer, int index) {
   if (value->kind != VALUE_COMPUTE || value->operand_count != 1) return index;
   const bool copies = node->kind == NODE_POINTWISE && node->function == FUNCTION_COPY &&
                       node->dtype == value_dtype(writer, value->operands->value);
-  const bool moves = copies || node->kind == NODE_REMAP || node->kind == NODE_CAT;
+  const bool moves = copies || node->kind == NODE_REMAP || node->kind == NODE_CAT ||
+                     node->kind == NODE_GATHER || node->kind == NODE_WRITE;
   return moves ? source_of(writer, value->operands->value) : index;
 }
 
@@ -52,6 +52,8 @@ static bool is_constant(const Writer *writer, int index) {
 static int as_number(Writer *writer, int index, sw_dtype dtype) {
   const int source = source_of(writer, index);
   const Node *node = node_of(writer, source);
+  if (is_constant(writer, source) && dtype_is_compound(dtype))
+    return cast(writer, dtype, as_number(writer, source, node->dtype));
   if (is_constant(writer, source))
     return EMIT(writer, CODE_CONSTANT, dtype,
                 .number = number_cast(dtype, node->dtype, node->constant));
@@ -90,15 +92,23 @@ static Index slot_of(Writer *writer, const Access *access) {
   return index_add(writer, row, 1, write_form(writer, &access->column, 32, false));
 }
 
-// Where the current result lies among a thread's totals.
-static Index total_slot(Writer *writer) {
+// The number of the current setting of these parts.
+static Index setting_slot(Writer *writer, Mask parts) {
   Index slot = index_literal(writer, 0, 32);
   int64_t pitch = 1;
-  EACH_BIT (part, nest_result_parts(writer->nest)) {
+  EACH_BIT (part, parts) {
     slot = index_add(writer, slot, pitch, index_variable(writer, writer->parts[part]));
     pitch *= part_size(writer->nest, part);
   }
   return slot;
+}
+
+static Index total_slot(Writer *writer, int value) {
+  return setting_slot(writer, nest_result_parts(writer->nest, value));
+}
+
+static Index kept_slot(Writer *writer) {
+  return setting_slot(writer, nest_parts(writer->nest, PART_UNROLLED));
 }
 
 static int read_array(Writer *writer, int value, int array, Index slot) {
@@ -107,27 +117,39 @@ static int read_array(Writer *writer, int value, int array, Index slot) {
       EMIT(writer, CODE_READ, variable_dtype(writer, array), .array = array, .slot = slot));
 }
 
-// One term of a reduction or a product, in its computing type.
+// One term of a reduction or a product, in the type that it is added in.
 static int write_term(Writer *writer, int index) {
   const Value *value = value_at(writer, index);
-  const sw_dtype computing = node_of(writer, index)->computing;
+  const sw_dtype computing =
+      value->kind == VALUE_REDUCE ? value->accumulator : node_of(writer, index)->computing;
   const int first = as_number(writer, value->operands[0].value, computing);
   if (value->operand_count == 1) return first;
   const int second = as_number(writer, value->operands[1].value, computing);
   return EMIT(writer, CODE_APPLY, computing, .operands = {first, second}, .function = FUNCTION_MUL);
 }
 
+int write_divisor(Writer *writer, int index) {
+  if (writer->divisors[index]) return writer->divisors[index];
+  const int divisor = as_number(writer, index, SW_F32);
+  return writer->divisors[index] = named(
+             writer, "divisor", index,
+             EMIT(writer, CODE_APPLY, SW_F32, .operands = {divisor}, .function = FUNCTION_DIVISOR));
+}
+
 static int write_pointwise(Writer *writer, const Node *node, const Value *value) {
+  const Spelling spelling = choose_spelling(writer->graph, &writer->nest->body, value);
   const bool chooses = node->function == FUNCTION_WHERE;
   const bool moves = chooses && node->computing == node->dtype;
-  Instruction applied = {CODE_APPLY, .function = node->function};
+  Instruction applied = {CODE_APPLY, .function = spelling.function};
   for (int at = 0; at < value->operand_count; at++) {
     const int operand = value->operands[at].value;
     applied.operands[at] = chooses && !at ? as_number(writer, operand, SW_BOOL)
                            : moves        ? as_bits(writer, operand, node->dtype)
-                                          : as_number(writer, operand, node->computing);
+                                          : as_number(writer, operand, spelling.dtype);
   }
   if (node->function == FUNCTION_COPY) return cast(writer, node->dtype, applied.operands[0]);
+  if (spelling.function == FUNCTION_SHARED_DIV)
+    applied.operands[2] = write_divisor(writer, value->operands[1].value);
   applied.dtype = function_rows[node->function].traits & GIVES_BOOL
                       ? SW_BOOL
                       : variable_dtype(writer, applied.operands[value->operand_count - 1]);
@@ -182,6 +204,8 @@ static int write_iota(Writer *writer, const Node *node, const Value *value) {
 static int compute_value(Writer *writer, int index) {
   const Value *value = value_at(writer, index);
   const Node *node = node_of(writer, index);
+  if (nest_has_kept(writer->nest, writer->statement, index))
+    return read_array(writer, index, writer->kept[index], kept_slot(writer));
   if (value->kind == VALUE_SCALAR)
     return cast(writer, node->dtype, writer->parameters[value->buffer]);
   if (value->kind == VALUE_LOAD) {
@@ -190,7 +214,7 @@ static int compute_value(Writer *writer, int index) {
   }
   if (value->kind == VALUE_REDUCE)
     return cast(writer, node->dtype,
-                read_array(writer, index, writer->totals[index], total_slot(writer)));
+                read_array(writer, index, writer->totals[index], total_slot(writer, index)));
   switch (node->kind) {
   case NODE_POINTWISE: return write_pointwise(writer, node, value);
   case NODE_CAT: return write_cat(writer, node, value);
@@ -200,49 +224,39 @@ static int compute_value(Writer *writer, int index) {
   }
 }
 
-static int write_value(Writer *writer, int index) {
+int write_value(Writer *writer, int index) {
   if (!writer->values[index])
     writer->values[index] = named(writer, "v", index, compute_value(writer, index));
   return writer->values[index];
 }
 
-// ---- Passes ----
+// ---- Effects ----
 
 Function joining_function(const Writer *writer, int value) {
   const Node *node = node_of(writer, value);
   return node->kind == NODE_MATMUL ? FUNCTION_ADD : node->function;
 }
 
-static void write_store(Writer *writer, const Store *store) {
+void write_store(Writer *writer, const Store *store) {
   const Access *access = store_access(writer->nest, store);
   const int array = writer->windows[access->window];
   const int value =
-      store->partial
+      store_is_partial(&writer->nest->body, store)
           ? cast(writer, variable_dtype(writer, array),
-                 read_array(writer, store->value, writer->totals[store->value], total_slot(writer)))
+                 read_array(writer, store->value, writer->totals[store->value],
+                            total_slot(writer, store->value)))
           : as_bits(writer, store->value, writer->program->buffers.items[store->buffer].dtype);
   EMIT(writer, CODE_WRITE, .operands = {value}, .array = array, .slot = slot_of(writer, access));
 }
 
-static void write_accumulation(Writer *writer, int value) {
-  const int term = named(writer, "term", value, write_term(writer, value));
-  EMIT(writer, CODE_ACCUMULATE, .operands = {term}, .function = joining_function(writer, value),
-       .array = writer->totals[value], .slot = total_slot(writer));
+void write_keeping(Writer *writer, int value) {
+  const int variable = write_value(writer, value);
+  EMIT(writer, CODE_WRITE, .operands = {variable}, .array = writer->kept[value],
+       .slot = kept_slot(writer));
 }
 
-void write_pass(Writer *writer, const Statement *statement) {
-  int depth = 0;
-  Condition guards = {0};
-  open_parts(writer, statement->unrolled, &depth);
-  add_guards(writer, &statement->guards, &guards);
-  open_if(writer, guards, &depth);
-  writer->in_pass = true;
-  EACH (target, statement->targets) {
-    if (statement->kind == STATEMENT_STORE)
-      write_store(writer, &writer->nest->body.stores.items[*target]);
-    else
-      write_accumulation(writer, *target);
-  }
-  writer->in_pass = false;
-  close_blocks(writer, depth);
+void write_accumulation(Writer *writer, int value) {
+  const int term = named(writer, "term", value, write_term(writer, value));
+  EMIT(writer, CODE_ACCUMULATE, .operands = {term}, .function = joining_function(writer, value),
+       .array = writer->totals[value], .slot = total_slot(writer, value));
 }

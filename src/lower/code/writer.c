@@ -14,7 +14,8 @@ sw_dtype variable_dtype(const Writer *writer, int variable) {
 }
 
 const char *name_after(const Writer *writer, const char *role, int node) {
-  return arena_printf(writer->arena, "%s_%s", role, writer->graph->nodes.items[node].name);
+  const char *name = arena_identifier(writer->arena, writer->graph->nodes.items[node].name);
+  return arena_printf(writer->arena, "%s_%s", role, name);
 }
 
 // ---- Numbers ----

@@ -27,13 +27,14 @@ typedef struct {
 
   // The variables of the current nest.
   const Nest *nest;
-  int numbered_thread;   // ATOM_THREAD
-  int parts[MAX_PARTS];  // the latest for each part
-  int *windows, *totals; // the arrays, for each window and for each value
+  int numbered_thread;          // ATOM_THREAD
+  int parts[MAX_PARTS];         // the latest for each part
+  int *windows, *totals, *kept; // the arrays, for each window and for each value
+  const Statement *statement;
 
   // What has been worked out under the current loops.
-  Index *atoms; // those with no bits have not
-  int *values;
+  Index *atoms;           // those with no bits have not
+  int *values, *divisors; // the second, for each value that many dividends share
   VECTOR(CheckedIndex) checked;
   bool in_pass; // its guards keep out stale data, so a bad index is really one
 } Writer;
@@ -74,8 +75,11 @@ void close_blocks(Writer *writer, int depth);
 
 // ---- The nest's indices: indices.c ----
 
+void open_part(Writer *writer, int part, int *depth);
 // Opens a loop for each of these parts, and forgets what was worked out before.
 void open_parts(Writer *writer, Mask parts, int *depth);
+// Makes the parts, whose loops have just been opened, run from their last values to their first.
+void count_down(Writer *writer, Mask parts);
 // Under share_sizes, the numbers of a `varying` form are passed at launch.
 Index write_form(Writer *writer, const Form *form, int bits, bool varying);
 void add_guards(Writer *writer, const Guards *guards, Condition *condition);
@@ -94,6 +98,14 @@ Index write_clamp(Writer *writer, const char *name, Index index, Amount most);
 CheckedIndex check_index(Writer *writer, int value, const int64_t *size);
 // The function that adds a term to the reduction `value`.
 Function joining_function(const Writer *writer, int value);
+// Gives its variable, which is made only once under the current loops.
+int write_value(Writer *writer, int index);
+int write_divisor(Writer *writer, int index);
+void write_store(Writer *writer, const Store *store);
+void write_accumulation(Writer *writer, int value);
+void write_keeping(Writer *writer, int value);
+
+// passes.c
 void write_pass(Writer *writer, const Statement *statement);
 
 // moves.c. Returns whether it started copies that must be waited for.

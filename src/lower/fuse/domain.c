@@ -2,11 +2,10 @@
 
 #include "base/integer.h"
 
-Domain domain_of(Arena *arena, const Graph *graph, int node, bool partial) {
+Domain domain_of(Arena *arena, const Graph *graph, int node) {
   const Layout *layout = &graph->nodes.items[node].layout;
   Domain domain = {.member_count = 1, .members = NEW(arena, Member, 1)};
   domain.members->node = node;
-  domain.members->partial = partial;
   for (int axis = 0; axis < layout->rank; axis++) {
     if (layout->shape[axis] == 1) continue;
     const int digit = domain.digit_count++;
@@ -17,23 +16,41 @@ Domain domain_of(Arena *arena, const Graph *graph, int node, bool partial) {
   return domain;
 }
 
+Domain domain_of_partials(Arena *arena, const Graph *graph, int node, int64_t terms) {
+  Domain domain = domain_of(arena, graph, node);
+  domain.members->partial = true;
+  domain.members->term_weight[domain.digit_count] = 1;
+  domain.sizes[domain.digit_count++] = terms;
+  return domain;
+}
+
 Domain domain_copy(Arena *arena, const Domain *domain) {
   Domain copy = *domain;
   copy.members = COPY(arena, Member, domain->members, domain->member_count);
   return copy;
 }
 
-Mask domain_reducing(const Domain *domain) {
+static Mask weighted_digits(const Domain *domain, const int64_t *weights) {
   Mask digits = 0;
   for (int digit = 0; digit < domain->digit_count; digit++)
-    if (domain->term_weight[digit]) digits |= bit(digit);
+    if (weights[digit]) digits |= bit(digit);
+  return digits;
+}
+
+Mask domain_whole(const Domain *domain) { return weighted_digits(domain, domain->term_weight); }
+
+Mask domain_partial(const Domain *domain) {
+  Mask digits = 0;
+  for (int at = 0; at < domain->member_count; at++)
+    digits |= weighted_digits(domain, domain->members[at].term_weight);
   return digits;
 }
 
 Body *domain_empty_body(Arena *arena, const Domain *domain) {
   Body *body = NEW(arena, Body, 1);
   body->digit_count = domain->digit_count;
-  body->reducing = domain_reducing(domain);
+  body->whole = domain_whole(domain);
+  body->partial = domain_partial(domain);
   for (int digit = 0; digit < domain->digit_count; digit++) {
     const int64_t size = domain->sizes[digit];
     PUSH(
@@ -68,6 +85,7 @@ static void copy_digit(Domain *domain, int to, int from, int64_t scale) {
        member++) {
     member->axis[to] = member->axis[from];
     member->weight[to] = member->weight[from] * scale;
+    member->term_weight[to] = member->term_weight[from] * scale;
   }
 }
 
@@ -83,6 +101,15 @@ Domain domain_slice(Arena *arena, const Domain *domain, int digit, int64_t from,
   slice.sizes[digit] = to - from;
   if (to - from == 1) copy_digit(&slice, digit, --slice.digit_count, 1);
   return slice;
+}
+
+Domain domain_columns(Arena *arena, const Domain *domain, int digit) {
+  Domain joint = domain_slice(arena, domain, digit, 0, 1);
+  joint.member_count = (int)domain->sizes[digit];
+  joint.members = NEW(arena, Member, joint.member_count);
+  for (int column = 0; column < joint.member_count; column++)
+    joint.members[column] = *domain_slice(arena, domain, digit, column, column + 1).members;
+  return joint;
 }
 
 void domain_reduce(Domain *domain, Mask digits, int64_t terms) {
@@ -137,9 +164,19 @@ static bool match_size(Side *side, int digit, int64_t size) {
   return true;
 }
 
+// Partial members must all have the same digits for terms, and whole reductions none of those.
+static bool terms_agree(const Domain *domain) {
+  const Mask partial = domain_partial(domain);
+  bool agree = !(partial & domain_whole(domain));
+  for (int at = 0; at < domain->member_count; at++)
+    agree &= !domain->members[at].partial ||
+             weighted_digits(domain, domain->members[at].term_weight) == partial;
+  return agree;
+}
+
 bool domain_join(Arena *arena, const Domain *a, Form a_form, const Domain *b, Form b_form,
                  Domain *joint) {
-  if (a->member_count + b->member_count > MAX_MEMBERS) return false;
+  if (a->member_count + b->member_count > MAX_MEMBERS || a->finishes || b->finishes) return false;
   Side left = side_of(arena, a, a_form), right = side_of(arena, b, b_form);
   int partner[MAX_DIGITS] = {0};
   for (;;) {
@@ -151,7 +188,7 @@ bool domain_join(Arena *arena, const Domain *a, Form a_form, const Domain *b, Fo
     partner[i] = j;
   }
 
-  const bool left_reduces = domain_reducing(a), right_reduces = domain_reducing(b);
+  const bool left_reduces = domain_whole(a), right_reduces = domain_whole(b);
   *joint = left.domain;
   joint->member_count += b->member_count;
   joint->members = NEW(arena, Member, joint->member_count);
@@ -168,7 +205,8 @@ bool domain_join(Arena *arena, const Domain *a, Form a_form, const Domain *b, Fo
       Member *member = &joint->members[a->member_count + at];
       member->axis[digit] = right.domain.members[at].axis[partner[digit]];
       member->weight[digit] = right.domain.members[at].weight[partner[digit]];
+      member->term_weight[digit] = right.domain.members[at].term_weight[partner[digit]];
     }
   }
-  return true;
+  return terms_agree(joint);
 }

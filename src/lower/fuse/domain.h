@@ -14,25 +14,32 @@ typedef struct {
   bool partial; // the first pass of a long reduction
   int64_t start[MAX_RANK];
   int axis[MAX_DIGITS];
-  int64_t weight[MAX_DIGITS]; // 0 for a digit that is only reduced over
+  int64_t weight[MAX_DIGITS];      // 0 for a digit that is only reduced over
+  int64_t term_weight[MAX_DIGITS]; // of a partial member: numbers its terms
 } Member;
 
 typedef struct {
   int digit_count;
   int64_t sizes[MAX_DIGITS];
-  int64_t term_weight[MAX_DIGITS]; // numbers the terms of a reduction; 0 for any other digit
+  int64_t term_weight[MAX_DIGITS]; // numbers the terms of whole reductions; 0 for any other digit
+  bool finishes; // those terms are the partial results of one reduction, `finished`
+  int finished;
   int member_count;
   Member *members;
 } Domain;
 
 // All of a node, with a digit for each axis longer than 1.
-Domain domain_of(Arena *arena, const Graph *graph, int node, bool partial);
+Domain domain_of(Arena *arena, const Graph *graph, int node);
+// The same, for the first pass of a reduction. One more digit counts its terms.
+Domain domain_of_partials(Arena *arena, const Graph *graph, int node, int64_t terms);
 Domain domain_copy(Arena *arena, const Domain *domain);
 
 // A body with the domain's digits, and no values yet.
 Body *domain_empty_body(Arena *arena, const Domain *domain);
 
-Mask domain_reducing(const Domain *domain);
+// As in Body.
+Mask domain_whole(const Domain *domain);
+Mask domain_partial(const Domain *domain);
 int64_t domain_points(const Domain *domain, Mask digits);
 const Form *domain_coordinates(Arena *arena, const Domain *domain, const Member *member, int rank);
 
@@ -40,6 +47,8 @@ const Form *domain_coordinates(Arena *arena, const Domain *domain, const Member 
 void domain_split(Domain *domain, int digit, int64_t size);
 // The points at which `digit` is in [from, to).
 Domain domain_slice(Arena *arena, const Domain *domain, int digit, int64_t from, int64_t to);
+// For a domain of one member: the same without `digit`, and with a member for each of its values.
+Domain domain_columns(Arena *arena, const Domain *domain, int digit);
 // Makes `digits` count the terms of a reduction or, if there are none, adds one that does.
 void domain_reduce(Domain *domain, Mask digits, int64_t terms);
 

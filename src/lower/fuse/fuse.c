@@ -1,3 +1,4 @@
+#include "base/integer.h"
 #include "lower/fuse/fuser.h"
 
 static int add_buffer(Fuser *fuser, int base, BufferKind kind) {
@@ -16,6 +17,36 @@ static int add_buffer(Fuser *fuser, int base, BufferKind kind) {
 int fuser_buffer(Fuser *fuser, int base) {
   const int buffer = fuser->states[base].buffer;
   return buffer >= 0 ? buffer : add_buffer(fuser, base, BUFFER_TEMPORARY);
+}
+
+int fuser_partials(Fuser *fuser, int reduction, sw_dtype accumulator) {
+  NodeState *state = &fuser->states[reduction];
+  const Buffer buffer = {.kind = BUFFER_TEMPORARY,
+                         .node = reduction,
+                         .dtype = accumulator,
+                         .alignment = dtype_size(accumulator),
+                         .partials = 1,
+                         .reason = "the partial results of a long reduction"};
+  if (state->partials < 0) state->partials = PUSH(fuser->arena, fuser->buffers, buffer);
+  return state->partials;
+}
+
+bool fuser_departs(Fuser *fuser, Departure departure, bool in_doubt) {
+  if (in_doubt) fuser->doubts |= departure;
+  return fuser->departures & departure && (in_doubt || fuser->options->departures);
+}
+
+static void find_widest(Fuser *fuser) {
+  const Node *nodes = fuser->graph->nodes.items;
+  for (int index = fuser->graph->nodes.count - 1; index >= 0; index--) {
+    const Node *node = &nodes[index];
+    if (node->kind != NODE_POINTWISE) continue;
+    const int64_t widest = maximum(fuser->states[index].widest, layout_count(&node->layout));
+    for (int at = 0; at < node->operand_count; at++) {
+      NodeState *operand = &fuser->states[nodes[node->operands[at]].base];
+      operand->widest = maximum(operand->widest, widest);
+    }
+  }
 }
 
 static const int64_t *cat_starts(Fuser *fuser, const Node *node) {
@@ -38,7 +69,15 @@ static const int *number_versions(Fuser *fuser) {
     fuser->states[index] = (NodeState){.versions = versions, .buffer = -1, .partials = -1};
     if (node->kind == NODE_CAT) fuser->states[index].starts = cat_starts(fuser, node);
     latest[index] = index;
-    if (node->kind == NODE_WRITE && layout_count(&node->layout)) latest[node->base] = index;
+    if (node->kind != NODE_WRITE || !layout_count(&node->layout)) continue;
+    const Node *replaced = &graph->nodes.items[versions[0]];
+    fuser->states[versions[0]].replaced = true;
+    fuser->states[versions[0]].superseded =
+        !fuser->cautious && fuser->options->effort != EFFORT_UNFUSED &&
+        replaced->kind != NODE_INPUT &&
+        (layout_count(&node->layout) == graph->nodes.items[node->base].storage ||
+         (replaced->kind == NODE_WRITE && layout_same(&replaced->layout, &node->layout)));
+    latest[node->base] = index;
   }
   return latest;
 }
@@ -46,12 +85,14 @@ static const int *number_versions(Fuser *fuser) {
 // With `cautious`, whatever reads a storage that is written later is stored before that write.
 static void start(Fuser *fuser, bool cautious) {
   const Graph *graph = fuser->graph;
+  fuser->cautious = cautious;
   fuser->buffers.count = 0;
   // Room for a storage and partial results for each node. Tracing adds buffers and then may rewind
   // the arena, so this vector must never move.
   fuser->buffers.capacity = 2 * graph->nodes.count;
   fuser->buffers.items = NEW(fuser->arena, Buffer, 2 * graph->nodes.count);
   const int *latest = number_versions(fuser);
+  find_widest(fuser);
   EACH (input, graph->inputs) {
     add_buffer(fuser, *input, graph->nodes.items[*input].scalar ? BUFFER_SCALAR : BUFFER_INPUT);
     fuser->states[latest[*input]].needed = true;
@@ -75,9 +116,7 @@ static void start(Fuser *fuser, bool cautious) {
 }
 
 static Task task_of(Fuser *fuser, const Group *group) {
-  if (group->body)
-    return (Task){.body = group->body,
-                  .result = fuser->states[group->body->stores.items->node].buffer};
+  if (group->body) return (Task){.body = group->body};
   const Node *nodes = fuser->graph->nodes.items, *product = &nodes[group->product];
   (void)fuser_buffer(fuser, nodes[product->operands[0]].base);
   (void)fuser_buffer(fuser, nodes[product->operands[1]].base);
@@ -85,15 +124,16 @@ static Task task_of(Fuser *fuser, const Group *group) {
   return (Task){.product = group->product};
 }
 
-sw_status fuse(Arena *arena, const Graph *graph, const LowerOptions *options, Fusion *fusion,
-               Error *error) {
-  Fuser fuser = {arena, graph, options, .states = NEW(arena, NodeState, graph->nodes.count)};
+sw_status fuse(Arena *arena, const Graph *graph, const LowerOptions *options, unsigned departures,
+               Fusion *fusion, Error *error) {
+  Fuser fuser = {arena, graph, options, .states = NEW(arena, NodeState, graph->nodes.count),
+                 .departures = departures};
   for (int cautious = 0; cautious < 2; cautious++) {
     Groups ordered = {0};
     start(&fuser, cautious);
     choose_stored(&fuser);
     if (!order_groups(&fuser, &ordered)) continue;
-    *fusion = (Fusion){0};
+    *fusion = (Fusion){.doubts = fuser.doubts};
     EACH (group, ordered) PUSH(arena, fusion->tasks, task_of(&fuser, *group));
     fusion->buffers = fuser.buffers;
     return SW_OK;

@@ -8,19 +8,17 @@
 typedef struct {
   const Body *body; // or NULL, for a product that cuBLAS computes
   int product;      // its node
-  int result;       // of a body that stores partial results: the buffer that their sum goes to
 } Task;
 
 typedef struct {
   Buffers buffers;
   VECTOR(Task) tasks; // in an order in which each reads what the graph says
+  unsigned doubts;    // the departures that would have made a difference
 } Fusion;
 
-sw_status fuse(Arena *arena, const Graph *graph, const LowerOptions *options, Fusion *fusion,
-               Error *error);
-
-// The body that adds up the partial results in the buffer `partials`, and stores them in `result`.
-const Body *second_pass(Arena *arena, const Graph *graph, const Buffer *buffers, int partials,
-                        int result);
+// How many partial results there are follows from the schedule of the body that stores them. Until
+// then their buffer has no extent, and a body that joins them has a digit of a size to be replaced.
+sw_status fuse(Arena *arena, const Graph *graph, const LowerOptions *options, unsigned departures,
+               Fusion *fusion, Error *error);
 
 #endif

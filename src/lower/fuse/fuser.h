@@ -20,6 +20,12 @@ typedef struct {
   const int64_t *starts;   // of a cat: where each operand starts, and the last one ends
   const char *stored;      // why this base is not fused into its readers; else NULL
   bool needed;             // this version has to be in memory
+  bool partials_needed;    // a second pass reads its partial results
+  bool replaced;           // by a later write
+  bool superseded;         // the next write replaces all that this version set, so it may be fused
+  bool only_loaded;        // no reader may compute it instead, or join its partial results
+  bool loaded;             // by some group
+  int64_t widest;          // the most elements of a pointwise node that is computed from this base
   int buffer, partials;    // its buffer, and that of its partial results; else -1
   int fusions, fused_into; // how many temporaries compute it on their way, and the latest
   Groups groups;           // the work that makes this version
@@ -31,10 +37,18 @@ typedef struct {
   const LowerOptions *options;
   Buffers buffers;
   NodeState *states;
+  unsigned departures, doubts;
+  bool cautious; // see fuse.c
 } Fuser;
+
+// Whether to depart from a rule, at a place where that is possible. fuse.c
+bool fuser_departs(Fuser *fuser, Departure departure, bool in_doubt);
 
 // The buffer of a base, made a temporary if it has none yet.
 int fuser_buffer(Fuser *fuser, int base);
+
+// The buffer of a reduction's partial results.
+int fuser_partials(Fuser *fuser, int reduction, sw_dtype accumulator);
 
 // Decides which bases are stored, and gives each needed version its groups. storing.c
 void choose_stored(Fuser *fuser);

@@ -64,10 +64,32 @@ static void bound_by_read(const Order *order, int version, Slack *slack) {
     slack->until = (int)minimum(slack->until, life->first_overwriter->position);
 }
 
-// The version that a store replaces, or -1.
-static int replaced_version(const Order *order, const Store *store) {
-  if (order->fuser->graph->nodes.items[store->node].kind != NODE_WRITE) return -1;
-  return order->fuser->states[store->node].versions[0];
+// The version in memory that a node's store replaces, or -1.
+static int replaced_version(const Order *order, int version) {
+  do {
+    if (order->fuser->graph->nodes.items[version].kind != NODE_WRITE) return -1;
+    version = order->fuser->states[version].versions[0];
+  } while (!order->fuser->states[version].needed);
+  return version;
+}
+
+static const Store *store_of(const Body *body, int version) {
+  EACH (store, body->stores)
+    if (store->node == version) return store;
+  return NULL;
+}
+
+// Whether a write can be made in the same body as the version that it replaces: nothing reads that
+// one, and each is written whole and apart from all others.
+static bool follows_in_body(const Order *order, const Body *body, const Store *write,
+                            int replaced) {
+  const NodeState *states = order->fuser->states;
+  const Store *earlier = store_of(body, replaced);
+  bool follows = earlier && earlier < write && !states[replaced].loaded &&
+                 states[replaced].groups.count == 1 && states[write->node].groups.count == 1;
+  for (const Store *other = body->stores.items; follows && other < write; other++)
+    follows = other->buffer != write->buffer || !may_meet(body, other->element, write->element);
+  return follows;
 }
 
 static Slack slack_of(const Order *order, const Body *body) {
@@ -75,10 +97,11 @@ static Slack slack_of(const Order *order, const Body *body) {
   EACH (value, body->values)
     if (value->kind == VALUE_LOAD) bound_by_read(order, value->node, &slack);
   EACH (store, body->stores) {
-    const int replaced = replaced_version(order, store);
+    const int replaced = replaced_version(order, store->node);
     if (replaced < 0) continue;
     const Life *life = &order->lives[replaced];
-    if (life->last_writer) slack.after = (int)maximum(slack.after, life->last_writer->position);
+    if (life->last_writer && !follows_in_body(order, body, store, replaced))
+      slack.after = (int)maximum(slack.after, life->last_writer->position);
     if (life->last_reader) slack.from = (int)maximum(slack.from, life->last_reader->position);
   }
   return slack;
@@ -110,7 +133,7 @@ static void record(Order *order, Group *group) {
   EACH (store, group->body->stores) {
     keep_later(&order->lives[store->node].last_writer, group);
     note_user(order, store->node, group);
-    const int replaced = replaced_version(order, store);
+    const int replaced = replaced_version(order, store->node);
     if (replaced < 0) continue;
     const Group **first = &order->lives[replaced].first_overwriter;
     if (!*first || (*first)->position > group->position) *first = group;
@@ -131,8 +154,8 @@ static const Form *find_companion(const Order *order, const Body *body, const Va
   // A temporary exists because it could not be fused, but an output or a write can be.
   const bool fusible = buffer->kind == BUFFER_OUTPUT || load->node != buffer->node;
   EACH (store, body->stores)
-    if (store->node == load->node && fusible && spans_domain(body, store->element) &&
-        store->element.constant == load->element.constant)
+    if (store->node == load->node && store->buffer == load->buffer && fusible &&
+        spans_domain(body, store->element) && store->element.constant == load->element.constant)
       return &store->element;
   EACH (value, body->values)
     if (value->kind == VALUE_LOAD && value->node == load->node && value->buffer == load->buffer &&
@@ -142,21 +165,38 @@ static const Form *find_companion(const Order *order, const Body *body, const Va
   return NULL;
 }
 
-static bool can_join(const Group *group) { return group->body && !group->domain.members->partial; }
+static bool can_join(const Group *group) { return group->body && !group->domain.finishes; }
+
+static bool is_first_pass(const Domain *domain) {
+  bool only_partial = true;
+  for (int at = 0; at < domain->member_count; at++) only_partial &= domain->members[at].partial;
+  return only_partial;
+}
+
+// First passes always gain by sharing their loads. Beside other work they narrow the choice of
+// schedule, and rows that are reduced whole must fit a block's registers.
+static bool is_worth_joining(Fuser *fuser, const Domain *joint) {
+  enum { LONGEST_ROW = 1 << 13 };
+  if (!domain_partial(joint) || is_first_pass(joint)) return true;
+  return domain_points(joint, domain_whole(joint)) <= LONGEST_ROW &&
+         fuser_departs(fuser, DEPART_JOIN, true);
+}
 
 // Fusing a member into the others may load versions that nothing else made needed.
 static bool loads_exist(const Fuser *fuser, const Body *body) {
   EACH (value, body->values)
-    if (value->kind == VALUE_LOAD && !fuser->states[value->node].needed) return false;
+    if (value->kind == VALUE_LOAD && !fuser->states[value->node].loaded) return false;
   return true;
 }
 
-static bool try_join(Order *order, Group *host, const Group *guest, const Value *load) {
+// The host's access `companion` and the guest's `access` are to step together.
+static bool try_join(Order *order, Group *host, const Form *companion, const Group *guest,
+                     Form access) {
   Fuser *fuser = order->fuser;
-  const Form *companion = can_join(host) ? find_companion(order, host->body, load) : NULL;
   Domain joint;
   if (!companion ||
-      !domain_join(fuser->arena, &host->domain, *companion, &guest->domain, load->element, &joint))
+      !domain_join(fuser->arena, &host->domain, *companion, &guest->domain, access, &joint) ||
+      !is_worth_joining(fuser, &joint))
     return false;
   const Traced traced = trace(fuser, &joint, false);
   if (traced.outcome != TRACE_DONE || !loads_exist(fuser, traced.body)) return false;
@@ -171,25 +211,54 @@ static bool try_join(Order *order, Group *host, const Group *guest, const Value 
   return true;
 }
 
+// A write of one column joins the write of another, since they fill the same sectors.
+static bool join_columns(Order *order, const Group *guest) {
+  const Store *write = guest->body->stores.items;
+  const int replaced = replaced_version(order, write->node);
+  if (replaced < 0 || !order->lives[replaced].last_writer) return false;
+  Group *host = order->ordered->items[order->lives[replaced].last_writer->position];
+  const Store *earlier = can_join(host) ? store_of(host->body, replaced) : NULL;
+  const int bytes = dtype_size(order->fuser->buffers.items[write->buffer].dtype);
+  return earlier && spans_domain(host->body, earlier->element) &&
+         spans_domain(guest->body, write->element) &&
+         magnitude(earlier->element.constant - write->element.constant) * bytes <
+             4 * NEIGHBOUR_BYTES &&
+         try_join(order, host, &earlier->element, guest, write->element);
+}
+
 static bool join_any(Order *order, const Group *guest) {
   if (!can_join(guest) || order->fuser->options->effort == EFFORT_UNFUSED) return false;
+  if (join_columns(order, guest)) return true;
   int attempts = 0;
   EACH (load, guest->body->values) {
     if (load->kind != VALUE_LOAD || !spans_domain(guest->body, load->element)) continue;
     const Groups users = order->users[order->fuser->graph->nodes.items[load->node].base];
     for (int at = users.count - 1; at >= 0 && at >= users.count - RECENT_GROUPS; at--) {
-      if (try_join(order, users.items[at], guest, load)) return true;
+      Group *host = users.items[at];
+      if (can_join(host) &&
+          try_join(order, host, find_companion(order, host->body, load), guest, load->element))
+        return true;
       if (++attempts == 4 * RECENT_GROUPS) return false;
     }
   }
   return false;
 }
 
+// Second passes are small, and those that come together share a launch. So they stay last for as
+// long as no other group has to follow one of them.
+static int last_place(const Groups *ordered, const Group *group, Slack slack) {
+  int place = ordered->count;
+  while (group->body && !group->domain.finishes && place &&
+         ordered->items[place - 1]->domain.finishes)
+    place--;
+  return place > slack.after && place > slack.from ? place : ordered->count;
+}
+
 // Last, or else just before the write that would take away what it reads.
 static bool insert(Order *order, Group *group) {
   Groups *ordered = order->ordered;
   const Slack slack = group->body ? slack_of(order, group->body) : (Slack){-1, -1, INT_MAX};
-  const int position = (int)minimum(slack.until, ordered->count);
+  const int position = (int)minimum(slack.until, last_place(ordered, group, slack));
   if (position <= slack.after || position <= slack.from) return false;
   for (int at = PUSH(order->fuser->arena, *ordered, group); at > position; at--)
     (ordered->items[at] = ordered->items[at - 1])->position = at;
@@ -198,11 +267,29 @@ static bool insert(Order *order, Group *group) {
   return true;
 }
 
+// Outputs that are reductions and nothing more, such as a norm's statistics, are placed last. By
+// then the group that normalises is there to be joined, however many norms it has.
+static bool can_wait(const Order *order, const Group *group) {
+  const Body *body = group->body;
+  if (!body || !body->whole || group->domain.finishes) return false;
+  const Store *store = body->stores.items;
+  const NodeState *states = order->fuser->states;
+  bool waits = !spans_domain(body, store->element) && !states[store->node].loaded &&
+               !states[store->node].replaced &&
+               order->fuser->graph->nodes.items[store->node].kind != NODE_WRITE;
+  EACH (value, body->values) waits &= value->kind != VALUE_LOAD || !states[value->node].replaced;
+  return waits;
+}
+
 bool order_groups(Fuser *fuser, Groups *ordered) {
   const int count = fuser->graph->nodes.count;
   Order order = {fuser, ordered, NEW(fuser->arena, Life, count), NEW(fuser->arena, Groups, count)};
-  for (int node = 0; node < count; node++)
-    EACH (group, fuser->states[node].groups)
-      if (!join_any(&order, *group) && !insert(&order, *group)) return false;
+  Groups queue = {0};
+  for (int waiting = 0; waiting < 2; waiting++)
+    for (int node = 0; node < count; node++)
+      EACH (group, fuser->states[node].groups)
+        if (can_wait(&order, *group) == waiting) PUSH(fuser->arena, queue, *group);
+  EACH (group, queue)
+    if (!join_any(&order, *group) && !insert(&order, *group)) return false;
   return true;
 }

@@ -3,7 +3,7 @@
 #include "base/integer.h"
 #include "kernel/form.h"
 
-int64_t reduction_terms(const Graph *graph, const Node *node) {
+static int64_t count_terms(const Graph *graph, const Node *node) {
   const Layout *layout = &graph->nodes.items[node->operands[0]].layout;
   if (node->kind == NODE_MATMUL) return layout->shape[2];
   int64_t terms = 1;
@@ -11,13 +11,16 @@ int64_t reduction_terms(const Graph *graph, const Node *node) {
   return terms;
 }
 
-static bool is_fastest_along(const Layout *layout, Mask axes) {
-  int fastest = -1;
+// How many of a result's terms come in a row, as the layout's axes are taken from the fastest on.
+static int64_t terms_in_a_row(const Layout *layout, Mask axes) {
+  int64_t least_other = INT64_MAX, terms = 1;
   for (int axis = 0; axis < layout->rank; axis++)
-    if (layout->shape[axis] > 1 && layout->strides[axis] &&
-        (fastest < 0 || magnitude(layout->strides[axis]) < magnitude(layout->strides[fastest])))
-      fastest = axis;
-  return fastest >= 0 && has(axes, fastest);
+    if (!has(axes, axis) && layout->shape[axis] > 1 && layout->strides[axis])
+      least_other = minimum(least_other, magnitude(layout->strides[axis]));
+  EACH_BIT (axis, axes)
+    if (layout->strides[axis] && magnitude(layout->strides[axis]) < least_other)
+      terms *= layout->shape[axis];
+  return terms;
 }
 
 static bool fills_shape(const Layout *layout, const Layout *whole) {
@@ -34,7 +37,7 @@ static bool reads_along_rows(const Graph *graph, const Node *reduction, int64_t 
   const Node *nodes = graph->nodes.items, *queue[MAX_VISITS] = {&nodes[reduction->operands[0]]};
   for (int next = 0, count = 1; next < count; next++) {
     const Node *node = queue[next];
-    if (!is_fastest_along(&node->layout, reduction->axes)) return false;
+    if (terms_in_a_row(&node->layout, reduction->axes) < minimum(terms, WARP)) return false;
     if (terms <= SHORT_ROW || node->kind != NODE_POINTWISE) continue;
     for (int at = 0; at < node->operand_count && count < MAX_VISITS; at++)
       if (fills_shape(&nodes[node->operands[at]].layout, &node->layout))
@@ -43,11 +46,47 @@ static bool reads_along_rows(const Graph *graph, const Node *reduction, int64_t 
   return true;
 }
 
-bool reduction_takes_two_passes(const Graph *graph, const Node *node, bool normalises) {
-  const int64_t terms = reduction_terms(graph, node), results = layout_count(&node->layout);
-  const bool along_rows = node->kind == NODE_REDUCE && reads_along_rows(graph, node, terms);
-  if (terms > (along_rows ? 1 << 18 : 1 << 15)) return true;
+// `block_terms` are those that a block would take in one pass, and `blocks` how many there would
+// be. A reduction that is fused into a normalisation saves a read of its operand, so it holds out
+// longer.
+static bool prefers_two_passes(Fuser *fuser, int64_t blocks, double block_terms, bool normalises) {
+  const bool few = blocks < (normalises ? 64 : 512) && block_terms >= 1 << 16;
+  const bool in_doubt =
+      blocks >= 32 && (blocks < 2048 || block_terms >= 1 << 17) && block_terms >= 1 << 15;
+  return few != (block_terms > (double)blocks && fuser_departs(fuser, DEPART_PASSES, in_doubt));
+}
+
+ReductionPlan plan_reduction(Fuser *fuser, int index) {
+  const Graph *graph = fuser->graph;
+  const Node *node = &graph->nodes.items[index];
+  ReductionPlan plan = {.terms = 1, .accumulator = node->computing, .reader = index};
+  if (node->kind != NODE_REDUCE && node->kind != NODE_MATMUL) return plan;
+  const int64_t terms = plan.terms = count_terms(graph, node),
+                results = layout_count(&node->layout);
+  if (terms == 1 ||
+      (node->kind == NODE_MATMUL && fuser->options->blas && dtype_is_real(node->dtype)))
+    return plan;
+
   // Across rows, a block takes many neighbouring results so as to stay coalesced.
-  const int64_t per_block = along_rows ? 1 : minimum(results, 64);
-  return results / per_block < (normalises ? 64 : 512) && terms * per_block >= 1 << 16;
+  const bool along_rows = node->kind == NODE_REDUCE && reads_along_rows(graph, node, terms);
+  const int64_t per_block =
+      along_rows
+          ? 1
+          : minimum(results,
+                    maximum(64 / terms_in_a_row(&graph->nodes.items[node->operands[0]].layout,
+                                                node->axes),
+                            8));
+  const double block_terms = (double)terms * (double)per_block;
+  const bool too_long = terms > (along_rows ? 1 << 18 : 1 << 15); // for one block to add accurately
+  const bool normalises = fuser->states[index].widest / terms >= results;
+  plan.two_passes =
+      too_long || prefers_two_passes(fuser, results / per_block, block_terms, normalises);
+
+  // Terms that stay in registers are cheaper to go through twice.
+  ReductionPlan compound = plan;
+  if (fuser->options->effort != EFFORT_UNFUSED) find_compound(fuser, index, &compound);
+  if (compound.reader == index || plan.two_passes) return compound;
+  const bool in_doubt = block_terms >= 1 << 13 && block_terms <= 1 << 16;
+  return (block_terms > 1 << 15) != fuser_departs(fuser, DEPART_COMPOUND, in_doubt) ? compound
+                                                                                    : plan;
 }

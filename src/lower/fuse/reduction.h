@@ -1,15 +1,20 @@
-// Decides, from the graph alone, whether a reduction takes one pass or two.
+// Decides, from the graph alone, in how many passes a reduction is taken and with which total.
 #ifndef LOWER_FUSE_REDUCTION_H
 #define LOWER_FUSE_REDUCTION_H
 
-#include "ir/graph/graph.h"
+#include "lower/fuse/fuser.h"
 
-// How many terms each element of a reduction or a product has.
-int64_t reduction_terms(const Graph *graph, const Node *node);
+typedef struct {
+  int64_t terms; // of each element
+  bool two_passes;
+  sw_dtype accumulator;
+  int reader; // the node whose first operand gives the terms: itself, unless the total is compound
+} ReductionPlan;
 
-// Whether a reduction has too few results to fill a GPU, or too many terms to add accurately in one
-// block. One that is fused into a normalisation saves a read of its operand, and so holds out
-// longer.
-bool reduction_takes_two_passes(const Graph *graph, const Node *node, bool normalises);
+// A node that is no reduction, or that cuBLAS computes, never takes two passes.
+ReductionPlan plan_reduction(Fuser *fuser, int index);
+
+// If a compound total gives this reduction, sets the plan's accumulator and reader. compound.c
+void find_compound(const Fuser *fuser, int reduction, ReductionPlan *plan);
 
 #endif

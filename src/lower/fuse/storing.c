@@ -23,8 +23,10 @@ typedef struct {
   bool was_cut;
   enum {
     ATTEMPT_DONE,
-    ATTEMPT_STALE,    // it stored more nodes, which its earlier cuts and pieces knew nothing of
-    ATTEMPT_CUT_ROWS, // a cut may have gone through the rows of a reduction that the whole keeps
+    ATTEMPT_STALE, // it stored more nodes, which its earlier cuts and pieces knew nothing of
+    // A cut may have gone through the rows of a reduction that the whole keeps, or the columns of a
+    // cat are too much for one body.
+    ATTEMPT_BADLY_CUT,
   } outcome;
 } Attempt;
 
@@ -36,7 +38,9 @@ static Attempt trace_pieces(Fuser *fuser, int node, bool partial, bool may_cut) 
   const int most = MAX_PIECES + (nodes[node].kind == NODE_CAT ? nodes[node].operand_count : 0);
   Attempt attempt = {0};
   VECTOR(Domain) pending = {0};
-  PUSH(arena, pending, domain_of(arena, fuser->graph, node, partial));
+  PUSH(arena, pending,
+       partial ? domain_of_partials(arena, fuser->graph, node, plan_reduction(fuser, node).terms)
+               : domain_of(arena, fuser->graph, node));
   while (pending.count) {
     Domain domain = pending.items[--pending.count];
     const Traced traced =
@@ -50,9 +54,14 @@ static Attempt trace_pieces(Fuser *fuser, int node, bool partial, bool may_cut) 
       attempt.was_cut = true;
       break;
     }
+    case TRACE_COLUMNS: PUSH(arena, pending, domain_columns(arena, &domain, traced.digit)); break;
     case TRACE_STORE:
+      if (traced.node == node && domain.member_count > 1)
+        return (Attempt){.outcome = ATTEMPT_BADLY_CUT};
       if (attempt.was_cut && may_cut && nodes[traced.node].kind == NODE_REDUCE)
-        return (Attempt){.outcome = ATTEMPT_CUT_ROWS};
+        return (Attempt){.outcome = ATTEMPT_BADLY_CUT};
+      fuser->states[traced.node].only_loaded =
+          fuser->states[traced.node].stored || fuser->states[traced.node].superseded;
       fuser->states[traced.node].stored = traced.reason;
       attempt.outcome = ATTEMPT_STALE;
       if (!attempt.was_cut) return attempt;
@@ -63,14 +72,23 @@ static Attempt trace_pieces(Fuser *fuser, int node, bool partial, bool may_cut) 
   return attempt;
 }
 
+// Pieces that only fill go last, where they can share the launch of one that does more.
+static Groups with_fills_last(Arena *arena, Groups pieces) {
+  Groups sorted = {0};
+  for (int fills = 0; fills < 2; fills++)
+    EACH (piece, pieces)
+      if (body_only_fills((*piece)->body) == fills) PUSH(arena, sorted, *piece);
+  return sorted;
+}
+
 // The groups that make one version, or its partial results.
 static Groups trace_node(Fuser *fuser, int index, bool partial) {
   const Node *node = &fuser->graph->nodes.items[index];
   for (bool may_cut = !partial;;) {
     const Attempt attempt = trace_pieces(fuser, index, partial, may_cut);
-    if (attempt.outcome == ATTEMPT_CUT_ROWS) may_cut = false;
+    if (attempt.outcome == ATTEMPT_BADLY_CUT) may_cut = false;
     if (attempt.outcome != ATTEMPT_DONE) continue;
-    const Groups pieces = attempt.pieces;
+    const Groups pieces = with_fills_last(fuser->arena, attempt.pieces);
     if (node->kind != NODE_WRITE) return pieces;
     bool in_place = false;
     EACH (piece, pieces) in_place |= reads_buffer((*piece)->body, fuser->states[node->base].buffer);
@@ -90,6 +108,22 @@ static void need(Fuser *fuser, int version) {
   if (!base->stored) base->stored = "it is written in place";
 }
 
+static void note_load(Fuser *fuser, int version) {
+  fuser->states[version].loaded = true;
+  need(fuser, version);
+}
+
+// A write needs the latest version before it that leaves something behind, if there is one.
+static void need_beneath(Fuser *fuser, int write) {
+  const Node *nodes = fuser->graph->nodes.items;
+  int version = fuser->states[write].versions[0];
+  while (fuser->states[version].superseded && nodes[version].kind == NODE_WRITE)
+    version = fuser->states[version].versions[0];
+  if (!fuser->states[version].superseded) need(fuser, version);
+  NodeState *base = &fuser->states[nodes[write].base];
+  if (!base->stored) base->stored = "it is written in place";
+}
+
 // Outputs and writes do not count, since those that share their work are joined later.
 static void count_fusion(Fuser *fuser, int fused, int job) {
   const int buffer = fuser->states[fuser->graph->nodes.items[job].base].buffer;
@@ -101,11 +135,16 @@ static void count_fusion(Fuser *fuser, int fused, int job) {
   state->fusions++;
 }
 
+// They go before any that the node has.
 static void add_groups(Fuser *fuser, int node, Groups groups) {
   EACH (group, groups) {
-    PUSH(fuser->arena, fuser->states[node].groups, *group);
+    INSERT(fuser->arena, fuser->states[node].groups, (int)(group - groups.items), *group);
     EACH (value, (*group)->body->values) {
-      if (value->kind == VALUE_LOAD) need(fuser, value->node);
+      NodeState *state = &fuser->states[value->node];
+      if (value->kind == VALUE_LOAD && value->buffer == state->partials)
+        state->partials_needed = true;
+      else if (value->kind == VALUE_LOAD)
+        note_load(fuser, value->node);
       if (value->kind >= VALUE_COMPUTE) count_fusion(fuser, value->node, node);
     }
   }
@@ -119,37 +158,25 @@ static void plan_product(Fuser *fuser, int index) {
   for (int which = 0; which < 2; which++) {
     NodeState *operand = &fuser->states[state->versions[which]];
     if (!operand->stored) operand->stored = "an operand of a cuBLAS call";
-    need(fuser, state->versions[which]);
+    note_load(fuser, state->versions[which]);
   }
 }
 
-// Only the first pass is traced. The second follows from its schedule.
-static void plan_two_passes(Fuser *fuser, int index) {
+static void plan_version(Fuser *fuser, int index) {
   const Node *node = &fuser->graph->nodes.items[index];
-  const Buffer partials = {.kind = BUFFER_TEMPORARY,
-                           .node = index,
-                           .dtype = node->computing,
-                           .alignment = dtype_size(node->computing),
-                           .reason = "the partial results of a long reduction"};
-  const int buffer = PUSH(fuser->arena, fuser->buffers, partials);
-  fuser->states[index].partials = buffer;
-  add_groups(fuser, index, trace_node(fuser, index, true));
-  (void)fuser_buffer(fuser, index);
+  if (node->kind == NODE_WRITE) need_beneath(fuser, index);
+  if (!layout_count(&node->layout)) return;
+  if (node->kind == NODE_MATMUL && fuser->options->blas && dtype_is_real(node->dtype))
+    plan_product(fuser, index);
+  else
+    add_groups(fuser, index, trace_node(fuser, index, false));
 }
 
 void choose_stored(Fuser *fuser) {
-  const Graph *graph = fuser->graph;
-  for (int index = graph->nodes.count - 1; index >= 0; index--) {
-    const Node *node = &graph->nodes.items[index];
-    if (!fuser->states[index].needed || node->kind == NODE_INPUT) continue;
-    if (node->kind == NODE_WRITE) need(fuser, fuser->states[index].versions[0]);
-    if (!layout_count(&node->layout)) continue;
-    const bool reduces = node->kind == NODE_REDUCE || node->kind == NODE_MATMUL;
-    if (node->kind == NODE_MATMUL && fuser->options->blas && dtype_is_real(node->dtype))
-      plan_product(fuser, index);
-    else if (reduces && reduction_takes_two_passes(graph, node, false))
-      plan_two_passes(fuser, index);
-    else
-      add_groups(fuser, index, trace_node(fuser, index, false));
+  for (int index = fuser->graph->nodes.count - 1; index >= 0; index--) {
+    const NodeState *state = &fuser->states[index];
+    if (state->needed && fuser->graph->nodes.items[index].kind != NODE_INPUT)
+      plan_version(fuser, index);
+    if (state->partials_needed) add_groups(fuser, index, trace_node(fuser, index, true));
   }
 }

@@ -1,4 +1,4 @@
-// Builds the body of a body, by following each member's operands down to stored values.
+// Builds the body of a domain, by following each member's operands down to stored values.
 #ifndef LOWER_FUSE_TRACE_H
 #define LOWER_FUSE_TRACE_H
 
@@ -6,8 +6,9 @@
 
 typedef enum {
   TRACE_DONE,
-  TRACE_STORE, // `node` should not be fused, for `reason`
-  TRACE_CUT    // the domain should be cut in two, where `digit` reaches `at`
+  TRACE_STORE,  // `node` should not be fused, for `reason`
+  TRACE_CUT,    // the domain should be cut in two, where `digit` reaches `at`
+  TRACE_COLUMNS // each point should take every value of `digit`
 } TraceOutcome;
 
 typedef struct {

@@ -44,6 +44,7 @@ static void build_parts(Builder *builder) {
   const Tiling *tiling = builder->tiling;
   Nest *nest = builder->nest;
   nest->flat = tiling->flat;
+  nest->backward = nest->schedule.backward;
   nest->threads = tiling->threads;
   nest->blocks = tiling->blocks;
   nest->first_part = nest->atoms.count;
@@ -84,7 +85,7 @@ static Form address_terms(const Builder *builder, const Stream *stream, const Pl
 static Form add_partials(const Builder *builder, const Stream *stream, Form address) {
   const Tiling *tiling = builder->tiling;
   int64_t stride = builder->problem->setting.graph->nodes.items[stream->store->node].storage;
-  EACH_BIT (part, tiling->roles[PART_BLOCK] & tiling_parts(tiling, builder->problem->reducing)) {
+  EACH_BIT (part, tiling_partial_parts(builder->problem, tiling)) {
     address = form_add_term(builder->arena, address, builder->nest->first_part + part, stride);
     stride *= tiling->parts[part].size;
   }
@@ -144,8 +145,8 @@ static void guard_window(Builder *builder, const Stream *stream, const Placement
   if (stream->store) {
     // One of the threads that share a result writes it.
     Guard leader = {form_constant(0), 1};
-    EACH_BIT (part,
-              tiling->roles[PART_THREAD] & tiling_parts(tiling, problem->reducing & ~stream->loops))
+    EACH_BIT (part, tiling->roles[PART_THREAD] &
+                        tiling_parts(tiling, reducing_loops(problem) & ~stream->loops))
       leader.form = form_add_term(builder->arena, leader.form, nest->first_part + part, 1);
     if (leader.form.count) PUSH(builder->arena, window->guards, leader);
     return;
@@ -174,7 +175,7 @@ static void build_window(Builder *builder, const Stream *stream, const Placement
                    .skewed = placement->skewed};
   window.address =
       form_shift(address_terms(builder, stream, placement, false), stream->start - placement->lead);
-  if (stream->store && stream->store->partial)
+  if (stream->store && store_is_partial(&nest->body, stream->store))
     window.address = add_partials(builder, stream, window.address);
   if (window.skewed) window.slot = tile_skew(builder, placement, window.address);
   for (int at = 0; at < placement->row_count; at++) {
@@ -250,8 +251,7 @@ static const Placement *place_streams(const Builder *builder, const Schedule *sc
     demand_add(&total, &traffic.demand);
     demand_add(&total, &demand);
   }
-  builder->nest->cost = cost_report(problem, tiling, &total);
-  memcpy(builder->nest->features, total.features, sizeof total.features);
+  builder->nest->cost = cost_report(problem, tiling, &total, builder->nest->features);
   return placements;
 }
 
@@ -261,7 +261,8 @@ static void build_accesses(const Builder *builder, const Placement *placements) 
   nest->store_accesses = NEW(builder->arena, Access, body->stores.count);
   for (int index = 0; index < body->stores.count; index++)
     nest->store_accesses[index] =
-        access_of(builder, placements, index, body->stores.items[index].element);
+        access_of(builder, placements, builder->problem->stream_of_store[index],
+                  body->stores.items[index].element);
   nest->load_accesses = NEW(builder->arena, Access, body->values.count);
   for (int index = 0; index < body->values.count; index++)
     if (body->values.items[index].kind == VALUE_LOAD)

@@ -10,11 +10,10 @@ enum {
   SHORT_LOOP = 9,       // up to this size a loop is unrolled whole
   SMALL_PROBLEM = 1024, // points; below this nothing is worth a search
   CODE_BUDGET = 2048,   // instructions in an unrolled body
-  LONGEST_CHAIN = 2048, // terms that one thread adds in a row; the graph format promises 4096
-  PARTIAL_BLOCKS = 2048 // enough to fill a GPU a few times over
+  ROW_UNROLL = 8        // with which any row that fusion keeps beside partial results fits a block
 };
 
-static int64_t unroll_of(const Problem *problem, const Splitting *splitting, Mask loops) {
+int64_t unroll_of(const Problem *problem, const Splitting *splitting, Mask loops) {
   int64_t unrolled = 1;
   for (int loop = 0; loop < problem->loop_count; loop++)
     if (has(loops, loop))
@@ -23,14 +22,13 @@ static int64_t unroll_of(const Problem *problem, const Splitting *splitting, Mas
   return unrolled;
 }
 
-// The values of a loop that its parts so far do not cover.
-static int64_t left_of(const Problem *problem, const Splitting *splitting, int loop) {
+int64_t left_of(const Problem *problem, const Splitting *splitting, int loop) {
   const Split *split = &splitting->splits[loop];
   return ceiling_divide(problem->sizes[loop],
                         split->inner * split->thread * split->outer * split->serial);
 }
 
-static int64_t power_of_two_from(int64_t count) {
+int64_t power_of_two_from(int64_t count) {
   int64_t power = 1;
   while (power < count && power < MAX_THREADS) power *= 2;
   return power;
@@ -65,7 +63,7 @@ static void unroll_for_vectors(const Problem *problem, const Stream *stream, int
   }
 }
 
-static void add_outline(Proposer *proposer, const Stream *leader, int bytes, bool for_all) {
+static void add_outline(Proposer *proposer, const Stream *leader, int bytes, int others_bytes) {
   const Problem *problem = proposer->problem;
   Splitting *outline = &proposer->outlines[proposer->outline_count];
   *outline = (Splitting){0};
@@ -73,8 +71,8 @@ static void add_outline(Proposer *proposer, const Stream *leader, int bytes, boo
   for (int loop = 0; loop < problem->loop_count; loop++)
     outline->splits[loop] = (Split){1, 1, 1, 1, 1};
   EACH (stream, problem->streams)
-    if (stream == leader || (for_all && stream->major))
-      unroll_for_vectors(problem, stream, bytes, outline);
+    if (stream->major)
+      unroll_for_vectors(problem, stream, stream == leader ? bytes : others_bytes, outline);
   for (const Splitting *earlier = proposer->outlines; earlier < outline; earlier++)
     if (!memcmp(earlier->order, outline->order, sizeof outline->order) &&
         !memcmp(earlier->splits, outline->splits, sizeof outline->splits))
@@ -87,21 +85,23 @@ static void choose_outlines(Proposer *proposer) {
   const Stream *leaders[MAX_LEADERS];
   int count = 0;
   EACH (stream, problem->streams) {
-    bool fresh = stream->major && count < (proposer->tuned ? MAX_LEADERS : 1);
+    bool fresh = stream->major && count < (proposer->thorough ? MAX_LEADERS : 1);
     for (int at = 0; at < count; at++)
       fresh &= memcmp(leaders[at]->order, stream->order, sizeof stream->order) != 0;
     if (!fresh) continue;
     leaders[count++] = stream;
-    for (int bytes = VECTOR_BYTES; proposer->tuned && bytes >= 4; bytes /= 2) {
-      add_outline(proposer, stream, bytes, false);
-      add_outline(proposer, stream, bytes, true);
+    for (int bytes = VECTOR_BYTES; proposer->thorough && bytes >= 4; bytes /= 2) {
+      add_outline(proposer, stream, bytes, 0);
+      add_outline(proposer, stream, bytes, bytes);
     }
-    add_outline(proposer, stream, 0, false);
+    // Narrow elements then leave a tile as whole words, which the thread transposes in its
+    // registers.
+    if (proposer->thorough) add_outline(proposer, stream, VECTOR_BYTES, 4);
+    add_outline(proposer, stream, 0, 0);
   }
 }
 
-// A loop along which a thread could reuse what it has loaded; else -1.
-static int reusing_loop(const Problem *problem, const Splitting *splitting, Mask among) {
+int reusing_loop(const Problem *problem, const Splitting *splitting, Mask among) {
   for (int at = 0; at < problem->loop_count; at++) {
     const int loop = splitting->order[at];
     if (!has(among, loop) || left_of(problem, splitting, loop) == 1 ||
@@ -120,7 +120,7 @@ static int linear_loop(const Problem *problem, const Splitting *splitting) {
   int64_t inside = 1;
   for (int at = 0; at < problem->loop_count && problem->nonlinear_loops; at++) {
     const int loop = splitting->order[at];
-    if (inside >= THREADS && !has(problem->nonlinear_loops, loop)) return loop;
+    if (inside >= USUAL_THREADS && !has(problem->nonlinear_loops, loop)) return loop;
     inside *= left_of(problem, splitting, loop);
   }
   return -1;
@@ -148,7 +148,7 @@ static void propose_streaming(const Proposer *proposer, Splitting outline, int t
   const Problem *problem = proposer->problem;
   outline.flat_threads = threads;
   offer(proposer, &outline);
-  if (!proposer->tuned) return;
+  if (!proposer->thorough) return;
   const int distant[] = {reusing_loop(problem, &outline, ~(Mask)0), linear_loop(problem, &outline)};
   const int64_t unrolled = unroll_of(problem, &outline, ~(Mask)0);
   for (int64_t unroll = 2; unroll <= 16 && unrolled * unroll <= proposer->most_unroll;
@@ -168,115 +168,6 @@ static void propose_streaming(const Proposer *proposer, Splitting outline, int t
   }
 }
 
-// ---- Reductions ----
-
-// Gives the loops in `among` up to `threads` threads, in powers of two. Returns how many they took.
-static int64_t spread_threads(const Problem *problem, Splitting *splitting, Mask among,
-                              int64_t threads) {
-  int64_t taken = 1;
-  for (int at = 0; at < problem->loop_count; at++) {
-    const int loop = splitting->order[at];
-    if (!has(among, loop)) continue;
-    const int64_t part =
-        minimum(threads / taken, power_of_two_from(left_of(problem, splitting, loop)));
-    splitting->splits[loop].thread *= part;
-    taken *= part;
-  }
-  return taken;
-}
-
-// Takes turns away from the slowest serial loops, and leaves them to `blocks` blocks.
-static void split_among_blocks(const Problem *problem, Splitting *splitting, int64_t blocks) {
-  for (int at = problem->loop_count - 1; at >= 0 && blocks > 1; at--) {
-    Split *split = &splitting->splits[splitting->order[at]];
-    const int64_t part = minimum(blocks, split->serial);
-    split->serial = ceiling_divide(split->serial, part);
-    blocks = ceiling_divide(blocks, part);
-  }
-}
-
-static double chain_of(const Problem *problem, const Splitting *splitting) {
-  double chain = (double)unroll_of(problem, splitting, problem->reducing);
-  EACH_BIT (loop, problem->reducing) chain *= (double)splitting->splits[loop].serial;
-  return chain;
-}
-
-// The terms that threads leave are unrolled, up to `unrolled` in all, and then to a serial loop.
-static void finish_reduction(const Proposer *proposer, Splitting splitting, int64_t unrolled) {
-  const Problem *problem = proposer->problem;
-  double blocks = 1;
-  for (int at = 0; at < problem->loop_count; at++) {
-    const int loop = splitting.order[at];
-    Split *split = &splitting.splits[loop];
-    if (has(problem->reducing, loop)) {
-      split->outer = even_part(left_of(problem, &splitting, loop),
-                               unrolled / unroll_of(problem, &splitting, ~(Mask)0));
-      split->serial = left_of(problem, &splitting, loop);
-    }
-    blocks *= (double)left_of(problem, &splitting, loop);
-  }
-  if (problem->body->stores.items->partial) {
-    const double for_accuracy = 2 * chain_of(problem, &splitting) / LONGEST_CHAIN;
-    const double for_speed = PARTIAL_BLOCKS / blocks;
-    split_among_blocks(problem, &splitting,
-                       1 + (int64_t)(for_accuracy > for_speed ? for_accuracy : for_speed));
-  }
-  if (chain_of(problem, &splitting) <= LONGEST_CHAIN) offer(proposer, &splitting);
-}
-
-// Threads lie along `across` results that are neighbours in the leader, then along `reducers`
-// terms, then along more results.
-static void propose_reduction(const Proposer *proposer, Splitting splitting, Mask inside,
-                              int64_t across, int64_t reducers) {
-  const Problem *problem = proposer->problem;
-  const Mask parallel = (bit(problem->loop_count) - 1) & ~problem->reducing;
-  if (spread_threads(problem, &splitting, inside, across) < across ||
-      spread_threads(problem, &splitting, problem->reducing, reducers) < reducers)
-    return;
-  spread_threads(problem, &splitting, parallel & ~inside,
-                 maximum(THREADS / (across * reducers), 1));
-  int64_t terms = 1; // that are left for each thread
-  EACH_BIT (loop, problem->reducing) terms *= left_of(problem, &splitting, loop);
-  const int64_t inner = unroll_of(problem, &splitting, ~(Mask)0);
-  const bool resident = terms <= proposer->most_unroll / inner;
-  if (resident && reducers > 1 && terms * inner < 4 && proposer->tuned) return;
-  if (!resident && reducers > 1 && across * reducers != THREADS && across * reducers != MAX_THREADS)
-    return;
-
-  int unrolled = reusing_loop(problem, &splitting, parallel);
-  for (int at = 0; at < problem->loop_count && unrolled < 0; at++)
-    if (has(parallel, splitting.order[at]) && left_of(problem, &splitting, splitting.order[at]) > 1)
-      unrolled = splitting.order[at];
-  for (int64_t unroll = 1; unroll <= (unrolled < 0 ? 1 : 4); unroll *= 2) {
-    if (unroll > 1) splitting.splits[unrolled].outer = unroll;
-    if (resident && terms * inner * unroll > proposer->most_unroll) return;
-    if (!resident)
-      finish_reduction(proposer, splitting, minimum(proposer->most_unroll, 4 * inner * unroll));
-    finish_reduction(proposer, splitting, proposer->most_unroll);
-  }
-}
-
-static void propose_reductions(const Proposer *proposer, const Splitting *outline) {
-  const Problem *problem = proposer->problem;
-  // The threads that share a result must lie evenly apart, so reducing loops come together.
-  Splitting splitting = *outline;
-  Mask inside = 0;
-  int count = 0;
-  while (!has(problem->reducing, outline->order[count])) inside |= bit(outline->order[count++]);
-  for (int pass = 0; pass < 2; pass++)
-    for (int at = 0; at < problem->loop_count; at++)
-      if (!has(inside, outline->order[at]) && has(problem->reducing, outline->order[at]) == !pass)
-        splitting.order[count++] = outline->order[at];
-
-  Splitting widest = splitting;
-  const int64_t most = spread_threads(problem, &widest, inside, THREADS);
-  for (int64_t across = 1; across <= most; across *= 2) {
-    if (across != 1 && across != most && (across < 8 || across > WARP)) continue;
-    for (int64_t reducers = 1; across * reducers <= MAX_THREADS; reducers *= 2)
-      propose_reduction(proposer, splitting, inside, across, reducers);
-  }
-}
-
 // Whether every major stream runs along one loop for a whole cache line.
 static bool streams_agree(const Problem *problem) {
   const int loop = problem->streams.items->order[0];
@@ -292,19 +183,28 @@ void propose_splittings(const Problem *problem, Judge *consider, void *context) 
   Proposer proposer = {.problem = problem,
                        .consider = consider,
                        .context = context,
-                       .tuned = options->effort == EFFORT_TUNED && problem->points >= SMALL_PROBLEM,
+                       .thorough =
+                           options->effort == EFFORT_FULL && problem->points >= SMALL_PROBLEM,
                        .steady = options->share_sizes};
   const double instructions = problem->instructions + problem->streams.count;
   proposer.most_unroll =
-      proposer.tuned ? maximum(1, minimum(MAX_UNROLL, (int64_t)(CODE_BUDGET / instructions))) : 1;
+      proposer.thorough ? maximum(1, minimum(MAX_UNROLL, (int64_t)(CODE_BUDGET / instructions)))
+                        : 1;
+  if (problem->whole.loops && problem->partial.loops)
+    proposer.most_unroll = maximum(proposer.most_unroll, ROW_UNROLL);
   choose_outlines(&proposer);
-  for (int outline = 0; outline < proposer.outline_count; outline++) {
-    if (problem->reducing) propose_reductions(&proposer, &proposer.outlines[outline]);
-    for (int threads = THREADS; !problem->reducing && threads >= THREADS / 2; threads /= 2)
-      propose_streaming(&proposer, proposer.outlines[outline], threads);
+  if (reducing_loops(problem)) {
+    propose_reductions(&proposer);
+    return;
   }
+  for (int outline = 0; outline < proposer.outline_count; outline++) {
+    const int given = problem->given_threads;
+    propose_streaming(&proposer, proposer.outlines[outline], given ? given : USUAL_THREADS);
+    if (!given) propose_streaming(&proposer, proposer.outlines[outline], USUAL_THREADS / 2);
+  }
+  if (problem->given_threads) return;
   // Where a tile gains little, which one wins changes with every size.
   const bool agree = streams_agree(problem);
-  if (proposer.tuned && !problem->reducing && !(proposer.steady && agree))
+  if (proposer.thorough && !(proposer.steady && agree))
     propose_tiles(&proposer, !proposer.steady && !agree);
 }

@@ -8,7 +8,9 @@
 typedef struct {
   double features[COST_FEATURES];
   double sectors_needed;
-  double shared_passes, least_passes; // through the banks; the least is with no conflict
+  double shared_passes, least_passes;    // through the banks; the least is with no conflict
+  double repeated_arithmetic;            // that its passes do again, if each has a serial loop
+  double block_shuffles, block_barriers; // in a row, as a block joins its threads' totals
   int shared_bytes, registers;
   bool tile_loads, tile_stores;
 } Demand;
@@ -51,6 +53,8 @@ double predict(const Problem *problem, const Tiling *tiling, Demand *demand);
 // What a copy of the problem's distinct bytes takes.
 double copy_microseconds(const Problem *problem);
 
-KernelCost cost_report(const Problem *problem, const Tiling *tiling, Demand *demand);
+// Also gives the features, scaled to the card that the weights are for.
+KernelCost cost_report(const Problem *problem, const Tiling *tiling, Demand *demand,
+                       double *features);
 
 #endif

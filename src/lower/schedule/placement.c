@@ -57,7 +57,11 @@ static void choose_columns(const Problem *problem, const Stream *stream, const T
   placement->lead = 0;
   for (const Candidate *next = candidates; next < candidates + count; next++) {
     const int loop = next->part < 0 ? -1 : tiling->parts[next->part].loop;
-    if (!extends_row(stream, placement->shared, run, next->coefficient) ||
+    // Threads that lie a multiple of 64 bytes apart would meet in the banks. As rows they are
+    // padded.
+    const bool collides = loop >= 0 && has(tiling->roles[PART_THREAD], next->part) &&
+                          stream->spread && next->coefficient * stream->bytes % 64 == 0;
+    if (collides || !extends_row(stream, placement->shared, run, next->coefficient) ||
         (tailed >= 0 && loop != tailed) || next->top > MAX_SHARED_BYTES ||
         run + magnitude(next->coefficient) * next->top > MAX_SHARED_BYTES)
       break;
@@ -87,7 +91,7 @@ static int row_alignment(const Problem *problem, const Stream *stream, const Til
   for (int at = 0; at < stream->nonlinear.count; at++)
     if (at >= MAX_COLUMN_TERMS || !has(placement->column_terms, at))
       steps |= stream->nonlinear.terms[at].coefficient;
-  if (stream->store && stream->store->partial)
+  if (stream->store && store_is_partial(problem->body, stream->store))
     steps |= problem->setting.graph->nodes.items[stream->store->node].storage;
   return (int)(steps & -steps);
 }
@@ -111,7 +115,9 @@ void place_in_registers(const Problem *problem, const Stream *stream, const Tili
   placement->shared = placement->skewed = false;
   choose_columns(problem, stream, tiling, unrolled, unrolled, placement);
   placement->width = 1;
-  const int widest = row_alignment(problem, stream, tiling, placement);
+  // A compound total is a vector by itself.
+  const bool compound = dtype_is_compound(problem->setting.buffers[stream->buffer].dtype);
+  const int widest = compound ? 1 : row_alignment(problem, stream, tiling, placement);
   for (int width = stream->bytes < 4 ? 4 / stream->bytes : 2; width <= widest; width *= 2)
     if (vectors_needed(stream, placement, width) <
         vectors_needed(stream, placement, placement->width))
@@ -225,17 +231,18 @@ static bool choose_pitches(const Stream *stream, const Tiling *tiling, Placement
 bool place_in_shared(const Problem *problem, const Stream *stream, const Tiling *tiling,
                      Placement *placement) {
   const Mask local = tiling->roles[PART_UNROLLED] | tiling->roles[PART_THREAD];
-  if (tiling->flat || stream->reads_data || (stream->store && (problem->reducing & ~stream->loops)))
-    return false;
+  if (tiling->flat || (stream->store && (reducing_loops(problem) & ~stream->loops))) return false;
   placement->shared = true;
   placement->width = VECTOR_BYTES / stream->bytes;
   choose_columns(problem, stream, tiling, local, local, placement);
   if (placement->run * stream->bytes < VECTOR_BYTES) return false;
   for (int at = 0; at < stream->nonlinear.count; at++) {
     const Term term = stream->nonlinear.terms[at];
-    // No pitch can follow the alignment of rows that do not lie evenly apart.
-    if ((at >= MAX_COLUMN_TERMS || !has(placement->column_terms, at)) &&
-        term.coefficient % placement->width && (term_parts(problem, tiling, term) & local))
+    if (at < MAX_COLUMN_TERMS && has(placement->column_terms, at)) continue;
+    // No pitch can follow the alignment of rows that do not lie evenly apart, and the threads that
+    // fill a tile do not have the indices of those that read it.
+    if ((term.coefficient % placement->width && (term_parts(problem, tiling, term) & local)) ||
+        problem->body->atoms.items[term.atom].facts.reads_data)
       return false;
   }
   placement->skewed = row_alignment(problem, stream, tiling, placement) < placement->width ||

@@ -5,17 +5,25 @@
 #include "base/integer.h"
 #include "lower/schedule/tiling.h"
 
-enum { THREADS = 256, MAX_LEADERS = 3 };
+enum { MAX_LEADERS = 3, SHORTLIST = 4 };
+
+typedef struct {
+  Splitting splitting;
+  double microseconds;
+} Shortlisted;
 
 typedef struct {
   const Problem *problem;
   Judge *consider;
   void *context;
-  bool tuned, steady; // steady: the choice should not move with the outer sizes
+  bool thorough, steady; // steady: the choice should not move with the outer sizes
   int64_t most_unroll;
   // Every candidate grows from an outline: a thread order and inner unrolling, with all else 1.
   int outline_count;
-  Splitting outlines[MAX_LEADERS * 7];
+  Splitting outlines[MAX_LEADERS * 8];
+  // The best first passes so far, before their terms are split among blocks.
+  int shortlist_count;
+  Shortlisted shortlist[SHORTLIST];
 } Proposer;
 
 // The least part that takes as few turns over `count` as `most` would.
@@ -23,8 +31,20 @@ static inline int64_t even_part(int64_t count, int64_t most) {
   return ceiling_divide(count, ceiling_divide(count, maximum(most, 1)));
 }
 
+// How many settings a thread unrolls of these loops.
+int64_t unroll_of(const Problem *problem, const Splitting *splitting, Mask loops);
+// The values of a loop that its parts so far do not cover.
+int64_t left_of(const Problem *problem, const Splitting *splitting, int loop);
+// The least power of two that is `count` or more, or else the most threads that a block has.
+int64_t power_of_two_from(int64_t count);
+// One of the loops `among` along which a thread could reuse what it has loaded; else -1.
+int reusing_loop(const Problem *problem, const Splitting *splitting, Mask among);
+
 // Hands the splitting to the judge, unless it unrolls too much.
 double offer(const Proposer *proposer, const Splitting *splitting);
+
+// reductions.c
+void propose_reductions(Proposer *proposer);
 
 // tiles.c
 void propose_tiles(const Proposer *proposer, bool may_climb);

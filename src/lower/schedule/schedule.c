@@ -26,7 +26,7 @@ typedef struct {
 
 static void find_movable(Search *search) {
   const Problem *problem = search->problem;
-  if (problem->setting.options.effort != EFFORT_TUNED) return;
+  if (problem->setting.options.effort != EFFORT_FULL) return;
   for (int index = 0; index < problem->streams.count; index++) {
     const Stream *stream = &problem->streams.items[index];
     // A small operand matters as much as a large one if every point reads another element of it.
@@ -116,8 +116,8 @@ static double consider(void *context, const Splitting *splitting) {
   trial.placed[0] = trial.placed[1] = trial.possible[0] = trial.possible[1] = 0;
   Tiling *tiling = &trial.tiling;
   if (!tiling_of(problem, splitting, tiling) || seen_before(search, tiling)) return INFINITY;
-  const Mask reducing = tiling->roles[PART_BLOCK] & tiling_parts(tiling, problem->reducing);
-  if (tiling_settings(tiling, reducing) > MAX_PARTIALS) return INFINITY;
+  if (tiling_settings(tiling, tiling_partial_parts(problem, tiling)) > MAX_PARTIALS)
+    return INFINITY;
 
   Demand fixed = tiling_demand(problem, tiling);
   for (int index = 0, option = 0; index < problem->streams.count; index++) {
@@ -159,9 +159,25 @@ static bool find_choice(const Problem *problem, Schedule *schedule) {
   return !isinf(search.best.microseconds);
 }
 
-bool choose_schedule(const Problem *problem, Schedule *schedule) {
-  if (find_choice(problem, schedule)) return true;
-  // Every tuned candidate would spill. A plain one unrolls nothing, so it cannot.
+// The schedules that win under nearby weights differ from one another more than the runners-up do,
+// and are those that the model may be wrong about.
+static void disturb_weights(int seed, double *scales) {
+  unsigned short dice[3] = {0x330e, (unsigned short)(40503U * (unsigned)seed),
+                            (unsigned short)seed};
+  const double spread = 0.5 * sqrt(fmin(fabs((double)seed), 144));
+  for (int feature = 0; feature < COST_FEATURES; feature++) {
+    const double up = erand48(dice);
+    scales[feature] = exp(spread * (up - erand48(dice)));
+  }
+}
+
+bool choose_schedule(const Problem *problem, int seed, Schedule *schedule) {
+  Problem weighted = *problem;
+  double scales[COST_FEATURES];
+  if (seed) disturb_weights(seed, scales);
+  weighted.scales = seed ? scales : NULL;
+  if (find_choice(&weighted, schedule)) return true;
+  // Every thorough candidate would spill. A plain one unrolls nothing, so it cannot.
   Problem plain = *problem;
   plain.setting.options.effort = EFFORT_PLAIN;
   return find_choice(&plain, schedule);

@@ -4,8 +4,8 @@
 
 #include "lower/schedule/streams.h"
 
-// Gives the cheapest schedule, or the one that LowerOptions.choice asks for. Returns false if the
-// body is too large for any launch.
-bool choose_schedule(const Problem *problem, Schedule *schedule);
+// Gives the cheapest schedule, or the one that LowerOptions.choice asks for. `seed` is as in
+// Reseeding. Returns false if the body is too large for any launch.
+bool choose_schedule(const Problem *problem, int seed, Schedule *schedule);
 
 #endif

@@ -1,5 +1,7 @@
-// The order of work in a thread: all loads first, then a pass for each reduction in a row, then the
-// stores. Only windows that move with the serial loop are filled inside it.
+// The order of work in a thread: all loads first, then a pass for each whole reduction in a row,
+// then the stores, then the partial reductions. Only windows that move with the serial loop are
+// filled inside it. If that loop runs along the terms of whole reductions, each pass has one of its
+// own. If it runs along those of partial ones, a single loop holds all the passes.
 #include "lower/schedule/builder.h"
 
 #include <string.h>
@@ -10,7 +12,9 @@ typedef struct {
   const Tiling *tiling;
   Nest *nest;
   Arena *arena;
-  bool *wanted; // windows
+  bool *wanted;    // windows
+  bool in_loop;    // the one that holds all the passes
+  bool tiles_used; // in the current turn of a serial loop
 } Sequencer;
 
 static void add(Sequencer *sequencer, Statement statement) {
@@ -65,8 +69,7 @@ static bool want_windows(Sequencer *sequencer, const Statement *statement) {
     const Value *value = &nest->body.values.items[index];
     if (!uses[index] || (value->kind == VALUE_REDUCE && uses[index] != ACCUMULATED)) continue;
     if (value->kind == VALUE_LOAD) sequencer->wanted[load_access(nest, value)->window] = true;
-    gathers |= value->kind == VALUE_COMPUTE &&
-               sequencer->problem->setting.graph->nodes.items[value->node].kind == NODE_GATHER;
+    gathers |= checks_index(sequencer->problem->setting.graph, value);
     for (int at = 0; at < value->operand_count; at++) uses[value->operands[at].value] = USED;
   }
   return gathers;
@@ -77,8 +80,11 @@ static bool drain(Sequencer *sequencer, const Statement *statement) {
   bool shared = false;
   for (int turn = 0; turn < 2; turn++) {
     if (turn && shared) add_plain(sequencer, STATEMENT_BARRIER, 0);
-    EACH (target, statement->targets) {
-      const int window = sequencer->nest->store_accesses[*target].window;
+    for (int window = 0; window < sequencer->nest->windows.count; window++) {
+      bool stored = false;
+      EACH (target, statement->targets)
+        stored |= sequencer->nest->store_accesses[*target].window == window;
+      if (!stored) continue;
       shared |= sequencer->nest->windows.items[window].shared;
       if (sequencer->nest->windows.items[window].shared == turn)
         add_plain(sequencer, STATEMENT_MOVE, window);
@@ -87,46 +93,118 @@ static bool drain(Sequencer *sequencer, const Statement *statement) {
   return shared;
 }
 
-// Runs a statement over every point of `loops`.
-static void add_pass(Sequencer *sequencer, Statement statement, Mask loops) {
-  const Problem *problem = sequencer->problem;
+static void begin_turn(Sequencer *sequencer) {
+  add_plain(sequencer, STATEMENT_BEGIN, 0);
+  sequencer->tiles_used = fill_wanted(sequencer, true);
+}
+
+static void end_turn(Sequencer *sequencer) {
+  if (sequencer->tiles_used) add_plain(sequencer, STATEMENT_BARRIER, 0);
+  add_plain(sequencer, STATEMENT_END, 0);
+}
+
+// Runs a statement over every point of `loops`. `terms` are those that it adds along.
+static void add_pass(Sequencer *sequencer, Statement statement, Mask loops, Mask terms) {
   const Tiling *tiling = sequencer->tiling;
   if (!statement.targets.count) return;
   const bool stores = statement.kind == STATEMENT_STORE;
-  const bool serial = tiling_parts(tiling, loops) & tiling->roles[PART_SERIAL];
+  const bool serial =
+      !sequencer->in_loop && tiling_parts(tiling, loops) & tiling->roles[PART_SERIAL];
   statement.unrolled = tiling_parts(tiling, loops) & tiling->roles[PART_UNROLLED];
 
   // Points past a tail compute on stale data, which does harm only in a sum or as an index.
   const bool gathers = want_windows(sequencer, &statement);
   bool to_shared = false;
   EACH (target, statement.targets)
-    to_shared |= stores && sequencer->nest->windows.items[*target].shared;
+    to_shared |=
+        stores &&
+        sequencer->nest->windows.items[sequencer->nest->store_accesses[*target].window].shared;
   if (gathers || to_shared) add_idle_guard(sequencer->builder, &statement.guards);
-  EACH_BIT (loop, gathers ? loops : stores ? 0 : problem->reducing)
+  EACH_BIT (loop, gathers ? loops : terms)
     add_tail_guard(sequencer->builder, loop, ~(Mask)0, &statement.guards);
 
-  if (serial) add_plain(sequencer, STATEMENT_BEGIN, 0);
-  bool shared = serial && fill_wanted(sequencer, true);
+  if (serial) begin_turn(sequencer);
   add(sequencer, statement);
-  if (stores) shared |= drain(sequencer, &statement);
-  if (serial && shared) add_plain(sequencer, STATEMENT_BARRIER, 0);
-  if (serial) add_plain(sequencer, STATEMENT_END, 0);
+  if (stores) sequencer->tiles_used |= drain(sequencer, &statement);
+  if (serial) end_turn(sequencer);
 }
 
-static void add_reductions(Sequencer *sequencer, int level, Mask loops) {
+// The pass that takes the terms of the whole reductions at a level, or of all the partial ones.
+static Statement accumulation(const Sequencer *sequencer, bool partial, int level) {
+  const Body *body = &sequencer->nest->body;
+  Statement statement = {.kind = STATEMENT_ACCUMULATE};
+  for (int index = 0; index < body->values.count; index++)
+    if (body->values.items[index].kind == VALUE_REDUCE &&
+        body->values.items[index].partial == partial &&
+        (partial || sequencer->problem->levels[index] == level))
+      PUSH(sequencer->arena, statement.targets, index);
+  return statement;
+}
+
+// Whether it is a real number that takes instructions of its own to get, at each point.
+static bool is_worth_keeping(const Sequencer *sequencer, const Value *value) {
+  const Body *body = &sequencer->nest->body;
+  const Node *nodes = sequencer->problem->setting.graph->nodes.items, *node = &nodes[value->node];
+  const bool computes =
+      value->kind == VALUE_COMPUTE && node->kind == NODE_POINTWISE &&
+      (node->function != FUNCTION_COPY || nodes[node->operands[0]].dtype != node->dtype);
+  return (computes || value->kind == VALUE_LOAD) && dtype_is_real(node->dtype) &&
+         form_digits(&body->atoms, value->element) == bit(body->digit_count) - 1;
+}
+
+// The compiler shares work between passes by itself, unless it starts from a tile. Of the values
+// that do, the pass at `level` keeps the last ones that it shares with the passes after it.
+static IntVector choose_kept(const Sequencer *sequencer, int level) {
   const Nest *nest = sequencer->nest;
-  Statement accumulate = {.kind = STATEMENT_ACCUMULATE};
-  for (int index = 0; index < nest->body.values.count; index++)
-    if (nest->body.values.items[index].kind == VALUE_REDUCE &&
-        sequencer->problem->levels[index] == level)
-      PUSH(sequencer->arena, accumulate.targets, index);
-  add_pass(sequencer, accumulate, loops);
-  EACH (target, accumulate.targets)
-    if (sequencer->tiling->reducers > 1)
+  const Body *body = &nest->body;
+  const Mask *passes = sequencer->problem->passes, so_far = bit(level + 1) - 2;
+  IntVector keeps = {0};
+  bool *from_tile = NEW(sequencer->arena, bool, body->values.count);
+  bool *wanted = NEW(sequencer->arena, bool, body->values.count); // by a later pass
+  for (int index = 0; index < body->values.count; index++) {
+    const Value *value = &body->values.items[index];
+    if (checks_index(sequencer->problem->setting.graph, value)) return keeps;
+    from_tile[index] =
+        value->kind == VALUE_LOAD && nest->windows.items[load_access(nest, value)->window].shared;
+    for (int at = 0; value->kind == VALUE_COMPUTE && at < value->operand_count; at++)
+      from_tile[index] |= from_tile[value->operands[at].value];
+    wanted[index] = value->kind == VALUE_REDUCE && passes[index] & ~so_far;
+  }
+  EACH (store, body->stores)
+    wanted[store->value] |= body->values.items[store->value].kind != VALUE_REDUCE;
+  const Statement *next = nest->statements.items + nest->statements.count;
+  for (int index = body->values.count - 1; index >= 0; index--) {
+    const Value *value = &body->values.items[index];
+    if (!wanted[index] || (value->kind == VALUE_REDUCE && passes[index] & so_far) ||
+        nest_has_kept(nest, next, index))
+      continue;
+    if (has(passes[index], level) && from_tile[index] && is_worth_keeping(sequencer, value))
+      PUSH(sequencer->arena, keeps, index);
+    else
+      for (int at = 0; at < value->operand_count; at++) wanted[value->operands[at].value] = true;
+  }
+  return keeps;
+}
+
+static void add_combines(Sequencer *sequencer, const Statement *accumulate,
+                         const Reductions *reductions) {
+  const Reducers reducers = tiling_reducers(sequencer->tiling, reductions);
+  EACH (target, accumulate->targets)
+    if (reducers.count > 1)
       add(sequencer, (Statement){.kind = STATEMENT_COMBINE,
                                  .target = *target,
-                                 .spacing = sequencer->tiling->spacing,
-                                 .count = sequencer->tiling->reducers});
+                                 .spacing = reducers.spacing,
+                                 .count = reducers.count});
+}
+
+// The pass of the stores that run along exactly these loops.
+static void add_stores(Sequencer *sequencer, Mask loops) {
+  const Problem *problem = sequencer->problem;
+  Statement statement = {.kind = STATEMENT_STORE};
+  for (int index = 0; index < problem->body->stores.count; index++)
+    if (problem->streams.items[problem->stream_of_store[index]].loops == loops)
+      PUSH(sequencer->arena, statement.targets, index);
+  add_pass(sequencer, statement, loops, 0);
 }
 
 void build_statements(const Builder *builder) {
@@ -134,21 +212,29 @@ void build_statements(const Builder *builder) {
   Nest *nest = builder->nest;
   Arena *arena = builder->arena;
   Sequencer sequencer = {builder, problem, builder->tiling,
-                         nest,    arena,   NEW(arena, bool, nest->windows.count)};
+                         nest,    arena,   .wanted = NEW(arena, bool, nest->windows.count)};
   for (int index = 0; index < nest->windows.count; index++)
     sequencer.wanted[index] = !nest->windows.items[index].writes;
   fill_wanted(&sequencer, false);
 
   const Mask loops = bit(problem->loop_count) - 1;
-  for (int level = 1; level <= problem->level_count; level++)
-    add_reductions(&sequencer, level, loops);
-
-  Statement once = {.kind = STATEMENT_STORE}, everywhere = {.kind = STATEMENT_STORE};
-  for (int index = 0; index < nest->body.stores.count; index++) {
-    Statement *statement =
-        problem->reducing & ~problem->streams.items[index].loops ? &once : &everywhere;
-    PUSH(arena, statement->targets, index);
+  const Mask whole = problem->whole.loops, partial = problem->partial.loops;
+  sequencer.in_loop = partial && builder->tiling->roles[PART_SERIAL];
+  if (sequencer.in_loop) begin_turn(&sequencer);
+  for (int level = 1; level <= problem->level_count; level++) {
+    Statement accumulate = accumulation(&sequencer, false, level);
+    if (level < 62 && (sequencer.in_loop || !builder->tiling->roles[PART_SERIAL]))
+      accumulate.keeps = choose_kept(&sequencer, level);
+    add_pass(&sequencer, accumulate, loops, whole);
+    add_combines(&sequencer, &accumulate, &problem->whole);
   }
-  add_pass(&sequencer, everywhere, loops);
-  add_pass(&sequencer, once, loops & ~problem->reducing);
+  add_stores(&sequencer, loops);
+  if (whole) add_stores(&sequencer, loops & ~whole);
+  if (!partial) return;
+
+  const Statement accumulate = accumulation(&sequencer, true, 0);
+  add_pass(&sequencer, accumulate, loops, partial);
+  if (sequencer.in_loop) end_turn(&sequencer);
+  add_combines(&sequencer, &accumulate, &problem->partial);
+  add_stores(&sequencer, loops & ~partial);
 }

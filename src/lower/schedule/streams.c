@@ -1,6 +1,7 @@
 #include "lower/schedule/streams.h"
 
 #include "base/integer.h"
+#include "lower/arithmetic.h"
 
 #include <string.h>
 
@@ -20,6 +21,27 @@ static void mark_live(Problem *problem, Form form) {
   for (int at = 0; at < form.count; at++) problem->live[form.terms[at].atom] = true;
 }
 
+static void find_passes(Problem *problem) {
+  const Body *body = problem->body;
+  int *levels = problem->levels = NEW(problem->setting.arena, int, body->values.count);
+  for (int index = 0; index < body->values.count; index++) {
+    const Value *value = &body->values.items[index];
+    for (int at = 0; at < value->operand_count; at++)
+      levels[index] = (int)maximum(levels[index], levels[value->operands[at].value]);
+    if (value->kind == VALUE_REDUCE && !value->partial)
+      problem->level_count = (int)maximum(problem->level_count, ++levels[index]);
+  }
+  Mask *passes = problem->passes = NEW(problem->setting.arena, Mask, body->values.count);
+  EACH (store, body->stores) passes[store->value] = bit(0);
+  for (int index = body->values.count - 1; index >= 0; index--) {
+    const Value *value = &body->values.items[index];
+    if (passes[index] && value->kind == VALUE_REDUCE && !value->partial)
+      passes[index] = bit((int)minimum(levels[index], 63));
+    for (int at = 0; at < value->operand_count; at++)
+      passes[value->operands[at].value] |= passes[index];
+  }
+}
+
 // Finds the atoms that the kernel computes; the others serve only the certificate. A digit counts
 // only where it is used on its own, outside an address's linear part.
 static void find_live(Problem *problem) {
@@ -30,7 +52,7 @@ static void find_live(Problem *problem) {
   memset(problem->live, 0, (size_t)body->digit_count * sizeof(bool));
   EACH (value, body->values) {
     const Node *node = node_of(problem, value);
-    if (value->kind != VALUE_COMPUTE) continue;
+    if (value->kind != VALUE_COMPUTE || !problem->passes[value - body->values.items]) continue;
     if (node->kind == NODE_IOTA) mark_live(problem, value->coordinates[0]);
     if (node->kind == NODE_CAT && value->operand_count > 1)
       mark_live(problem, value->coordinates[node->axis]);
@@ -53,7 +75,8 @@ static bool continues(const Problem *problem, int fast, int slow) {
   const Body *body = problem->body;
   const int64_t size = body->atoms.items[fast].size;
   if (problem->live[fast] || problem->live[slow] ||
-      has(body->reducing, fast) != has(body->reducing, slow))
+      has(body->whole, fast) != has(body->whole, slow) ||
+      has(body->partial, fast) != has(body->partial, slow))
     return false;
   EACH (store, body->stores)
     if (!steps_with(store->element, fast, size, slow)) return false;
@@ -84,7 +107,7 @@ static void merge_digits(Problem *problem) {
   }
   for (int first = 0; first < body->digit_count; first++) {
     if (has(followers, first)) continue;
-    Loop loop = {.size = 1, .reduces = has(body->reducing, first)};
+    Loop loop = {.size = 1};
     for (int digit = first; digit >= 0; digit = next[digit]) {
       loop.digits = form_add_term(arena, loop.digits, digit, loop.size);
       loop.size *= body->atoms.items[digit].size;
@@ -94,7 +117,8 @@ static void merge_digits(Problem *problem) {
     problem->points *= (double)loop.size;
     PUSH(arena, problem->loops, loop);
   }
-  problem->reducing = problem_loops(problem, body->reducing);
+  problem->whole.loops = problem_loops(problem, body->whole);
+  problem->partial.loops = problem_loops(problem, body->partial);
 }
 
 // ---- Streams ----
@@ -114,7 +138,8 @@ static int64_t form_slope(Form form, const int64_t *slopes) {
 
 // How far each atom moves, at most points, when `digit` goes up by one.
 static void find_slopes(const Body *body, int digit, int64_t *slopes) {
-  enum { SCATTERED = 37 };
+  // Indices in the data may be anywhere, but those of a short axis cannot be far apart.
+  enum { SCATTERED = 37, SHORT_AXIS = 1 << 12 };
   for (int index = 0; index < body->atoms.count; index++) {
     const Atom *atom = &body->atoms.items[index];
     const Form input =
@@ -125,7 +150,10 @@ static void find_slopes(const Body *body, int digit, int64_t *slopes) {
     case ATOM_QUOTIENT: slopes[index] = slope / atom->size; break;
     case ATOM_REMAINDER: slopes[index] = slope % atom->size; break;
     case ATOM_DATA:
-      slopes[index] = has(atom->facts.digits, digit) ? SCATTERED % atom->size : 0;
+      slopes[index] = !has(atom->facts.digits, digit) ? 0
+                      : atom->size > SHORT_AXIS
+                          ? SCATTERED
+                          : maximum(1, atom->size / body->atoms.items[digit].size);
       break;
     default: slopes[index] = slope;
     }
@@ -138,6 +166,7 @@ static Stream new_stream(const Problem *problem, int buffer, Form element) {
   Stream stream = {.buffer = buffer,
                    .bytes = dtype_size(storage->dtype),
                    .accesses = 1,
+                   .passes = 1,
                    .start = element.constant + buffer_phase(storage),
                    .nonlinear = {element.terms, element.count, 0},
                    .reads_data = form_reads_data(&body->atoms, element)};
@@ -173,6 +202,43 @@ static int add_load(Problem *problem, const Value *value) {
   return PUSH(problem->setting.arena, problem->streams, load);
 }
 
+// Takes in a store that has no stream yet, if it writes the element just before or after the run.
+static bool extend_stores(Problem *problem, int index) {
+  const Body *body = problem->body;
+  Stream *stream = &problem->streams.items[index];
+  const int phase = buffer_phase(&problem->setting.buffers[stream->buffer]);
+  for (int at = 0; at < body->stores.count; at++) {
+    const Store *store = &body->stores.items[at];
+    const int64_t start = store->element.constant + phase;
+    if (problem->stream_of_store[at] >= 0 || store->buffer != stream->buffer ||
+        (start != stream->start - 1 && start != stream->start + stream->spread + 1) ||
+        !form_same_terms(store->element, stream->store->element))
+      continue;
+    problem->stream_of_store[at] = index;
+    stream->start = minimum(stream->start, start);
+    stream->spread++;
+    stream->accesses++;
+    return true;
+  }
+  return false;
+}
+
+static void add_stores(Problem *problem) {
+  const Body *body = problem->body;
+  int *streams = problem->stream_of_store = NEW(problem->setting.arena, int, body->stores.count);
+  for (int at = 0; at < body->stores.count; at++) streams[at] = -1;
+  for (int at = 0; at < body->stores.count; at++) {
+    if (streams[at] >= 0) continue;
+    const Store *store = &body->stores.items[at];
+    Stream stream = new_stream(problem, store->buffer, store->element);
+    stream.store = store;
+    problem->stores_everywhere |= !(reducing_loops(problem) & ~stream.loops);
+    streams[at] = PUSH(problem->setting.arena, problem->streams, stream);
+    while (extend_stores(problem, streams[at]))
+      ;
+  }
+}
+
 static void measure_strides(Problem *problem) {
   int64_t *slopes = NEW(problem->setting.arena, int64_t, problem->body->atoms.count);
   for (int loop = 0; loop < problem->loop_count; loop++) {
@@ -182,7 +248,7 @@ static void measure_strides(Problem *problem) {
           (uint64_t)stream->linear[loop] + (uint64_t)form_slope(stream->nonlinear, slopes);
       const int64_t extent = problem->setting.buffers[stream->buffer].extent;
       const int64_t stride = magnitude((int64_t)slope),
-                    most = maximum(extent / problem->sizes[loop], 1);
+                    most = stream->reads_data ? maximum(extent / problem->sizes[loop], 1) : extent;
       if (has(stream->loops, loop))
         stream->strides[loop] =
             has(stream->nonlinear_loops, loop) ? maximum(1, minimum(stride, most)) : stride;
@@ -222,7 +288,7 @@ static void weigh_streams(Problem *problem) {
     stream->major = 16 * stream->footprint >= largest;
     Stream *twin = problem->streams.items;
     while (!same_steps(problem, twin, stream) || twin->spread != stream->spread ||
-           (twin->start - stream->start) % VECTOR_BYTES)
+           twin->passes != stream->passes || (twin->start - stream->start) % VECTOR_BYTES)
       twin++;
     stream->twin = (int)(twin - problem->streams.items);
     twin->twins++;
@@ -231,72 +297,68 @@ static void weigh_streams(Problem *problem) {
 
 // ---- Arithmetic ----
 
-static double function_instructions(const Node *node) {
-  return function_rows[node->function].instructions * (dtype_size(node->computing) == 8 ? 3 : 1);
-}
-
 static double value_instructions(const Problem *problem, const Value *value) {
   const Node *node = node_of(problem, value);
   if (value->kind <= VALUE_SCALAR) return 0;
+  if (value->kind == VALUE_REDUCE && dtype_is_compound(value->accumulator)) return 9;
   if (node->kind != NODE_POINTWISE)
-    return node->kind == NODE_REMAP ? 0 : 2 * value->operand_count - 1;
-  double instructions = function_instructions(node) + (node->dtype != node->computing);
-  for (int at = 0; at < value->operand_count; at++) {
-    const Value *operand = &problem->body->values.items[value->operands[at].value];
-    instructions += node_of(problem, operand)->dtype != node->computing;
-  }
-  return instructions;
+    return value->kind == VALUE_COMPUTE && value->operand_count <= 1 ? 0
+                                                                     : 2 * value->operand_count - 1;
+  return pointwise_instructions(problem->setting.graph, problem->body, value);
 }
 
-static void add_work(Problem *problem, Mask digits, double instructions) {
+static void add_work(Problem *problem, Mask digits, double instructions, Mask passes) {
+  const double again = instructions * (__builtin_popcountll(passes) - 1);
   const Mask loops = problem_loops(problem, digits);
   if (instructions <= 0 || !loops) return;
   problem->instructions += instructions;
   EACH (work, problem->work) {
     if (work->loops != loops) continue;
     work->instructions += instructions;
+    work->again += again;
     return;
   }
-  PUSH(problem->setting.arena, problem->work, (Work){loops, instructions});
+  PUSH(problem->setting.arena, problem->work, (Work){loops, instructions, again});
 }
 
 static void count_work(Problem *problem) {
   const Body *body = problem->body;
-  problem->levels = NEW(problem->setting.arena, int, body->values.count);
   for (int atom = 0; atom < body->atoms.count; atom++) {
     if (!problem->live[atom]) continue;
-    add_work(problem, atom_digits(&body->atoms, atom), atom < body->digit_count ? 1 : 3);
+    add_work(problem, atom_digits(&body->atoms, atom), atom < body->digit_count ? 1 : 3, bit(0));
     problem->nonlinear_loops |= problem_loops(problem, atom_digits(&body->atoms, atom));
   }
   for (int index = 0; index < body->values.count; index++) {
     const Value *value = &body->values.items[index];
     const bool reduces = value->kind == VALUE_REDUCE;
-    add_work(problem, form_digits(&body->atoms, value->element) | (reduces ? body->reducing : 0),
-             value_instructions(problem, value));
-    int *level = &problem->levels[index];
-    for (int at = 0; at < value->operand_count; at++)
-      *level = (int)maximum(*level, problem->levels[value->operands[at].value]);
+    if (!problem->passes[index]) continue;
+    add_work(problem,
+             form_digits(&body->atoms, value->element) | (reduces ? value_terms(body, value) : 0),
+             value_instructions(problem, value), problem->passes[index]);
     if (!reduces) continue;
-    problem->level_count = (int)maximum(problem->level_count, ++*level);
-    problem->reductions++;
-    problem->accumulator_bytes = (int)maximum(
-        problem->accumulator_bytes, maximum(4, dtype_size(node_of(problem, value)->computing)));
+    Reductions *reductions = value->partial ? &problem->partial : &problem->whole;
+    const int bytes = (int)maximum(4, dtype_size(value->accumulator));
+    reductions->count++;
+    reductions->bytes += bytes;
+    reductions->widest = (int)maximum(reductions->widest, bytes);
   }
 }
 
 Problem analyse(const Setting *setting, const Body *body) {
   Problem problem = {.setting = *setting, .body = body, .points = 1};
+  find_passes(&problem);
   find_live(&problem);
   merge_digits(&problem);
-  EACH (store, body->stores) {
-    Stream stream = new_stream(&problem, store->buffer, store->element);
-    stream.store = store;
-    PUSH(setting->arena, problem.streams, stream);
-  }
+  add_stores(&problem);
   problem.stream_of = NEW(setting->arena, int, body->values.count);
   for (int index = 0; index < body->values.count; index++)
-    if (body->values.items[index].kind == VALUE_LOAD)
+    if (body->values.items[index].kind == VALUE_LOAD) {
       problem.stream_of[index] = add_load(&problem, &body->values.items[index]);
+      Stream *stream = &problem.streams.items[problem.stream_of[index]];
+      stream->passes = (int)maximum(stream->passes, __builtin_popcountll(problem.passes[index]));
+    }
+  EACH (stream, problem.streams)
+    problem.finishes |= !stream->store && setting->buffers[stream->buffer].partials;
   measure_strides(&problem);
   weigh_streams(&problem);
   count_work(&problem);

@@ -15,11 +15,13 @@ typedef struct {
   const Target *target;
 } Setting;
 
-// A store, or the loads of one buffer whose addresses differ by a few elements at most.
+// The loads of one buffer whose addresses differ by a few elements at most, or the stores that fill
+// a run of neighbouring elements.
 typedef struct {
-  int buffer, bytes; // of an element
-  const Store *store;
+  int buffer, bytes;  // of an element
+  const Store *store; // one of them; NULL for loads
   int accesses;
+  int passes;            // of the nest, that read it
   int64_t start, spread; // the least constant, with the phase; how far the greatest lies past it
   int64_t linear[MAX_LOOPS];   // the address's coefficient for each loop
   Form nonlinear;              // its other terms
@@ -40,7 +42,15 @@ typedef struct {
 typedef struct {
   Mask loops;
   double instructions;
+  double again; // more, if each pass has a serial loop of its own
 } Work;
+
+// The whole reductions of a body, or its partial ones.
+typedef struct {
+  Mask loops; // that number their terms
+  int count;
+  int bytes, widest; // of one total of each, and of the largest
+} Reductions;
 
 typedef struct {
   Setting setting;
@@ -49,18 +59,30 @@ typedef struct {
   int loop_count;
   int64_t sizes[MAX_LOOPS];
   int loop_of[MAX_DIGITS];
-  Mask reducing, nonlinear_loops;
+  Reductions whole, partial;
+  Mask nonlinear_loops;
+  bool stores_everywhere; // some store is of each point, and not of each result of a reduction
+  bool finishes;          // it is a second pass
+  const double *scales;   // NULL, or a factor on each weight of the cost model
+  int given_threads;      // if not 0, it is to stream in blocks of this many
   double points, bytes_per_point;
-  VECTOR(Stream) streams; // stores first
-  int *stream_of;         // for each value that is a load
-  bool *live;             // for each atom: whether the kernel computes it
+  VECTOR(Stream) streams;           // stores first
+  int *stream_of, *stream_of_store; // for each value that is a load, and for each store
+  bool *live;                       // for each atom: whether the kernel computes it
+  // For each value, the passes that use it: bit 0 for the stores and the partial reductions, and
+  // bit k for the whole reductions of level k. With none, it is there only for the proof.
+  Mask *passes;
   VECTOR(Work) work;
   double instructions; // at one point
-  int *levels;         // for each value: how many reductions lie in a row beneath it, with itself
-  int level_count, reductions, accumulator_bytes;
+  int *levels; // for each value: how many whole reductions lie in a row beneath it, with itself
+  int level_count;
 } Problem;
 
 Problem analyse(const Setting *setting, const Body *body);
+
+static inline Mask reducing_loops(const Problem *problem) {
+  return problem->whole.loops | problem->partial.loops;
+}
 
 Mask problem_loops(const Problem *problem, Mask digits);
 

@@ -109,10 +109,13 @@ typedef struct {
 static void try_tile(const Proposer *proposer, Tile tile, Tile *best) {
   const Problem *problem = proposer->problem;
   const int64_t points = tile_points(problem, tile.extents);
-  for (int64_t threads = THREADS / 2; threads <= MAX_THREADS; threads *= 2) {
-    const int64_t bytes = points / threads * problem->streams.items->bytes;
-    if (points < 3 * threads || points > threads * proposer->most_unroll || bytes > 160 ||
-        bytes < 12)
+  // A point that stores a row of columns is enough for a thread.
+  const Stream *store = problem->streams.items;
+  const bool wide = store->accesses * store->bytes >= 32;
+  for (int64_t threads = USUAL_THREADS / (wide ? 4 : 2); threads <= MAX_THREADS; threads *= 2) {
+    const int64_t bytes = points / threads * store->bytes * store->accesses;
+    const bool fitting = points >= 3 * threads && bytes >= 12 && bytes <= 160;
+    if (!(fitting || (wide && points == threads)) || points > threads * proposer->most_unroll)
       continue;
     Splitting splitting =
         lay_threads(problem, proposer->outlines[tile.outline], tile.extents, threads);

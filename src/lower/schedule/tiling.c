@@ -52,20 +52,40 @@ static void add_block_parts(const Problem *problem, const Splitting *splitting, 
   for (int at = 0; at < count; at++) add_part(tiling, added[at]);
 }
 
+static void add_serial_parts(const Problem *problem, const Splitting *splitting, Tiling *tiling) {
+  for (int at = 0; at < problem->loop_count; at++) {
+    const int loop = splitting->order[at];
+    const Split *split = &splitting->splits[loop];
+    int64_t weight = split->inner * split->thread * split->outer;
+    EACH_BIT (part,
+              splitting->interleaved ? tiling->of_loop[loop] & tiling->roles[PART_BLOCK] : 0) {
+      tiling->parts[part].weight /= split->serial;
+      weight *= tiling->parts[part].size;
+    }
+    add_part(tiling, (TilingPart){loop, PART_SERIAL, split->serial, weight});
+  }
+}
+
+Reducers tiling_reducers(const Tiling *tiling, const Reductions *reductions) {
+  const Mask sharing = tiling->roles[PART_THREAD] & tiling_parts(tiling, reductions->loops);
+  const Mask before = sharing ? bit(next_bit(sharing, 0)) - 1 : 0;
+  return (Reducers){(int)tiling_settings(tiling, tiling->roles[PART_THREAD] & before),
+                    (int)tiling_settings(tiling, sharing)};
+}
+
 static bool size_launch(const Problem *problem, const Splitting *splitting, Tiling *tiling) {
   double points = 1;
   for (int part = 0; part < tiling->count; part++) points *= (double)tiling->parts[part].size;
   if (points > 0x1p61) return false;
   tiling->items = tiling_settings(tiling, tiling->roles[PART_THREAD]);
-  const int64_t threads = tiling->flat ? splitting->flat_threads : round_up(tiling->items, WARP);
+  // Second passes all have one size of block if they can, so as to share a launch.
+  const int64_t threads = tiling->flat
+                              ? splitting->flat_threads
+                              : round_up(tiling->items, problem->finishes ? USUAL_THREADS : WARP);
   if (threads > MAX_THREADS) return false;
   tiling->threads = (int)threads;
   tiling->blocks = tiling->flat ? ceiling_divide(tiling->items, threads)
                                 : tiling_settings(tiling, tiling->roles[PART_BLOCK]);
-  const Mask reducing = tiling->roles[PART_THREAD] & tiling_parts(tiling, problem->reducing);
-  const Mask before = reducing ? bit(next_bit(reducing, 0)) - 1 : 0;
-  tiling->reducers = (int)tiling_settings(tiling, reducing);
-  tiling->spacing = (int)tiling_settings(tiling, tiling->roles[PART_THREAD] & before);
   return tiling->blocks <= INT32_MAX;
 }
 
@@ -75,18 +95,18 @@ bool tiling_of(const Problem *problem, const Splitting *splitting, Tiling *tilin
   tiling->flat = splitting->flat_threads;
   for (int role = 0; role < COUNT_OF(tiling->roles); role++) tiling->roles[role] = 0;
   for (int loop = 0; loop < problem->loop_count; loop++) tiling->of_loop[loop] = 0;
-  for (int level = 0; level < 4; level++)
+  for (int level = 0; level < 3; level++)
     for (int at = 0; at < problem->loop_count; at++) {
       const int loop = splitting->order[at];
       const Split *split = &splitting->splits[loop];
       const int64_t below = split->inner * split->thread;
       const TilingPart added[] = {{loop, PART_UNROLLED, split->inner, 1},
                                   {loop, PART_UNROLLED, split->outer, below},
-                                  {loop, PART_THREAD, split->thread, split->inner},
-                                  {loop, PART_SERIAL, split->serial, below * split->outer}};
+                                  {loop, PART_THREAD, split->thread, split->inner}};
       add_part(tiling, added[level]);
     }
   add_block_parts(problem, splitting, true, tiling);
   add_block_parts(problem, splitting, false, tiling);
+  add_serial_parts(problem, splitting, tiling);
   return tiling->count <= MAX_PARTS && size_launch(problem, splitting, tiling);
 }

@@ -4,6 +4,8 @@
 
 #include "lower/schedule/streams.h"
 
+enum { USUAL_THREADS = 256 };
+
 typedef struct {
   int loop;
   PartRole role;
@@ -12,15 +14,19 @@ typedef struct {
 
 typedef struct {
   int count;
-  TilingPart parts[MAX_PARTS]; // unrolled, thread, serial and block parts, each fastest first
+  TilingPart parts[MAX_PARTS]; // unrolled, thread, block and serial parts, each fastest first
   Mask roles[4];               // the parts with each PartRole
   Mask of_loop[MAX_LOOPS];
   Mask tails; // loops whose parts count past their size
   bool flat;
   int threads;
   int64_t items, blocks; // items are the settings of the thread parts
-  int spacing, reducers; // as in STATEMENT_COMBINE
 } Tiling;
+
+// The threads that share a result of a reduction, as in STATEMENT_COMBINE.
+typedef struct {
+  int spacing, count;
+} Reducers;
 
 static inline Mask tiling_parts(const Tiling *tiling, Mask loops) {
   Mask parts = 0;
@@ -33,6 +39,13 @@ static inline int64_t tiling_settings(const Tiling *tiling, Mask parts) {
   EACH_BIT (part, parts) count *= tiling->parts[part].size;
   return count;
 }
+
+// The block parts along the terms of partial reductions. Each setting of them is a partial result.
+static inline Mask tiling_partial_parts(const Problem *problem, const Tiling *tiling) {
+  return tiling->roles[PART_BLOCK] & tiling_parts(tiling, problem->partial.loops);
+}
+
+Reducers tiling_reducers(const Tiling *tiling, const Reductions *reductions);
 
 // Returns false if no GPU could launch it.
 bool tiling_of(const Problem *problem, const Splitting *splitting, Tiling *tiling);

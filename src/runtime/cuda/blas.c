@@ -62,22 +62,34 @@ sw_status blas_prepare(int gpu, Error *error) {
   return status;
 }
 
-// cuBLAS is column-major, so it sees the transpose of a matrix that is row-major.
-typedef struct {
-  char *address;
-  int64_t leading, stride;
-  int transpose;
-} BlasMatrix;
-
-static BlasMatrix operand(const Matrix *matrix, char *storage, sw_dtype dtype, int64_t rows,
-                          int64_t columns) {
-  // With one line the leading dimension means nothing, but cuBLAS still checks it.
+// With one line the leading dimension means nothing, but cuBLAS still checks it.
+static int64_t leading_of(const Matrix *matrix, int64_t rows, int64_t columns) {
   const int64_t lines = matrix->transposed ? columns : rows;
   const int64_t line = matrix->transposed ? rows : columns;
-  return (BlasMatrix){.address = storage + matrix->offset * dtype_size(dtype),
-                      .leading = lines == 1 ? maximum(matrix->leading, line) : matrix->leading,
-                      .stride = matrix->batch_stride,
-                      .transpose = matrix->transposed};
+  return lines == 1 ? maximum(matrix->leading, line) : matrix->leading;
+}
+
+// cuBLAS is column-major, so it sees the transpose of a matrix that is row-major. A row-major
+// result is therefore computed as its transpose: right's transpose times left's.
+sw_product blas_state(const Product *product, sw_dtype dtype, const Matrix *matrices[3]) {
+  const bool swapped = !product->result.transposed;
+  const Matrix *a = matrices[0] = swapped ? &product->right : &product->left;
+  const Matrix *b = matrices[1] = swapped ? &product->left : &product->right;
+  const Matrix *c = matrices[2] = &product->result;
+  const int64_t left = leading_of(&product->left, product->m, product->k);
+  const int64_t right = leading_of(&product->right, product->k, product->n);
+  return (sw_product){
+      .dtype = dtype,
+      .transpose_a = a->transposed != c->transposed,
+      .transpose_b = b->transposed != c->transposed,
+      .batch = product->batch,
+      .m = swapped ? product->n : product->m,
+      .n = swapped ? product->m : product->n,
+      .k = product->k,
+      .leading = {swapped ? right : left, swapped ? left : right,
+                  leading_of(c, product->m, product->n)},
+      .batch_strides = {a->batch_stride, b->batch_stride, c->batch_stride},
+  };
 }
 
 static int data_type(sw_dtype dtype) {
@@ -89,20 +101,9 @@ static int data_type(sw_dtype dtype) {
   }
 }
 
-static sw_status multiply(const Blas *blas, const Product *product,
-                          const ProductArguments *arguments, Error *error) {
-  const sw_dtype dtype = arguments->dtype;
-  const int64_t k = product->k;
-  const BlasMatrix left = operand(&product->left, arguments->left, dtype, product->m, k);
-  const BlasMatrix right = operand(&product->right, arguments->right, dtype, k, product->n);
-  const BlasMatrix c = operand(&product->result, arguments->result, dtype, product->m, product->n);
-  // A row-major result is computed as its transpose: right's transpose times left's.
-  BlasMatrix a = c.transpose ? left : right, b = c.transpose ? right : left;
-  a.transpose ^= c.transpose;
-  b.transpose ^= c.transpose;
-  const int64_t m = c.transpose ? product->m : product->n;
-  const int64_t n = c.transpose ? product->n : product->m;
-
+static sw_status multiply(const Blas *blas, const sw_product *product, void *const addresses[3],
+                          void *workspace, void *stream, Error *error) {
+  const sw_dtype dtype = product->dtype;
   static const float singles[] = {0, 1};
   static const double doubles[] = {0, 1};
   const bool wide = dtype == SW_F64;
@@ -115,25 +116,28 @@ static sw_status multiply(const Blas *blas, const Product *product,
 
   const BlasCalls *calls = &blas->calls;
   // Setting the stream forgets the workspace, so it goes first.
-  TRY(check(blas, calls->set_stream(blas->handle, arguments->stream), "take the stream", error));
-  TRY(check(blas, calls->set_workspace(blas->handle, arguments->workspace, BLAS_WORKSPACE_BYTES),
+  TRY(check(blas, calls->set_stream(blas->handle, stream), "take the stream", error));
+  TRY(check(blas, calls->set_workspace(blas->handle, workspace, BLAS_WORKSPACE_BYTES),
             "take the workspace", error));
+  const int64_t *leading = product->leading, *strides = product->batch_strides;
   const int status =
       product->batch == 1
-          ? calls->gemm(blas->handle, a.transpose, b.transpose, m, n, k, one, a.address, type,
-                        a.leading, b.address, type, b.leading, zero, c.address, type, c.leading,
-                        compute, ALGORITHM_DEFAULT)
-          : calls->gemm_batched(blas->handle, a.transpose, b.transpose, m, n, k, one, a.address,
-                                type, a.leading, a.stride, b.address, type, b.leading, b.stride,
-                                zero, c.address, type, c.leading, c.stride, product->batch, compute,
-                                ALGORITHM_DEFAULT);
+          ? calls->gemm(blas->handle, product->transpose_a, product->transpose_b, product->m,
+                        product->n, product->k, one, addresses[0], type, leading[0], addresses[1],
+                        type, leading[1], zero, addresses[2], type, leading[2], compute,
+                        ALGORITHM_DEFAULT)
+          : calls->gemm_batched(blas->handle, product->transpose_a, product->transpose_b,
+                                product->m, product->n, product->k, one, addresses[0], type,
+                                leading[0], strides[0], addresses[1], type, leading[1], strides[1],
+                                zero, addresses[2], type, leading[2], strides[2], product->batch,
+                                compute, ALGORITHM_DEFAULT);
   return check(blas, status, "multiply", error);
 }
 
-sw_status blas_multiply(int gpu, const Product *product, const ProductArguments *arguments,
-                        Error *error) {
+sw_status blas_multiply(int gpu, const sw_product *product, void *const addresses[3],
+                        void *workspace, void *stream, Error *error) {
   lock_take(&handles[gpu].lock);
-  const sw_status status = multiply(&handles[gpu], product, arguments, error);
+  const sw_status status = multiply(&handles[gpu], product, addresses, workspace, stream, error);
   lock_release(&handles[gpu].lock);
   return status;
 }

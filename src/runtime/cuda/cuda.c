@@ -68,6 +68,24 @@ sw_status cuda_current(int *gpu, Error *error) {
   return cuda_check(vendor_cuda()->get_device(gpu), "name the current GPU", error);
 }
 
+// The driver is slow to give a GPU's clocks, so it is asked once.
+sw_status cuda_target(int gpu, Target *target, Error *error) {
+  static Target targets[MAX_GPUS];
+  static pthread_mutex_t asking = PTHREAD_MUTEX_INITIALIZER;
+  lock_take(&asking);
+  *target = targets[gpu];
+  const int status = target->multiprocessors ? 0 : vendor_cuda()->target(gpu, target);
+  if (target->block_shared_bytes > MAX_SHARED_BYTES) target->block_shared_bytes = MAX_SHARED_BYTES;
+  if (!status) targets[gpu] = *target;
+  lock_release(&asking);
+  return cuda_check(status, "describe the GPU", error);
+}
+
+sw_status cuda_architecture(int gpu, int *architecture, Error *error) {
+  return cuda_check(vendor_cuda()->architecture(gpu, architecture), "name the GPU's architecture",
+                    error);
+}
+
 sw_status cuda_enter(int gpu, bool relaxed, CudaScope *scope, Error *error) {
   const CudaCalls *cuda = vendor_cuda();
   *scope = (CudaScope){.capture_mode = CUDA_CAPTURE_RELAXED};
@@ -113,8 +131,7 @@ static void unload(void *handle) { (void)vendor_cuda()->unload(handle); }
 sw_status cuda_load(Arena *scratch, int gpu, const char *source, Module **module, Error *error) {
   static const ModuleLoader loader = {load, unload};
   Request request = {.source = source};
-  TRY(cuda_check(vendor_cuda()->architecture(gpu, &request.architecture),
-                 "name the GPU's architecture", error));
+  TRY(cuda_architecture(gpu, &request.architecture, error));
   const CacheKey key = cache_key(arena_printf(scratch, "sm_%d", request.architecture), source);
   return module_acquire(key, &loader, &request, module, error);
 }

@@ -1,4 +1,4 @@
-// The cuda device. But for the first three, these need the GPU that they work on to be entered.
+// The cuda device. But for the first four, these need the GPU that they work on to be entered.
 #ifndef RUNTIME_CUDA_CUDA_H
 #define RUNTIME_CUDA_CUDA_H
 
@@ -12,6 +12,10 @@ bool cuda_is_installed(void);
 // The thread's current GPU, or why there is none.
 sw_status cuda_current(int *gpu, Error *error);
 sw_status cuda_expect_gpu(int gpu, Error *error);
+
+// What the scheduler is to know of a GPU.
+sw_status cuda_target(int gpu, Target *target, Error *error);
+sw_status cuda_architecture(int gpu, int *architecture, Error *error); // 90 for sm_90
 
 // What cuda_enter changed.
 typedef struct {
@@ -38,14 +42,11 @@ sw_status cuda_borrow(int gpu, size_t bytes, void *stream, void **memory, Error 
 // Loads cuBLAS and makes the GPU's handle, if that is still to do.
 sw_status blas_prepare(int gpu, Error *error);
 
-typedef struct {
-  sw_dtype dtype;
-  char *left, *right, *result; // where their storages start
-  void *workspace;             // BLAS_WORKSPACE_BYTES
-  void *stream;
-} ProductArguments;
+// A product in cuBLAS's terms. `matrices` gets its A, B and C.
+sw_product blas_state(const Product *product, sw_dtype dtype, const Matrix *matrices[3]);
 
-sw_status blas_multiply(int gpu, const Product *product, const ProductArguments *arguments,
-                        Error *error);
+// `addresses` are of the first elements of A, B and C. `workspace` has BLAS_WORKSPACE_BYTES.
+sw_status blas_multiply(int gpu, const sw_product *product, void *const addresses[3],
+                        void *workspace, void *stream, Error *error);
 
 #endif

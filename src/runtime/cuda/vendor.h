@@ -6,6 +6,7 @@
 #define RUNTIME_CUDA_VENDOR_H
 
 #include "base/text.h"
+#include "kernel/target.h"
 
 #include <stdbool.h>
 
@@ -19,6 +20,7 @@ typedef struct {
 
 enum { CUDA_OUT_OF_MEMORY = 2, CUDA_STUB_DRIVER = 34, CUDA_NO_DEVICE = 100 };
 enum { CUDA_CAPTURE_RELAXED = 2 };
+#define CUDA_THREAD_STREAM ((void *)2) // cudaStreamPerThread
 
 // A version is a number as CUDA gives it: 12080 for 12.8. VERSION_PARTS goes with "%d.%d".
 #define VERSION(major, minor) (1000 * (major) + 10 * (minor))
@@ -26,11 +28,19 @@ enum { CUDA_CAPTURE_RELAXED = 2 };
 #define VERSION_PARTS(version) VERSION_MAJOR(version), (version) % 1000 / 10
 
 typedef struct {
+  void *kernel;
+  unsigned blocks, threads;
+  int shared_bytes; // beyond what its text declares
+  bool early;       // it may start before the kernel before it has ended, since it waits for that
+} Launch;
+
+typedef struct {
   const char *(*describe)(int status);
   bool (*driver_is_loaded)(void); // by anyone in the process; asking does not load it
 
   int (*device_count)(int *count);
   int (*architecture)(int device, int *architecture);
+  int (*target)(int device, Target *target);
   int (*get_device)(int *device);
   int (*set_device)(int device);
   int (*get_context)(void **context);
@@ -38,6 +48,12 @@ typedef struct {
   int (*exchange_capture_mode)(int *mode);
   int (*is_capturing)(void *stream, bool *capturing);
   int (*synchronize)(void *stream);
+  int (*stream_id)(void *stream, uint64_t *id); // which no other stream of the process ever has
+
+  int (*create_event)(void **event);
+  int (*destroy_event)(void *event);
+  int (*record_event)(void *event, void *stream);
+  int (*query_event)(void *event); // succeeds once the work before it has ended
 
   int (*locate)(const void *address, Residence *residence);
   int (*allocate)(void **memory, size_t bytes);
@@ -53,7 +69,8 @@ typedef struct {
   int (*load)(void **library, const void *image);
   int (*unload)(void *library);
   int (*find_kernel)(void **kernel, void *library, const char *name);
-  int (*launch)(void *kernel, unsigned blocks, unsigned threads, void **parameters, void *stream);
+  int (*allow_shared)(void *kernel, int bytes); // on the current GPU
+  int (*launch)(const Launch *launch, void **parameters, void *stream);
 
   int (*driver_version)(void); // 0 if there is no driver
   int runtime_version;         // of the cudart that we were built with

@@ -37,6 +37,29 @@ static int architecture(int device, int *number) {
   return (int)status;
 }
 
+static int target(int device, Target *found) {
+  int kilohertz = 0, memory_kilohertz = 0, bus_bits = 0;
+  const struct {
+    enum cudaDeviceAttr attribute;
+    int *value;
+  } wanted[] = {{cudaDevAttrMultiProcessorCount, &found->multiprocessors},
+                {cudaDevAttrMaxThreadsPerMultiProcessor, &found->threads},
+                {cudaDevAttrMaxBlocksPerMultiprocessor, &found->blocks},
+                {cudaDevAttrMaxRegistersPerMultiprocessor, &found->registers},
+                {cudaDevAttrMaxSharedMemoryPerMultiprocessor, &found->shared_bytes},
+                {cudaDevAttrMaxSharedMemoryPerBlockOptin, &found->block_shared_bytes},
+                {cudaDevAttrL2CacheSize, &found->cache_bytes},
+                {cudaDevAttrClockRate, &kilohertz},
+                {cudaDevAttrMemoryClockRate, &memory_kilohertz},
+                {cudaDevAttrGlobalMemoryBusWidth, &bus_bits}};
+  cudaError_t status = cudaSuccess;
+  for (size_t at = 0; !status && at < sizeof wanted / sizeof *wanted; at++)
+    status = cudaDeviceGetAttribute(wanted[at].value, wanted[at].attribute, device);
+  found->megahertz = kilohertz / 1e3;
+  found->copy_bytes_a_microsecond = COPY_BYTES_A_MICROSECOND(memory_kilohertz, bus_bits);
+  return (int)status;
+}
+
 // cudart cannot say that a thread has no context, nor go back to one that is not a primary.
 static int (*driver_get_context)(void **), (*driver_set_context)(void *);
 static pthread_once_t driver_once = PTHREAD_ONCE_INIT;
@@ -71,6 +94,24 @@ static int is_capturing(void *stream, bool *capturing) {
   *capturing = capture != cudaStreamCaptureStatusNone;
   return (int)status;
 }
+
+static int stream_id(void *stream, uint64_t *id) {
+  unsigned long long found = 0;
+  const cudaError_t status = cudaStreamGetId(stream, &found);
+  *id = found;
+  return (int)status;
+}
+
+static int create_event(void **event) {
+  cudaEvent_t made = NULL;
+  const cudaError_t status = cudaEventCreateWithFlags(&made, cudaEventDisableTiming);
+  *event = made;
+  return (int)status;
+}
+
+static int destroy_event(void *event) { return (int)cudaEventDestroy(event); }
+static int record_event(void *event, void *stream) { return (int)cudaEventRecord(event, stream); }
+static int query_event(void *event) { return (int)cudaEventQuery(event); }
 
 static int locate(const void *address, Residence *residence) {
   struct cudaPointerAttributes found;
@@ -140,10 +181,20 @@ static int find_kernel(void **kernel, void *library, const char *name) {
   return (int)cudaFuncGetAttributes(&attributes, found);
 }
 
-static int launch(void *kernel, unsigned blocks, unsigned threads, void **parameters,
-                  void *stream) {
-  return (int)cudaLaunchKernel(kernel, (dim3){blocks, 1, 1}, (dim3){threads, 1, 1}, parameters, 0,
-                               stream);
+static int allow_shared(void *kernel, int bytes) {
+  return (int)cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize, bytes);
+}
+
+static int launch(const Launch *wanted, void **parameters, void *stream) {
+  struct cudaLaunchAttribute_st early = {.id = cudaLaunchAttributeProgrammaticStreamSerialization,
+                                         .val.programmaticStreamSerializationAllowed = 1};
+  const cudaLaunchConfig_t configuration = {.gridDim = {wanted->blocks, 1, 1},
+                                            .blockDim = {wanted->threads, 1, 1},
+                                            .dynamicSmemBytes = (size_t)wanted->shared_bytes,
+                                            .stream = stream,
+                                            .attrs = &early,
+                                            .numAttrs = wanted->early};
+  return (int)cudaLaunchKernelExC(&configuration, wanted->kernel, parameters);
 }
 
 static const CudaCalls calls = {
@@ -158,6 +209,11 @@ static const CudaCalls calls = {
     .exchange_capture_mode = exchange_capture_mode,
     .is_capturing = is_capturing,
     .synchronize = synchronize,
+    .stream_id = stream_id,
+    .create_event = create_event,
+    .destroy_event = destroy_event,
+    .record_event = record_event,
+    .query_event = query_event,
     .locate = locate,
     .allocate = allocate,
     .release = release,
@@ -171,6 +227,8 @@ static const CudaCalls calls = {
     .load = load,
     .unload = unload,
     .find_kernel = find_kernel,
+    .target = target,
+    .allow_shared = allow_shared,
     .launch = launch,
     .driver_version = driver_version,
     .runtime_version = CUDART_VERSION,

@@ -23,6 +23,14 @@ double copysign(double, double);
 #define __double_as_longlong(value) SW_BITS(double, long long, value)
 
 float fabsf(float);
+float fmaf(float, float, float);
+float exp2f(float);
+float fminf(float, float);
+double erf(double);
+
+static inline float __saturatef(float x) { return x >= 1 ? 1 : x > 0 ? x : 0; }
+
+#define SW_LAUNCH_SHARED(bytes) __shared__ __align__(16) u8 shared[bytes]
 double sqrt(double);
 
 static inline double rsqrt(double x) { return 1 / sqrt(x); }

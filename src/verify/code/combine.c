@@ -77,7 +77,9 @@ static bool advances(Walker *walker, const Effect *effect) {
   if (walker->step == JOIN_OTHERS && members > 2 && loops.count)
     other = sole_counter(walker, (IntVector){&loops.items[--loops.count], 1, 1}, &others);
   const Form result = sole_counter(walker, loops, &results);
-  if (results != nest_settings(walker->nest, nest_result_parts(walker->nest))) return false;
+  if (results !=
+      nest_settings(walker->nest, nest_result_parts(walker->nest, walker->statement->target)))
+    return false;
   if (walker->step == PUBLISH && effect->opcode == CODE_ACCUMULATE)
     return shuffles(walker, effect, result);
   switch (walker->step++) {

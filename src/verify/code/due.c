@@ -113,26 +113,36 @@ static Form due_slot(Walker *walker, const Access *access) {
   return plus(walker->symbols, row, 1, due_form(walker, access->column));
 }
 
-static Form total_slot(Walker *walker) {
+static Form setting_slot(Walker *walker, Mask parts) {
   Form slot = exactly(0);
   int64_t pitch = 1;
-  EACH_BIT (part, nest_result_parts(walker->nest)) {
+  EACH_BIT (part, parts) {
     slot = plus(walker->symbols, slot, pitch, walker->parts[part]);
     pitch *= part_size(walker->nest, part);
   }
   return slot;
 }
 
+static Form total_slot(Walker *walker, int value) {
+  return setting_slot(walker, nest_result_parts(walker->nest, value));
+}
+
+static Form kept_slot(Walker *walker) {
+  return setting_slot(walker, nest_parts(walker->nest, PART_UNROLLED));
+}
+
 static Symbolic due_total(Walker *walker, int value, sw_dtype dtype) {
   return symbolic_cast(walker->symbols, dtype,
-                       element_now(walker, walker->totals[value], total_slot(walker), 0));
+                       element_now(walker, walker->totals[value], total_slot(walker, value), 0));
 }
 
 static Symbolic due_term(Walker *walker, int index) {
   const Value *value = value_at(walker, index);
+  const sw_dtype dtype =
+      value->kind == VALUE_REDUCE ? value->accumulator : node_of(walker, index)->computing;
   Symbolic factors[2];
   for (int at = 0; at < value->operand_count; at++)
-    factors[at] = due_number(walker, value->operands[at].value, node_of(walker, index)->computing);
+    factors[at] = due_number(walker, value->operands[at].value, dtype);
   return value->operand_count == 2 ? symbolic_apply(walker->symbols, FUNCTION_MUL, factors)
                                    : *factors;
 }
@@ -195,11 +205,14 @@ static Symbolic due_computation(Walker *walker, int index) {
   case NODE_CONSTANT: return symbolic_constant(symbols, node->dtype, node->constant);
   case NODE_IOTA: return due_iota(walker, node, value);
   case NODE_POINTWISE: return due_pointwise(walker, node, value);
+  case NODE_WRITE:
   case NODE_REMAP: return due_value(walker, value->operands->value);
   case NODE_CAT:
     return value->operand_count == 1 ? due_value(walker, value->operands->value)
                                      : due_cat(walker, node, value, 0);
-  case NODE_GATHER: return due_gather(walker, node, value);
+  case NODE_GATHER:
+    return value->operand_count == 1 ? due_value(walker, value->operands->value)
+                                     : due_gather(walker, node, value);
   case NODE_REDUCE:
   case NODE_MATMUL: return symbolic_cast(symbols, node->dtype, due_term(walker, index));
   default: return no_rule(walker);
@@ -216,6 +229,8 @@ static Symbolic due_scalar(Walker *walker, int buffer) {
 static Symbolic work_out_value(Walker *walker, int index) {
   const Value *value = value_at(walker, index);
   const sw_dtype dtype = node_of(walker, index)->dtype;
+  if (nest_has_kept(walker->nest, walker->statement, index))
+    return element_now(walker, walker->kept[index], kept_slot(walker), 0);
   switch (value->kind) {
   case VALUE_LOAD: {
     const Access *access = load_access(walker->nest, value);
@@ -248,14 +263,15 @@ static Effect due_store(Walker *walker, const Store *store) {
   const sw_dtype dtype = walker->program->buffers.items[store->buffer].dtype;
   Effect effect = {.opcode = CODE_WRITE, .array = walker->windows[access->window]};
   effect.slot = due_slot(walker, access);
-  effect.value = store->partial ? due_total(walker, store->value, dtype_in_memory(dtype))
-                                : due_bits(walker, store->value, dtype);
+  effect.value = store_is_partial(&walker->nest->body, store)
+                     ? due_total(walker, store->value, dtype_in_memory(dtype))
+                     : due_bits(walker, store->value, dtype);
   return effect;
 }
 
 static Effect due_accumulation(Walker *walker, int value) {
   Effect effect = {.opcode = CODE_ACCUMULATE, .array = walker->totals[value]};
-  effect.slot = total_slot(walker);
+  effect.slot = total_slot(walker, value);
   effect.value = due_term(walker, value);
   effect.function = due_joining(walker, value);
   return effect;
@@ -269,6 +285,11 @@ void list_due_effects(Walker *walker) {
     const Effect effect = pass->kind == STATEMENT_STORE
                               ? due_store(walker, &walker->nest->body.stores.items[*target])
                               : due_accumulation(walker, *target);
+    PUSH(walker->symbols->arena, walker->due, effect);
+  }
+  EACH (value, pass->keeps) {
+    const Effect effect = {CODE_WRITE, walker->kept[*value], kept_slot(walker),
+                           .value = due_value(walker, *value)};
     PUSH(walker->symbols->arena, walker->due, effect);
   }
   EACH (effect, walker->due) add_all(walker->symbols, &effect->facts, &guards);

@@ -176,6 +176,9 @@ static Symbolic integer(Walker *walker, const Instruction *given, Form form) {
 // The printer would round or wrap a number that its dtype cannot hold.
 static Symbolic constant(Walker *walker, const Instruction *given) {
   const bool real = dtype_is_real(given->dtype);
+  if (!rely(walker, PROOF_ELEMENT, !dtype_is_compound(given->dtype),
+            "no rule gives a compound constant"))
+    return (Symbolic){exactly(0), given->dtype};
   const Number held = number_cast(given->dtype, real ? SW_F64 : SW_I64, given->number);
   oblige(walker, PROOF_OVERFLOW,
          held.integer == given->number.integer ||

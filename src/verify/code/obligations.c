@@ -42,6 +42,13 @@ IntVector open_loops(const Walker *walker) {
   return loops;
 }
 
+// A loop's part is its counter, or else a later variable that counts the same values down.
+static Form counted_part(Walker *walker, int loop, int part) {
+  const Form counter = walker->variables[loop].value.form;
+  const Form down = plus(walker->symbols, exactly(part_size(walker->nest, part) - 1), -1, counter);
+  return forms_equal(walker->claimed[part], down) ? down : counter;
+}
+
 IntVector bind_loops(Walker *walker, IntVector loops, Mask parts) {
   IntVector others = {0};
   EACH (loop, loops) {
@@ -52,7 +59,7 @@ IntVector bind_loops(Walker *walker, IntVector loops, Mask parts) {
       continue;
     }
     parts &= ~bit(part);
-    walker->parts[part] = walker->variables[*loop].value.form;
+    walker->parts[part] = counted_part(walker, *loop, part);
     oblige(walker, PROOF_COVERAGE,
            amount_of(walker, opener->amount) == part_size(walker->nest, part),
            "a loop counts to other than the size of its part");

@@ -63,21 +63,24 @@ static bool are_values(const Walker *walker, const int *variables, int count) {
 
 static bool is_function(Function function) { return is_below((int)function, FUNCTION_COUNT); }
 
-// Arrays are claimed before the nest's first statement, so that none is set afresh by a loop.
+// Arrays are claimed before the nest's first statement, so that none is set afresh by a loop. Only
+// a total that is to be set afresh is claimed at the start of the serial loop.
 static bool is_claim(const Walker *walker, const Instruction *instruction) {
   const Nest *nest = walker->nest;
   const Opcode opcode = instruction->opcode;
   const int which = instruction->claim.which;
-  const bool declares =
-      nest && !walker->statement && (opcode == CODE_REGISTERS || opcode == CODE_SHARED);
+  const bool declares = nest && (opcode == CODE_REGISTERS || opcode == CODE_SHARED);
+  const Statement *statement = walker->statement;
   switch (instruction->claim.kind) {
   case CLAIM_NOTHING: return true;
   case CLAIM_BUFFER: return is_below(which, walker->program->buffers.count);
   case CLAIM_PART: return nest && is_below(which, nest->parts.count);
-  case CLAIM_WINDOW: return declares && is_below(which, nest->windows.count);
+  case CLAIM_WINDOW: return declares && !statement && is_below(which, nest->windows.count);
+  case CLAIM_KEPT: return declares && !statement && is_below(which, nest->body.values.count);
   case CLAIM_TOTAL:
     return declares && is_below(which, nest->body.values.count) &&
-           nest->body.values.items[which].kind == VALUE_REDUCE;
+           nest->body.values.items[which].kind == VALUE_REDUCE &&
+           (!statement || (statement->kind == STATEMENT_BEGIN && nest_restarts(nest, which)));
   }
   return false;
 }
@@ -89,6 +92,7 @@ static bool has_its_operands(const Walker *walker, const Instruction *given) {
   const int *operands = given->operands;
   switch (given->opcode) {
   case CODE_KERNEL: return false;
+  case CODE_FOLLOW:
   case CODE_NEST: return outermost;
   case CODE_STATEMENT:
   case CODE_END:
@@ -132,10 +136,10 @@ static bool has_its_operands(const Walker *walker, const Instruction *given) {
 
 bool is_well_formed(const Walker *walker) {
   const Instruction *given = instruction_at(walker, walker->at);
-  return is_below((int)given->dtype, DTYPE_COUNT) && is_below(given->operands[0], walker->at) &&
-         is_amount(walker, given->amount) && is_amount(walker, given->divisor) &&
-         is_amount(walker, given->modulus) && is_amount(walker, given->shift) &&
-         is_condition(walker, given->condition) &&
+  return is_below((int)given->dtype, KERNEL_DTYPE_COUNT) &&
+         is_below(given->operands[0], walker->at) && is_amount(walker, given->amount) &&
+         is_amount(walker, given->divisor) && is_amount(walker, given->modulus) &&
+         is_amount(walker, given->shift) && is_condition(walker, given->condition) &&
          (!given->packed || given->opcode == CODE_REGISTERS) && is_claim(walker, given) &&
          has_its_operands(walker, given);
 }

@@ -288,7 +288,7 @@ Symbolic symbolic_constant(Symbols *symbols, sw_dtype dtype, Number number) {
 Symbolic symbolic_cast(Symbols *symbols, sw_dtype dtype, Symbolic operand) {
   if (dtype == operand.dtype) return operand;
   const Symbol *constant = lone_symbol(symbols, operand.form, SYMBOL_CONSTANT);
-  if (constant)
+  if (constant && !dtype_is_compound(dtype) && !dtype_is_compound(operand.dtype))
     return symbolic_constant(symbols, dtype,
                              number_cast(dtype, operand.dtype, (Number){constant->number}));
   key_start(symbols, SYMBOL_CAST, 0);
@@ -298,6 +298,17 @@ Symbolic symbolic_cast(Symbols *symbols, sw_dtype dtype, Symbolic operand) {
 
 Symbolic symbolic_apply(Symbols *symbols, Function function, const Symbolic *operands) {
   const FunctionRow *row = &function_rows[function];
+  const sw_dtype dtype = operands->dtype;
+  if (function == FUNCTION_SHARED_DIV &&
+      symbolics_equal(operands[2], symbolic_apply(symbols, FUNCTION_DIVISOR, &operands[1])))
+    return symbolic_apply(symbols, FUNCTION_DIV, operands);
+  if (row->traits & HAS_NARROW && (dtype == SW_F16 || dtype == SW_BF16) &&
+      operands[row->operand_count - 1].dtype == dtype) {
+    Symbolic widened[2];
+    for (int at = 0; at < row->operand_count; at++)
+      widened[at] = symbolic_cast(symbols, SW_F32, operands[at]);
+    return symbolic_cast(symbols, dtype, symbolic_apply(symbols, function, widened));
+  }
   key_start(symbols, SYMBOL_APPLY, function);
   for (int at = 0; at < row->operand_count; at++) key_add_symbolic(symbols, operands[at]);
   return find_any_value(symbols, row->traits & GIVES_BOOL ? SW_BOOL

@@ -9,6 +9,7 @@ typedef struct {
   int64_t first_block; // of the next nest
   int block_variable;  // the latest CODE_BLOCK outside the nests
   int serial_blocks;   // that are open
+  bool follows;        // it has waited for the kernels before
   // As things stood before the current nest. Nothing in a nest is in sight after it, so all that it
   // allocates is given back.
   Walker outside;
@@ -25,7 +26,7 @@ static void check_parameter(Walker *walker, const Instruction *parameter) {
   const Buffer *buffer = &walker->program->buffers.items[parameter->claim.which];
   const bool scalar = buffer->kind == BUFFER_SCALAR;
   const sw_dtype widest = dtype_is_real(buffer->dtype) ? SW_F64 : SW_I64;
-  int first = 0; // Each pointer is restricted, so a buffer may have only one.
+  int first = 0; // A buffer may have only one pointer.
   while (first < given->count && given->items[first] != parameter->claim.which) first++;
   oblige(walker, PROOF_ELEMENT,
          first < given->count && first == place && scalar == (parameter->opcode == CODE_SCALAR) &&
@@ -55,7 +56,7 @@ static Number identity_of(Function function, sw_dtype dtype) {
 static void claim_total(Walker *walker, const Instruction *array) {
   const Nest *nest = walker->nest;
   const int value = array->claim.which;
-  const sw_dtype dtype = walker->graph->nodes.items[nest->body.values.items[value].node].computing;
+  const sw_dtype dtype = nest->body.values.items[value].accumulator;
   const Symbolic start = array->operands[0]
                              ? walker->variables[array->operands[0]].value
                              : symbolic_constant(walker->symbols, dtype, (Number){0});
@@ -63,9 +64,18 @@ static void claim_total(Walker *walker, const Instruction *array) {
   walker->totals[value] = walker->at;
   oblige(walker, PROOF_REDUCTIONS,
          array->opcode == CODE_REGISTERS && !array->packed && array->dtype == dtype &&
-             array->count == nest_settings(nest, nest_result_parts(nest)) &&
+             array->count == nest_settings(nest, nest_result_parts(nest, value)) &&
              symbolics_equal(start, symbolic_constant(walker->symbols, dtype, identity)),
          "a total has the wrong type or size, or does not start empty");
+}
+
+static void claim_kept(Walker *walker, const Instruction *array) {
+  const Value *value = &walker->nest->body.values.items[array->claim.which];
+  walker->kept[array->claim.which] = walker->at;
+  oblige(walker, PROOF_ELEMENT,
+         array->opcode == CODE_REGISTERS &&
+             array->dtype == walker->graph->nodes.items[value->node].dtype,
+         "a value is kept in other than the thread's registers, or in another type");
 }
 
 // ---- The start of a nest ----
@@ -86,6 +96,7 @@ static void enter_nest(Walk *walk, const Instruction *opener) {
   if (!oblige(walker, PROOF_RACE, walk->nests < walker->kernel->nests.count,
               "it has a nest too many"))
     return;
+  oblige(walker, PROOF_STEPS, walk->follows, "it may run before the kernels before it have ended");
   symbols->by_key = (Table){0}; // since its keys will be given back
   walk->outside = *walker;
   walk->symbols_outside = *symbols;
@@ -100,13 +111,17 @@ static void enter_nest(Walk *walk, const Instruction *opener) {
   open_block(walker);
 
   walker->own_block = new_counter(symbols, nest->blocks);
-  set_block(walk, shifted(symbols, walker->own_block, walk->first_block));
+  const Form last = exactly(nest->blocks - 1);
+  const Form place =
+      nest->backward ? plus(symbols, last, -1, walker->own_block) : walker->own_block;
+  set_block(walk, shifted(symbols, place, walk->first_block));
   walk->first_block += nest->blocks;
   walker->numbered_thread =
       plus(symbols, walker->thread, nest->flat ? nest->threads : 0, walker->own_block);
   walker->node = nest->body.stores.items->node;
   walker->windows = NEW(symbols->arena, int, nest->windows.count);
   walker->totals = NEW(symbols->arena, int, nest->body.values.count);
+  walker->kept = NEW(symbols->arena, int, nest->body.values.count);
   walker->atoms = NEW(symbols->arena, struct Known, nest->atoms.count);
   walker->values = NEW(symbols->arena, struct Known, nest->body.values.count);
   walker->outer_blocks = walker->blocks.count;
@@ -130,8 +145,11 @@ static void check_preamble(Walker *walker) {
   for (int window = 0; window < nest->windows.count; window++)
     declared &= walker->windows[window] > 0;
   for (int value = 0; value < nest->body.values.count; value++)
-    declared &= walker->totals[value] || nest->body.values.items[value].kind != VALUE_REDUCE;
-  oblige(walker, PROOF_BOUNDS, declared, "a window or a total has no array");
+    declared &= walker->totals[value] || nest_restarts(nest, value) ||
+                nest->body.values.items[value].kind != VALUE_REDUCE;
+  EACH (statement, nest->statements)
+    EACH (value, statement->keeps) declared &= walker->kept[*value] > 0;
+  oblige(walker, PROOF_BOUNDS, declared, "a window, a total or a kept value has no array");
   check_decoding(walker, &nest->block_order, walker->own_block);
   check_decoding(walker, &nest->thread_order, walker->numbered_thread);
 }
@@ -204,6 +222,12 @@ static bool enter_serial_loops(Walk *walk) {
   const IntVector loops = open_loops(walker);
   walk->serial_blocks = loops.count;
   walk->copying_at_turn = walker->copying;
+  const int innermost = walker->blocks.items[walker->blocks.count - 1].opener;
+  for (int value = 0; value < walker->nest->body.values.count; value++)
+    if (walker->nest->body.values.items[value].kind == VALUE_REDUCE &&
+        nest_restarts(walker->nest, value))
+      oblige(walker, PROOF_REDUCTIONS, walker->variables[walker->totals[value]].block == innermost,
+             "a total does not start empty at each turn");
   return !bind_loops(walker, loops, nest_parts(walker->nest, PART_SERIAL)).count;
 }
 
@@ -300,6 +324,8 @@ static void walk_instruction(Walk *walk) {
   walker->variables[walker->at].block = walker->blocks.items[walker->blocks.count - 1].opener;
   if (opcode == CODE_NEST)
     enter_nest(walk, given);
+  else if (opcode == CODE_FOLLOW)
+    walk->follows |= !given->condition.count;
   else if (opcode == CODE_STATEMENT)
     start_statement(walk);
   else if (opcode == CODE_END)
@@ -314,6 +340,7 @@ static void walk_instruction(Walk *walk) {
   if (opcode == CODE_BLOCK && !walker->nest) walk->block_variable = walker->at;
   if (given->claim.kind == CLAIM_WINDOW) claim_window(walker, given);
   if (given->claim.kind == CLAIM_TOTAL) claim_total(walker, given);
+  if (given->claim.kind == CLAIM_KEPT) claim_kept(walker, given);
 }
 
 static sw_status walk_kernel(Walker start) {

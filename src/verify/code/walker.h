@@ -56,9 +56,9 @@ typedef struct {
   // The current nest.
   const Nest *nest;
   Form own_block, numbered_thread;
-  Form claimed[MAX_PARTS]; // the latest variable that claims to be each part
-  Form parts[MAX_PARTS];   // what each part is, for the current effect
-  int *windows, *totals;   // the arrays, for each window and for each value
+  Form claimed[MAX_PARTS];      // the latest variable that claims to be each part
+  Form parts[MAX_PARTS];        // what each part is, for the current effect
+  int *windows, *totals, *kept; // the arrays, for each window and for each value
 
   // The current statement.
   const Statement *statement; // NULL before the first

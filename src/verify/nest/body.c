@@ -7,10 +7,6 @@
 
 #include <string.h>
 
-static const Node *node_at(const Checker *checker, int index) {
-  return &checker->graph->nodes.items[index];
-}
-
 static const Layout *operand_layout(const Checker *checker, const Node *node, int which) {
   return &node_at(checker, node->operands[which])->layout;
 }
@@ -68,9 +64,7 @@ static sw_status check_operand(Checker *checker, int which, int value, const For
   TRY(require_that(checker, PROOF_ELEMENT,
                    (operand->node == version || store) && !is_partial_load(checker, operand),
                    "an operand comes from another node, or another version of its storage"));
-  TRY(require_that(checker, PROOF_REDUCTIONS,
-                   operand->kind != VALUE_REDUCE ||
-                       !(checker->reducing & checker->roles[PART_BLOCK]),
+  TRY(require_that(checker, PROOF_REDUCTIONS, !operand->partial,
                    "it uses a reduction of which the block has only a partial result"));
   return require_element(checker, "the address that it reads",
                          store ? store->element : operand->element,
@@ -148,6 +142,17 @@ static sw_status check_cat(Checker *checker, const Node *node, const Value *valu
   return SW_OK;
 }
 
+// The index is in range, as the coordinate that is read is, so there is nothing to report.
+static sw_status check_known_gather(Checker *checker, const Node *node, const Value *value) {
+  const Form along = value->operands->coordinates[node->axis];
+  const Known *index = checker->nest->body.values.items[value->known_index].known;
+  TRY(check_operand(checker, 1, value->known_index, value->coordinates));
+  TRY(require_that(checker, PROOF_ELEMENT, index && !index->shift, "its index is not known"));
+  TRY(require_equal(checker, PROOF_ELEMENT, "the coordinate that it reads", sum_of(checker, along),
+                    sum_of(checker, index->numerator)));
+  return check_operand_along(checker, 0, value->operands->value, along);
+}
+
 static sw_status check_gather(Checker *checker, const Node *node, const Value *value) {
   const Form along = value->operands->coordinates[node->axis];
   const int64_t size = operand_layout(checker, node, 0)->shape[node->axis];
@@ -161,7 +166,7 @@ static sw_status check_gather(Checker *checker, const Node *node, const Value *v
 
 // `term` numbers the reduction's terms, and takes each value once as the reducing digits run.
 static sw_status check_terms(Checker *checker, const Value *value, Sum term, int64_t terms) {
-  const Mask reducing = value->kind == VALUE_REDUCE ? checker->nest->body.reducing : 0;
+  const Mask reducing = value->kind == VALUE_REDUCE ? value_terms(&checker->nest->body, value) : 0;
   for (int axis = 0; axis < node_at(checker, value->node)->layout.rank; axis++)
     TRY(rely_on(checker, PROOF_REDUCTIONS,
                 !(form_digit_mask(checker, value->coordinates[axis]) & reducing),
@@ -174,7 +179,9 @@ static sw_status check_terms(Checker *checker, const Value *value, Sum term, int
 static sw_status check_second_pass(Checker *checker, const Node *node, const Value *value) {
   const Value *partial = &checker->nest->body.values.items[value->operands->value];
   TRY(require_that(checker, PROOF_REDUCTIONS,
-                   partial->node == value->node && value->operand_count == 1,
+                   partial->node == value->node && value->operand_count == 1 &&
+                       value->kind == VALUE_REDUCE &&
+                       checker->program->buffers.items[partial->buffer].dtype == value->accumulator,
                    "it adds up the partial results of another reduction"));
   Sum due = sum_of(checker, value->element);
   sum_add_form(checker, &due, node->storage, value->operands->coordinates[0]);
@@ -208,7 +215,16 @@ static sw_status check_reduction(Checker *checker, const Node *node, const Value
     terms *= layout->shape[axis];
   }
   TRY(check_terms(checker, value, term, terms));
+  if (value->kind == VALUE_REDUCE && dtype_is_compound(value->accumulator))
+    checker->node = compound_subtraction(checker, value->node, value->accumulator);
   return check_operand(checker, 0, value->operands->value, coordinates);
+}
+
+static sw_status check_accumulator(Checker *checker, const Node *node, const Value *value) {
+  return require_that(checker, PROOF_REDUCTIONS,
+                      value->accumulator == node->computing ||
+                          compound_subtraction(checker, value->node, value->accumulator) >= 0,
+                      "a total of that type does not give this reduction");
 }
 
 static sw_status check_load(Checker *checker, const Node *node, const Value *value) {
@@ -228,6 +244,8 @@ static sw_status check_value(Checker *checker, int index) {
   if (value->kind <= VALUE_SCALAR) return check_load(checker, node, value);
 
   TRY(check_place(checker, value->element));
+  if (value->kind == VALUE_REDUCE) TRY(check_accumulator(checker, node, value));
+  if (value->known) TRY(check_known(checker, value));
   if ((node->kind == NODE_REDUCE || node->kind == NODE_MATMUL) &&
       is_partial_load(checker, &checker->nest->body.values.items[value->operands->value]))
     return check_second_pass(checker, node, value);
@@ -237,7 +255,9 @@ static sw_status check_value(Checker *checker, int index) {
   case NODE_POINTWISE: return check_pointwise(checker, node, value);
   case NODE_CAT: return check_cat(checker, node, value);
   case NODE_REMAP: return check_remap(checker, node, value);
-  case NODE_GATHER: return check_gather(checker, node, value);
+  case NODE_WRITE: return check_operand(checker, 1, value->operands->value, value->coordinates);
+  case NODE_GATHER:
+    return (value->operand_count == 1 ? check_known_gather : check_gather)(checker, node, value);
   case NODE_REDUCE: return check_reduction(checker, node, value);
   case NODE_MATMUL: return check_product(checker, node, value);
   case NODE_CONSTANT: return SW_OK; // it is the same at every place
@@ -257,14 +277,12 @@ static sw_status check_one_to_one(Checker *checker, const Store *store) {
     strides[at] = element.terms[at].coefficient;
   }
   const Mask unused = (bit(nest->body.digit_count) - 1) & ~form_digit_mask(checker, element);
-  TRY(rely_on(checker, PROOF_RACE,
-              linear && (!unused || unused == nest->body.reducing) &&
-                  equation_collide(sizes, strides, element.count, NULL) == SOLUTION_NONE,
-              "two points may write one element"));
-  const bool split = checker->reducing & checker->roles[PART_BLOCK];
-  return require_that(checker, PROOF_REDUCTIONS,
-                      store->partial ? unused == nest->body.reducing : !split,
-                      "a block's partial result is taken for the whole");
+  const bool partial = store_is_partial(&nest->body, store);
+  return rely_on(
+      checker, PROOF_RACE,
+      linear && (partial ? unused == nest->body.partial : !unused || unused == nest->body.whole) &&
+          equation_collide(sizes, strides, element.count, NULL) == SOLUTION_NONE,
+      "two points may write one element");
 }
 
 static sw_status check_store(Checker *checker, const Store *store) {
@@ -274,7 +292,8 @@ static sw_status check_store(Checker *checker, const Store *store) {
   checker->node = store->node;
   checker->coordinates = store->coordinates;
   TRY(require_that(checker, PROOF_ELEMENT,
-                   buffer->node == node->base && store->partial == (buffer->partials > 0),
+                   buffer->node == node->base && value->partial == (buffer->partials > 0) &&
+                       (!value->partial || value->accumulator == buffer->dtype),
                    "it is stored in another buffer"));
   TRY(check_place(checker, store->element));
   TRY(require_below(checker, PROOF_BOUNDS, "the element stored", store->element,
@@ -282,8 +301,7 @@ static sw_status check_store(Checker *checker, const Store *store) {
   TRY(check_one_to_one(checker, store));
   if (node->kind == NODE_WRITE) return check_operand(checker, 1, store->value, store->coordinates);
   TRY(require_that(checker, PROOF_ELEMENT,
-                   value->node == store->node &&
-                       value->kind >= (store->partial ? VALUE_REDUCE : VALUE_COMPUTE),
+                   value->node == store->node && value->kind >= VALUE_COMPUTE,
                    "it stores the value of another node"));
   return require_equal(checker, PROOF_ELEMENT, "the element computed",
                        sum_of(checker, value->element), sum_of(checker, store->element));

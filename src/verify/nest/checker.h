@@ -45,7 +45,7 @@ typedef struct {
   int64_t first_block;
   AtomFacts *atoms;
   int loop_of[MAX_DIGITS];
-  Mask roles[4], reducing; // parts
+  Mask roles[4]; // parts
   Mask of_loop[MAX_DIGITS];
   int64_t items, numbered_threads;
   bool overflow; // in the verifier's own arithmetic, so nothing since is proved
@@ -54,6 +54,10 @@ typedef struct {
   int node;
   const Form *coordinates; // or NULL
 } Checker;
+
+static inline const Node *node_at(const Checker *checker, int index) {
+  return &checker->graph->nodes.items[index];
+}
 
 sw_status check_views(Checker *checker);      // views.c: each lies inside its operand
 sw_status check_structure(Checker *checker);  // structure.c: whatever it names exists
@@ -66,6 +70,17 @@ static inline bool is_partial_load(const Checker *checker, const Value *value) {
   return value->kind == VALUE_LOAD && checker->program->buffers.items[value->buffer].partials;
 }
 
+// ---- Known values: known.c ----
+
+// The value is the number that it is said to be, given that its operands are.
+sw_status check_known(Checker *checker, const Value *value);
+
+// ---- Compound totals: compound.c ----
+
+// If the reduction is the one that a total of this type gives: the subtraction under it, whose
+// first operand gives the total's terms. Else -1.
+int compound_subtraction(const Checker *checker, int reduction, sw_dtype accumulator);
+
 // schedule.c
 Mask form_digit_mask(const Checker *checker, Form form);
 Mask form_part_mask(const Checker *checker, Form form);
@@ -75,13 +90,13 @@ sw_status require_no_overflow(Checker *checker, Form form, int bits, int64_t mar
 
 // ---- Guards: guards.c ----
 
-// No guard shuts out a point of the loops with these parts. With `leading`, one may shut out all
-// but the first of the threads that share a result.
-sw_status require_harmless(Checker *checker, const Guards *guards, Mask parts, bool leading);
+// No guard shuts out a point of the loops with these parts. One may shut out all but the first of
+// the threads that differ in the parts `sharing`, and so share a result.
+sw_status require_harmless(Checker *checker, const Guards *guards, Mask parts, Mask sharing);
 // The guards shut out every thread past the last item.
 sw_status require_idle_guard(Checker *checker, const Guards *guards);
-// The guards shut out all but the first of the threads that share a result.
-sw_status require_leader_guard(Checker *checker, const Guards *guards);
+// The guards shut out all but the first of the threads that differ in the parts `sharing`.
+sw_status require_leader_guard(Checker *checker, const Guards *guards, Mask sharing);
 // The guards keep these parts of a loop from counting past its size.
 sw_status require_tail_guard(Checker *checker, const Guards *guards, int loop, Mask parts);
 // The most that these parts of a loop add up to: unguarded, and under such a guard.
@@ -113,6 +128,7 @@ Interval sum_interval(Checker *checker, Sum sum);
 // as its digits: how many values that has. Else 0.
 int64_t sum_numbering(Checker *checker, Sum sum, int first, Mask members, int64_t unit);
 int64_t form_coefficient_of(Form form, int atom);
+bool forms_have_same_terms(Form a, Form b);
 
 // ---- Verdicts: witness.c ----
 

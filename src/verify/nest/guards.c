@@ -53,19 +53,18 @@ static bool is_idle_guard(const Checker *checker, const Guard *guard) {
          guard->limit == checker->items;
 }
 
-static bool is_leader_guard(const Checker *checker, const Guard *guard) {
+static bool is_leader_guard(const Checker *checker, const Guard *guard, Mask sharing) {
   bool positive = guard->form.count > 0;
   for (int at = 0; at < guard->form.count; at++) positive &= guard->form.terms[at].coefficient > 0;
-  return positive && guard->limit == 1 && guard_parts(checker, guard) &&
-         guard_parts(checker, guard) == (checker->reducing & checker->roles[PART_THREAD]);
+  return positive && guard->limit == 1 && sharing && guard_parts(checker, guard) == sharing;
 }
 
-sw_status require_harmless(Checker *checker, const Guards *guards, Mask parts, bool leading) {
+sw_status require_harmless(Checker *checker, const Guards *guards, Mask parts, Mask sharing) {
   const int bits = checker->nest->index_bits;
   EACH (guard, *guards) {
     Mask guarded;
     const bool tail = guarded_loop(checker, guard, &guarded) >= 0 && !(guarded & ~parts);
-    if (!tail && !is_idle_guard(checker, guard) && !(leading && is_leader_guard(checker, guard)))
+    if (!tail && !is_idle_guard(checker, guard) && !is_leader_guard(checker, guard, sharing))
       return show_outside(checker, PROOF_COVERAGE, "a guarded index", sum_of(checker, guard->form),
                           (Interval){0, guard->limit - 1}, NULL);
     TRY(require_no_overflow(checker, guard->form, bits, 0));
@@ -79,9 +78,9 @@ sw_status require_idle_guard(Checker *checker, const Guards *guards) {
   return rely_on(checker, PROOF_RACE, present, "threads past the last item are not shut out");
 }
 
-sw_status require_leader_guard(Checker *checker, const Guards *guards) {
-  bool present = !(checker->reducing & checker->roles[PART_THREAD]);
-  EACH (guard, *guards) present |= is_leader_guard(checker, guard);
+sw_status require_leader_guard(Checker *checker, const Guards *guards, Mask sharing) {
+  bool present = !sharing;
+  EACH (guard, *guards) present |= is_leader_guard(checker, guard, sharing);
   return rely_on(checker, PROOF_RACE, present, "every thread that shares a result writes it");
 }
 

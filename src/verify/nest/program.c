@@ -26,8 +26,7 @@ static sw_status check_resources(Checker *checker, const Kernel *kernel) {
   EACH (window, nest->windows) given &= takes_buffer(kernel, window->buffer);
   EACH (value, nest->body.values) {
     given &= value->kind != VALUE_SCALAR || takes_buffer(kernel, value->buffer);
-    given &= kernel->checks_indices || value->kind != VALUE_COMPUTE ||
-             checker->graph->nodes.items[value->node].kind != NODE_GATHER;
+    given &= kernel->checks_indices || !checks_index(checker->graph, value);
   }
   EACH (statement, nest->statements)
     given &= kernel->synchronizes ||
@@ -45,7 +44,6 @@ static sw_status check_nest(Verification *verification, const Kernel *kernel, co
   TRY(check_structure(checker));
   checker->node = nest->body.stores.items->node;
   checker->coordinates = NULL;
-  checker->reducing = 0;
   memset(checker->roles, 0, sizeof checker->roles);
   memset(checker->of_loop, 0, sizeof checker->of_loop);
   TRY(check_resources(checker, kernel));

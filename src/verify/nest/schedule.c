@@ -21,6 +21,20 @@ Mask parts_of_digits(const Checker *checker, Mask digits) {
   return parts;
 }
 
+static bool is_all_or_none(Mask digits, Mask set) { return !(digits & set) || !(digits & ~set); }
+
+// A thread has no totals for the serial parts, so a turn must either add to a total or end it.
+static sw_status check_terms_are_placed(Checker *checker) {
+  const Body *body = &checker->nest->body;
+  const Mask whole = parts_of_digits(checker, body->whole);
+  const Mask longest = body->partial ? parts_of_digits(checker, body->partial) : whole;
+  TRY(require_that(checker, PROOF_REDUCTIONS, !(whole & checker->roles[PART_BLOCK]),
+                   "a block's partial result is taken for the whole"));
+  return rely_on(checker, PROOF_COVERAGE,
+                 !(body->whole & body->partial) && !(checker->roles[PART_SERIAL] & ~longest),
+                 "a serial loop does not reduce");
+}
+
 // Each loop is one counter, written once as digits and once as parts.
 static sw_status check_loops(Checker *checker) {
   const Nest *nest = checker->nest;
@@ -28,7 +42,6 @@ static sw_status check_loops(Checker *checker) {
     const Part *own = &nest->parts.items[part];
     checker->roles[own->role] |= bit(part);
     checker->of_loop[own->loop] |= bit(part);
-    if (nest->loops.items[own->loop].reduces) checker->reducing |= bit(part);
   }
   Mask seen = 0;
   for (int index = 0; index < nest->loops.count; index++) {
@@ -41,7 +54,8 @@ static sw_status check_loops(Checker *checker) {
     const int64_t points = sum_numbering(checker, sum_of(checker, loop->digits), 0, digits, 1);
     TRY(rely_on(checker, PROOF_COVERAGE,
                 !(digits & seen) && points == loop->size &&
-                    (digits & nest->body.reducing) == (loop->reduces ? digits : 0),
+                    is_all_or_none(digits, nest->body.whole) &&
+                    is_all_or_none(digits, nest->body.partial),
                 "a loop does not count its digits"));
     const int64_t reached = sum_numbering(checker, sum_of(checker, loop->parts), nest->first_part,
                                           checker->of_loop[index], 1);
@@ -52,8 +66,7 @@ static sw_status check_loops(Checker *checker) {
   }
   TRY(require_that(checker, PROOF_COVERAGE, seen == bit(nest->body.digit_count) - 1,
                    "a digit is in no loop"));
-  return rely_on(checker, PROOF_COVERAGE, !(checker->roles[PART_SERIAL] & ~checker->reducing),
-                 "a serial loop does not reduce");
+  return check_terms_are_placed(checker);
 }
 
 static bool lists_once(const IntVector *order, Mask parts) {

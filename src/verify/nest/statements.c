@@ -25,9 +25,11 @@ typedef struct {
   const Nest *nest;
   WindowState *windows;
   ReductionState *reductions; // for each value
+  bool *kept;                 // for each value: whether registers hold it for the current points
   bool in_loop, second_turn;
 
   // Of the current statement.
+  const Statement *statement;
   Mask bound;     // the parts that have a value
   bool *computed; // values
   bool *followed; // atoms
@@ -94,20 +96,25 @@ static sw_status use_operands(Walk *walk, const Value *value) {
 static sw_status use_value(Walk *walk, int index) {
   const Value *value = &walk->nest->body.values.items[index];
   const Node *node = &walk->checker->graph->nodes.items[value->node];
-  if (walk->computed[index] || value->kind == VALUE_SCALAR) return SW_OK;
+  if (walk->computed[index]) return SW_OK;
   walk->computed[index] = true;
   walk->checker->node = value->node;
+  if (nest_has_kept(walk->nest, walk->statement, index))
+    return require_that(walk->checker, PROOF_ELEMENT,
+                        walk->kept[index] && !(walk->checker->roles[PART_UNROLLED] & ~walk->bound),
+                        "it was kept for other points than it is used at");
+  if (value->kind == VALUE_SCALAR) return SW_OK;
   if (value->kind == VALUE_LOAD) {
     TRY(read_window(walk, load_access(walk->nest, value)->window));
     return use_access(walk, load_access(walk->nest, value));
   }
   if (value->kind == VALUE_REDUCE) {
-    const Mask results = walk->checker->roles[PART_UNROLLED] & ~walk->checker->reducing;
+    const Mask results = nest_result_parts(walk->nest, index);
     return require_that(walk->checker, PROOF_REDUCTIONS,
                         walk->reductions[index] == REDUCTION_DONE && !(results & ~walk->bound),
                         "it is used before it is complete, or outside its unrolled");
   }
-  walk->gathers |= node->kind == NODE_GATHER;
+  walk->gathers |= checks_index(walk->checker->graph, value);
   if (node->kind == NODE_IOTA) TRY(use_form(walk, value->coordinates[0]));
   if (node->kind == NODE_CAT && value->operand_count > 1)
     TRY(use_form(walk, value->coordinates[node->axis]));
@@ -177,15 +184,26 @@ static sw_status check_pass(Walk *walk, const Statement *statement, Proof proof,
                    statement->unrolled == (parts & checker->roles[PART_UNROLLED]) &&
                        serial == walk->in_loop,
                    "it runs over other loops than its own"));
-  TRY(require_harmless(checker, &statement->guards, parts, false));
+  TRY(require_harmless(checker, &statement->guards, parts, 0));
   if (!walk->gathers) return SW_OK;
   // Stale data must not be reported as a bad index.
   TRY(require_idle_guard(checker, &statement->guards));
   return require_real_points(walk, statement, parts);
 }
 
-static ReductionState accumulated(const Checker *checker) {
-  return checker->reducing & checker->roles[PART_THREAD] ? REDUCTION_IN_THREADS : REDUCTION_DONE;
+static Mask term_parts(const Walk *walk, int value) {
+  const Body *body = &walk->nest->body;
+  return parts_of_digits(walk->checker, value_terms(body, &body->values.items[value]));
+}
+
+static ReductionState accumulated(const Walk *walk, int value) {
+  const bool joins = term_parts(walk, value) & walk->checker->roles[PART_THREAD];
+  return joins ? REDUCTION_IN_THREADS : REDUCTION_DONE;
+}
+
+// Whether the reduction is taking its terms over the turns of the loop that the walk is in.
+static bool spans_turns(const Walk *walk, int value) {
+  return walk->in_loop && !nest_restarts(walk->nest, value);
 }
 
 static sw_status check_accumulate(Walk *walk, const Statement *statement) {
@@ -194,23 +212,33 @@ static sw_status check_accumulate(Walk *walk, const Statement *statement) {
   // Every term comes first: none may use a total that this very pass is still adding to.
   EACH (target, statement->targets)
     TRY(use_operands(walk, &walk->nest->body.values.items[*target]));
+  EACH (value, statement->keeps) {
+    TRY(use_value(walk, *value));
+    TRY(rely_on(checker, PROOF_ELEMENT, !walk->kept[*value], "it is kept twice"));
+    walk->kept[*value] = true;
+  }
   EACH (target, statement->targets) {
     const Value *value = &walk->nest->body.values.items[*target];
     checker->node = value->node;
     TRY(require_that(checker, PROOF_REDUCTIONS,
                      value->kind == VALUE_REDUCE &&
                          walk->reductions[*target] ==
-                             (walk->second_turn ? REDUCTION_RUNNING : REDUCTION_EMPTY),
+                             (walk->second_turn && spans_turns(walk, *target) ? REDUCTION_RUNNING
+                                                                              : REDUCTION_EMPTY),
                      "it takes its terms twice"));
-    walk->reductions[*target] = walk->in_loop ? REDUCTION_RUNNING : accumulated(checker);
+    walk->reductions[*target] =
+        spans_turns(walk, *target) ? REDUCTION_RUNNING : accumulated(walk, *target);
+    TRY(require_real_points(walk, statement, term_parts(walk, *target)));
   }
-  TRY(require_real_points(walk, statement, checker->reducing));
   return check_pass(walk, statement, PROOF_REDUCTIONS, ~(Mask)0);
 }
 
 static sw_status check_stores(Walk *walk, const Statement *statement) {
   Checker *checker = walk->checker;
   enter_statement(walk, statement->unrolled);
+  const int count = walk->nest->body.stores.count;
+  bool *stored = NEW(checker->arena, bool, count);
+  bool *filled = NEW(checker->arena, bool, walk->nest->windows.count);
   EACH (target, statement->targets) {
     const Store *store = &walk->nest->body.stores.items[*target];
     const Mask parts = parts_of_digits(checker, form_digit_mask(checker, store->element));
@@ -218,36 +246,44 @@ static sw_status check_stores(Walk *walk, const Statement *statement) {
     checker->node = store->node;
     TRY(use_access(walk, store_access(walk->nest, store)));
     TRY(check_pass(walk, statement, PROOF_COVERAGE, parts));
-    if (walk->nest->windows.items[store_access(walk->nest, store)->window].shared)
+    const int window = store_access(walk->nest, store)->window;
+    if (walk->nest->windows.items[window].shared)
       TRY(require_idle_guard(checker, &statement->guards));
-    TRY(write_window(walk, store_access(walk->nest, store)->window, parts));
+    if (!filled[window]) TRY(write_window(walk, window, parts));
+    stored[*target] = filled[window] = true;
   }
+  for (int store = 0; store < count; store++)
+    TRY(require_that(checker, PROOF_COVERAGE,
+                     stored[store] || !filled[walk->nest->store_accesses[store].window],
+                     "a pass fills only part of a window"));
   return SW_OK;
 }
 
-// The threads that it joins are those that differ in their reducing parts alone.
+// The threads that it joins are those that differ in the parts of its terms alone.
 static sw_status check_combine(Walk *walk, const Statement *statement) {
   Checker *checker = walk->checker;
   const Nest *nest = walk->nest;
   const Value *value = &nest->body.values.items[statement->target];
   checker->node = value->node;
   TRY(require_that(checker, PROOF_REDUCTIONS,
-                   !walk->in_loop && walk->reductions[statement->target] == REDUCTION_IN_THREADS,
+                   !spans_turns(walk, statement->target) &&
+                       walk->reductions[statement->target] == REDUCTION_IN_THREADS,
                    "threads join it before they have their terms, or twice"));
   walk->reductions[statement->target] = REDUCTION_DONE;
+  const Mask terms = term_parts(walk, statement->target);
   int64_t spacing = 1, count = 1;
   const int *part = nest->thread_order.items, *end = part + nest->thread_order.count;
-  for (; !has(checker->reducing, *part); part++) spacing *= part_size(nest, *part);
-  for (; part < end && has(checker->reducing, *part); part++) count *= part_size(nest, *part);
+  for (; !has(terms, *part); part++) spacing *= part_size(nest, *part);
+  for (; part < end && has(terms, *part); part++) count *= part_size(nest, *part);
   const int64_t span = spacing * count;
   TRY(require_that(checker, PROOF_REDUCTIONS,
-                   count == nest_settings(nest, checker->reducing & checker->roles[PART_THREAD]) &&
+                   count == nest_settings(nest, terms & checker->roles[PART_THREAD]) &&
                        statement->spacing == spacing && statement->count == count &&
                        is_power_of_two(span) && nest->threads % span == 0,
                    "the threads that join it are not those that hold its terms"));
-  const int bytes = dtype_size(checker->graph->nodes.items[value->node].computing);
-  const int64_t scratch = nest_settings(nest, checker->roles[PART_UNROLLED] & ~checker->reducing) *
-                          nest->threads * bytes;
+  const int bytes = dtype_size(value->accumulator);
+  const int64_t scratch =
+      nest_settings(nest, nest_result_parts(nest, statement->target)) * nest->threads * bytes;
   return require_that(checker, PROOF_BOUNDS,
                       span <= WARP || (nest->scratch_offset % bytes == 0 &&
                                        nest->scratch_offset + scratch <= nest->shared_bytes),
@@ -267,9 +303,14 @@ static bool end_turn(Walk *walk) {
     if (walk->windows[index].parts & walk->checker->roles[PART_SERIAL])
       walk->windows[index].full = false;
   walk->in_loop = walk->second_turn = !walk->second_turn;
-  for (int index = 0; !walk->in_loop && index < walk->nest->body.values.count; index++)
-    if (walk->reductions[index] == REDUCTION_RUNNING)
-      walk->reductions[index] = accumulated(walk->checker);
+  for (int index = 0; index < walk->nest->body.values.count; index++) {
+    ReductionState *state = &walk->reductions[index];
+    walk->kept[index] = false;
+    if (*state != REDUCTION_EMPTY && nest_restarts(walk->nest, index))
+      *state = REDUCTION_EMPTY;
+    else if (*state == REDUCTION_RUNNING && !walk->in_loop)
+      *state = accumulated(walk, index);
+  }
   return walk->in_loop;
 }
 
@@ -279,11 +320,12 @@ sw_status check_statements(Checker *checker) {
                .nest = nest,
                .windows = NEW(checker->arena, WindowState, nest->windows.count),
                .reductions = NEW(checker->arena, ReductionState, nest->body.values.count),
+               .kept = NEW(checker->arena, bool, nest->body.values.count),
                .computed = NEW(checker->arena, bool, nest->body.values.count),
                .followed = NEW(checker->arena, bool, nest->atoms.count)};
   checker->coordinates = NULL;
   for (int at = 0, begin = 0; at < nest->statements.count; at++) {
-    const Statement *statement = &nest->statements.items[at];
+    const Statement *statement = walk.statement = &nest->statements.items[at];
     switch (statement->kind) {
     case STATEMENT_MOVE: TRY(check_move(&walk, statement->target)); break;
     case STATEMENT_BARRIER: pass_barrier(&walk); break;

@@ -3,12 +3,10 @@
 #include "base/equation.h"
 #include "base/integer.h"
 
+#include <string.h>
+
 static const Buffer *buffer_at(const Storage *storage, int index) {
   return &storage->checker->program->buffers.items[index];
-}
-
-static const Node *node_at(const Storage *storage, int index) {
-  return &storage->checker->graph->nodes.items[index];
 }
 
 static int64_t workspace_end(const Buffer *buffer) {
@@ -23,7 +21,7 @@ sw_status storage_require_buffer(Storage *storage, int buffer) {
 
 static sw_status check_buffer(Storage *storage, const Buffer *buffer) {
   Checker *checker = storage->checker;
-  const Node *base = node_at(storage, buffer->node);
+  const Node *base = node_at(storage->checker, buffer->node);
   const bool temporary = buffer->kind == BUFFER_TEMPORARY;
   if (temporary && !buffer->extent) return SW_OK;
   const int64_t elements =
@@ -33,7 +31,7 @@ static sw_status check_buffer(Storage *storage, const Buffer *buffer) {
                        buffer->alignment >= dtype_size(buffer->dtype) && buffer->phase_bytes >= 0 &&
                        buffer->phase_bytes % dtype_size(buffer->dtype) == 0 &&
                        (temporary ? buffer->partials >= 0 : !buffer->partials) &&
-                       buffer->dtype == (buffer->partials ? base->computing : base->dtype),
+                       (buffer->partials || buffer->dtype == base->dtype),
                    "its buffer is not its storage"));
   if (!temporary) return SW_OK;
   const int64_t bytes = checked_multiply(elements, dtype_size(buffer->dtype), &checker->overflow);
@@ -51,13 +49,15 @@ sw_status storage_start(Storage *storage) {
   const Graph *graph = checker->graph;
   bool *awaited = NEW(storage->arena, bool, graph->nodes.count);
   EACH (input, graph->inputs) awaited[*input] = true;
-  EACH (output, graph->outputs) awaited[node_at(storage, *output)->base] = true;
+  EACH (output, graph->outputs) awaited[node_at(storage->checker, *output)->base] = true;
   Holding *holding = storage->holdings =
       NEW(storage->arena, Holding, checker->program->buffers.count);
   EACH (buffer, checker->program->buffers) {
-    TRY(require_that(checker, PROOF_STEPS, buffer->node >= 0 && buffer->node < graph->nodes.count,
-                     "a buffer belongs to no node"));
-    const Node *base = node_at(storage, checker->node = buffer->node);
+    TRY(require_that(checker, PROOF_STEPS,
+                     buffer->node >= 0 && buffer->node < graph->nodes.count &&
+                         (unsigned)buffer->dtype < KERNEL_DTYPE_COUNT,
+                     "a buffer belongs to no node, or has no type"));
+    const Node *base = node_at(storage->checker, checker->node = buffer->node);
     const bool given = base->kind == NODE_INPUT;
     const BufferKind kind = !given ? BUFFER_OUTPUT : base->scalar ? BUFFER_SCALAR : BUFFER_INPUT;
     const bool temporary = buffer->kind == BUFFER_TEMPORARY;
@@ -112,21 +112,54 @@ sw_status storage_clear(Storage *storage, int buffer) {
   return SW_OK;
 }
 
+// Whether a write replaces every element that an earlier version of its storage set.
+static bool supersedes(const Storage *storage, int write, int earlier) {
+  const Node *node = node_at(storage->checker, write), *other = node_at(storage->checker, earlier);
+  const Meaning *own = &storage->checker->meanings[write],
+                *others = &storage->checker->meanings[earlier];
+  if (other->kind == NODE_INPUT) return false;
+  if (layout_count(&node->layout) == node_at(storage->checker, node->base)->storage) return true;
+  return other->kind == NODE_WRITE && layout_same_shape(&node->layout, &other->layout) &&
+         others->mapped && own->offset == others->offset &&
+         !memcmp(own->strides, others->strides, sizeof own->strides);
+}
+
+// Whether `version` may be written over `held`. Those between them, which it supersedes, need never
+// have been in memory.
+static bool follows(const Storage *storage, int version, int held) {
+  for (int earlier = version; earlier >= 0;) {
+    const bool is_write = node_at(storage->checker, earlier)->kind == NODE_WRITE;
+    earlier = is_write ? storage->checker->meanings[earlier].versions[0] : -1;
+    if (earlier == held) return true;
+    if (earlier >= 0 && !supersedes(storage, version, earlier)) return false;
+  }
+  return false;
+}
+
+static bool is_complete(const Storage *storage, const Holding *holding) {
+  return holding->pending >= 0 &&
+         holding->written == layout_count(&node_at(storage->checker, holding->pending)->layout);
+}
+
+// One step may write several versions in a row, to elements that lie apart.
 sw_status storage_begin_write(Storage *storage, int buffer, int version) {
   Checker *checker = storage->checker;
   Holding *holding = &storage->holdings[buffer];
-  const Node *node = node_at(storage, version);
+  const Node *node = node_at(storage->checker, version);
   checker->node = version;
   if (holding->pending == version) return SW_OK;
-  const int replaced = node->kind == NODE_WRITE ? checker->meanings[version].versions[0] : -1;
-  TRY(require_that(checker, PROOF_STEPS, holding->pending < 0 && holding->version == replaced,
+  const bool in_a_row = is_complete(storage, holding);
+  TRY(require_that(checker, PROOF_STEPS,
+                   (in_a_row || holding->pending < 0) &&
+                       follows(storage, version, in_a_row ? holding->pending : holding->version),
                    "it is written over the wrong version of its storage"));
   TRY(require_that(checker, PROOF_COVERAGE,
-                   replaced >= 0 || holding->cleared ||
+                   node->kind == NODE_WRITE || holding->cleared ||
                        layout_count(&node->layout) == node->storage,
                    "the gaps in its layout are not cleared"));
   holding->pending = version;
-  holding->written = holding->pieces.count = holding->earlier_pieces = 0;
+  holding->written = 0;
+  holding->replaced_pieces = holding->pieces.count;
   return take_space(storage, buffer);
 }
 
@@ -162,19 +195,23 @@ static bool are_disjoint(const Piece *a, const Piece *b, int rank) {
 sw_status storage_add_piece(Storage *storage, const int64_t *tops, const Store *store) {
   Checker *checker = storage->checker;
   Holding *holding = &storage->holdings[store->buffer];
-  const int rank = node_at(storage, store->node)->layout.rank;
+  const int rank = node_at(storage->checker, store->node)->layout.rank;
   Piece piece = {.tops = tops, .store = store};
   for (int axis = 0; axis < rank; axis++)
     piece.places[axis] = sum_interval(checker, sum_of(checker, store->coordinates[axis]));
   bool disjoint = true;
-  if (holding->pieces.count && !lie_apart(piece.places, holding->hull, rank))
-    EACH (other, holding->pieces) disjoint &= are_disjoint(&piece, other, rank);
+  const Piece *pieces = holding->pieces.items;
+  const bool first = holding->pieces.count == holding->replaced_pieces;
+  for (int at = 0; at < holding->replaced_pieces; at++)
+    disjoint &= never_meet(tops, store->element, pieces[at].tops, pieces[at].store->element);
+  if (!first && !lie_apart(piece.places, holding->hull, rank))
+    for (int at = holding->replaced_pieces; at < holding->pieces.count; at++)
+      disjoint &= are_disjoint(&piece, &pieces[at], rank);
   TRY(rely_on(checker, PROOF_RACE, disjoint, "two regions may overlap"));
   for (int axis = 0; axis < rank; axis++) {
     Interval *hull = &holding->hull[axis], place = piece.places[axis];
-    *hull = holding->pieces.count
-                ? (Interval){minimum(hull->low, place.low), maximum(hull->high, place.high)}
-                : place;
+    *hull =
+        !first ? (Interval){minimum(hull->low, place.low), maximum(hull->high, place.high)} : place;
   }
   PUSH(storage->arena, holding->pieces, piece);
   int64_t count = 1;
@@ -193,20 +230,13 @@ sw_status storage_read(Storage *storage, int buffer, int version) {
                  "it is read when part of it is overwritten");
 }
 
-static bool are_same(Form a, Form b) {
-  bool same = a.count == b.count && a.constant == b.constant;
-  for (int at = 0; same && at < a.count; at++)
-    same =
-        a.terms[at].atom == b.terms[at].atom && a.terms[at].coefficient == b.terms[at].coefficient;
-  return same;
-}
-
 sw_status storage_check_race(Storage *storage, const int64_t *tops, int digit_count,
                              const Value *load) {
   EACH (piece, storage->holdings[load->buffer].pieces) {
     const Form written = piece->store->element;
-    const bool own =
-        piece->tops == tops && written.count == digit_count && are_same(load->element, written);
+    const bool own = piece->tops == tops && written.count == digit_count &&
+                     load->element.constant == written.constant &&
+                     forms_have_same_terms(load->element, written);
     TRY(rely_on(storage->checker, PROOF_RACE,
                 own || never_meet(tops, load->element, piece->tops, written),
                 "one thread may read what another writes"));
@@ -216,8 +246,7 @@ sw_status storage_check_race(Storage *storage, const int64_t *tops, int digit_co
 
 void storage_settle(Storage *storage, int buffer) {
   Holding *holding = &storage->holdings[buffer];
-  if (holding->pending >= 0 &&
-      holding->written == layout_count(&node_at(storage, holding->pending)->layout)) {
+  if (is_complete(storage, holding)) {
     holding->version = holding->pending;
     holding->pending = -1;
     holding->pieces.count = 0;
@@ -237,7 +266,7 @@ sw_status storage_finish(Storage *storage) {
   }
   // The caller reads an output by its inferred layout, so that too must be what its views say.
   EACH (output, checker->graph->outputs) {
-    const Node *node = node_at(storage, *output);
+    const Node *node = node_at(storage->checker, *output);
     const Meaning *meaning = &checker->meanings[checker->node = *output];
     bool agrees = meaning->mapped && meaning->offset == node->layout.offset;
     for (int axis = 0; axis < node->layout.rank; axis++)

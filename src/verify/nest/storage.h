@@ -18,6 +18,7 @@ typedef struct {
   int64_t written; // elements of the pending version
   VECTOR(Piece) pieces;
   int earlier_pieces;      // those of earlier steps come first
+  int replaced_pieces;     // so do those of the versions that this step wrote on the way
   Interval hull[MAX_RANK]; // of all the pieces
 } Holding;
 

@@ -41,7 +41,7 @@ static bool atom_is_formed(const Nest *nest, int index) {
 
 static bool schedule_is_formed(const Nest *nest) {
   bool formed = is_below(nest->body.digit_count, MAX_DIGITS + 1) &&
-                !(nest->body.reducing >> nest->body.digit_count) &&
+                !((nest->body.whole | nest->body.partial) >> nest->body.digit_count) &&
                 nest->parts.count <= MAX_PARTS && nest->loops.count <= MAX_DIGITS &&
                 nest->first_part >= nest->body.digit_count &&
                 nest->first_part + nest->parts.count <= nest->atoms.count &&
@@ -74,7 +74,10 @@ static bool operands_are_formed(const Checker *checker, const Node *node, const 
       formed &= are_in_body(nest, &value->operands[at].coordinates[node->axis], 1);
     return formed;
   }
-  if (value->operand_count != node->operand_count) return false;
+  if (node->kind == NODE_WRITE) return value->operand_count == 1;
+  const bool folded = node->kind == NODE_GATHER && value->operand_count == 1 &&
+                      is_below(value->known_index, (int)(value - nest->body.values.items));
+  if (value->operand_count != node->operand_count && !folded) return false;
   if (reduces) return are_in_body(nest, value->operands->coordinates, node->layout.rank);
   return (node->kind != NODE_REMAP && node->kind != NODE_GATHER) ||
          are_in_body(nest, &value->operands->coordinates[node->axis], 1);
@@ -85,13 +88,20 @@ static bool value_is_formed(const Checker *checker, int index) {
   const Value *value = &nest->body.values.items[index];
   if (!is_below(value->node, checker->graph->nodes.count) || !are_in_body(nest, &value->element, 1))
     return false;
+  if (value->kind == VALUE_REDUCE ? !is_below((int)value->accumulator, KERNEL_DTYPE_COUNT)
+                                  : value->partial)
+    return false;
+  if (value->known &&
+      (value->kind != VALUE_COMPUTE || !are_in_body(nest, &value->known->numerator, 1) ||
+       !are_in_body(nest, &value->known->rest, 1)))
+    return false;
   if (value->kind <= VALUE_SCALAR)
     return is_below(value->buffer, checker->program->buffers.count) &&
            (value->kind == VALUE_SCALAR || access_is_formed(nest, load_access(nest, value)));
   for (int at = 0; at < value->operand_count; at++)
     if (!is_below(value->operands[at].value, index)) return false;
   const Node *node = &checker->graph->nodes.items[value->node];
-  return node->kind >= (value->kind == VALUE_REDUCE ? NODE_REDUCE : NODE_CONSTANT) &&
+  return node->kind >= (value->kind == VALUE_REDUCE ? NODE_REDUCE : NODE_WRITE) &&
          are_in_body(nest, value->coordinates, node->layout.rank) &&
          operands_are_formed(checker, node, value);
 }
@@ -126,6 +136,9 @@ static bool window_is_formed(const Checker *checker, const Window *window) {
 }
 
 static bool statement_is_formed(const Nest *nest, const Statement *statement) {
+  if (statement->keeps.count && (statement->kind != STATEMENT_ACCUMULATE ||
+                                 !are_below(&statement->keeps, nest->body.values.count)))
+    return false;
   if (statement->kind == STATEMENT_MOVE) return is_below(statement->target, nest->windows.count);
   if (statement->kind == STATEMENT_COMBINE)
     return is_below(statement->target, nest->body.values.count);

@@ -77,6 +77,14 @@ int64_t sum_numbering(Checker *checker, Sum sum, int first, Mask members, int64_
   return sum.constant || checker->overflow ? 0 : count;
 }
 
+bool forms_have_same_terms(Form a, Form b) {
+  bool same = a.count == b.count;
+  for (int at = 0; same && at < a.count; at++)
+    same =
+        a.terms[at].atom == b.terms[at].atom && a.terms[at].coefficient == b.terms[at].coefficient;
+  return same;
+}
+
 int64_t form_coefficient_of(Form form, int atom) {
   int64_t coefficient = 0;
   for (int at = 0; at < form.count; at++)

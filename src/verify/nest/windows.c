@@ -171,8 +171,7 @@ static sw_status check_load(Checker *checker, const Value *value) {
   TRY(require_equal(checker, PROOF_ELEMENT, "the address loaded", reached,
                     address_in_parts(checker, window, value->element)));
   return require_harmless(checker, &window->guards,
-                          parts_of_digits(checker, form_digit_mask(checker, value->element)),
-                          false);
+                          parts_of_digits(checker, form_digit_mask(checker, value->element)), 0);
 }
 
 // A loop whose tail can fall inside a row must be the slowest along it, and set the row's limit.
@@ -191,21 +190,55 @@ static sw_status check_limit(Checker *checker, const Window *window, Sum column,
                        due);
 }
 
-// Rows and columns together count the store's points once each, and guards shut out all else.
+// How many stores use the window, if their columns differ only in their constants, and those are 0,
+// 1, 2 and so on in some order. Else 0.
+static int count_neighbours(Checker *checker, int window) {
+  const Nest *nest = checker->nest;
+  const int stores = nest->body.stores.count;
+  bool *taken = NEW(checker->arena, bool, stores);
+  const Form *first = NULL;
+  int count = 0;
+  for (const Access *access = nest->store_accesses; access < nest->store_accesses + stores;
+       access++) {
+    if (access->window != window) continue;
+    const int64_t place = access->column.constant;
+    if (!first) first = &access->column;
+    if (place < 0 || place >= stores || taken[place] ||
+        !forms_have_same_terms(*first, access->column))
+      return 0;
+    taken[place] = true;
+    count++;
+  }
+  for (int place = 0; place < count; place++)
+    if (!taken[place]) return 0;
+  return count;
+}
+
+// Rows and columns together count the points of the window's stores once each, and guards shut out
+// all else.
 static sw_status check_store_is_exact(Checker *checker, const Store *store, const Window *window) {
   const Nest *nest = checker->nest;
   const Mask own = parts_of_digits(checker, form_digit_mask(checker, store->element));
   const Mask rows = window_rows(window), columns = own & local_parts(checker, window) & ~rows;
-  const Sum column = sum_of(checker, store_access(nest, store)->column);
-  const bool reduced = checker->reducing & ~own;
+  Sum column = sum_of(checker, store_access(nest, store)->column);
+  column.constant = 0;
+  const int neighbours = count_neighbours(checker, store_access(nest, store)->window);
+  TRY(rely_on(checker, PROOF_RACE, neighbours > 0,
+              "the stores of a window may not lie side by side"));
+  const Mask reduced =
+      (checker->roles[PART_UNROLLED] | checker->roles[PART_THREAD] | checker->roles[PART_SERIAL]) &
+      ~own;
+  const Mask sharing = reduced & checker->roles[PART_THREAD];
   TRY(rely_on(checker, PROOF_RACE, !(rows & ~own) && !(window->shared && reduced),
               "a row may be written more than once"));
   TRY(rely_on(checker, PROOF_COVERAGE,
-              sum_numbering(checker, column, nest->first_part, columns, 1) == window->run,
+              window->run % neighbours == 0 &&
+                  sum_numbering(checker, column, nest->first_part, columns, neighbours) ==
+                      window->run / neighbours,
               "a row may hold other than what its points put there"));
-  TRY(require_harmless(checker, &window->guards, own, reduced));
+  TRY(require_harmless(checker, &window->guards, own, sharing));
   if (!window->shared) TRY(require_idle_guard(checker, &window->guards));
-  if (reduced) TRY(require_leader_guard(checker, &window->guards));
+  TRY(require_leader_guard(checker, &window->guards, sharing));
   int limits = 0;
   for (int loop = 0; loop < nest->loops.count; loop++) {
     if (!(checker->of_loop[loop] & own)) continue;
@@ -225,10 +258,10 @@ static sw_status check_store(Checker *checker, const Store *store) {
   Sum reached;
   TRY(check_access(checker, store_access(nest, store), store->buffer, true, &reached));
   const Sum due = address_in_parts(checker, window, store->element);
-  if (store->partial) {
+  if (store_is_partial(&nest->body, store)) {
     const int64_t partials =
         sum_numbering(checker, sum_difference(checker, reached, due), nest->first_part,
-                      checker->reducing & checker->roles[PART_BLOCK],
+                      parts_of_digits(checker, nest->body.partial) & checker->roles[PART_BLOCK],
                       checker->graph->nodes.items[store->node].storage);
     TRY(rely_on(checker, PROOF_REDUCTIONS, partials == buffer_of(checker, window)->partials,
                 "blocks may not each have a partial result of their own"));
@@ -261,12 +294,9 @@ sw_status check_windows(Checker *checker) {
     checker->node = value->node;
     if (value->kind == VALUE_LOAD) TRY(check_load(checker, value));
   }
-  int *stores = NEW(checker->arena, int, nest->windows.count);
   EACH (store, nest->body.stores) {
     checker->node = store->node;
     checker->coordinates = store->coordinates;
-    TRY(require_that(checker, PROOF_RACE, !stores[store_access(nest, store)->window]++,
-                     "two stores share a window"));
     TRY(check_store(checker, store));
   }
   return SW_OK;

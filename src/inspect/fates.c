@@ -1,14 +1,13 @@
 // What became of each of a graph's values, and how many bytes the graph has to move.
 #include "inspect/inspect.h"
 
-#include "base/text.h"
 #include "inspect/describe.h"
 
 #include <math.h>
 #include <string.h>
 
-int inspect_value_of(const Inspection *inspection, int node) {
-  const char *name = inspection->graph.nodes.items[node].name;
+int inspect_handle_of(const Inspection *inspection, int node) {
+  const char *name = inspection->special.graph.nodes.items[node].name;
   return table_find(&inspection->description->entry_names, name, strlen(name));
 }
 
@@ -33,9 +32,9 @@ typedef struct {
 } Use;
 
 static Use *find_uses(Inspection *inspection) {
-  const Graph *graph = &inspection->graph;
+  const Graph *graph = &inspection->special.graph;
   Use *uses = NEW(&inspection->arena, Use, graph->nodes.count);
-  EACH (output, inspection->graph.outputs) {
+  EACH (output, inspection->special.graph.outputs) {
     Use *base = &uses[graph->nodes.items[*output].base];
     uses[*output].live = base->live = base->returned = true;
   }
@@ -62,8 +61,8 @@ static Use *find_uses(Inspection *inspection) {
 // counts temporaries and second readings. So the lesser is the nearer.
 static double needed_bytes(const Inspection *inspection, const Use *uses) {
   double bytes = 0;
-  for (int k = 0; k < inspection->graph.nodes.count; k++) {
-    const Node *node = &inspection->graph.nodes.items[k];
+  for (int k = 0; k < inspection->special.graph.nodes.count; k++) {
+    const Node *node = &inspection->special.graph.nodes.items[k];
     const double whole = (double)node->storage * dtype_size(node->dtype);
     if (node->kind == NODE_INPUT && !node->scalar)
       bytes += fmin(uses[k].bytes_read, inspect_distinct_bytes(node)) +
@@ -71,72 +70,79 @@ static double needed_bytes(const Inspection *inspection, const Use *uses) {
     else if (uses[k].returned)
       bytes += whole;
   }
-  return fmin(bytes, inspection->report.moved_bytes);
+  return fmin(bytes, inspection->shown.moved_bytes);
 }
 
 // `owner` tells that the value's storage is its own, and not an earlier value's.
 static void assign_role(Inspection *inspection, const Use *uses, int index, bool owner,
-                        sw_value_report *report) {
-  const Node *node = &inspection->graph.nodes.items[index];
-  const char *base = inspection->graph.nodes.items[node->base].name;
+                        sw_fate *fate) {
+  const Node *node = &inspection->special.graph.nodes.items[index];
+  const char *base = inspection->special.graph.nodes.items[node->base].name;
   if (node->kind == NODE_INPUT) {
-    report->role = "input";
-    report->reason = node->scalar ? "passed by value" : "the caller's memory";
+    fate->role = "input";
+    fate->reason = node->scalar ? "passed by value" : "the caller's memory";
   } else if (node->kind == NODE_WRITE) {
-    report->role = "write";
-    report->reason = arena_printf(&inspection->arena, "changes the storage of %s", base);
+    fate->role = "write";
+    fate->reason = arena_printf(&inspection->arena, "changes the storage of %s", base);
   } else if (!owner) {
-    report->role = "view";
-    report->reason = arena_printf(&inspection->arena, "of %s, so no data moves", base);
+    fate->role = "view";
+    fate->reason = arena_printf(&inspection->arena, "of %s, so no data moves", base);
   } else if (uses[node->base].buffer) {
-    report->role = "stored";
-    report->reason = describe_buffer(uses[node->base].buffer);
+    fate->role = "stored";
+    fate->reason = describe_buffer(uses[node->base].buffer);
   } else if (uses[node->base].live) {
-    report->role = "fused";
-    report->reason = "computed where it is used";
+    fate->role = "fused";
+    fate->reason = "computed where it is used";
   } else {
-    report->role = "unused";
-    report->reason = "no output depends on it";
+    fate->role = "unused";
+    fate->reason = "no output depends on it";
   }
 }
 
 // An op that moves data reads each of its operands and writes its result.
-static double eager_bytes(const Graph *graph, const int *nodes, const sw_value_report *report,
+static double eager_bytes(const Graph *graph, const int *nodes, const sw_fate *fate,
                           const Node *node) {
   const bool write = node->kind == NODE_WRITE;
   const bool gather = graph->nodes.items[node->base].kind == NODE_GATHER;
   const double result = inspect_distinct_bytes(node);
   double bytes = result;
-  for (int k = write ? 1 : 0; k < report->operand_count; k++) {
-    if (k > 0 && report->operands[k] == report->operands[k - 1]) continue;
-    const double operand = inspect_distinct_bytes(&graph->nodes.items[nodes[report->operands[k]]]);
+  for (int k = write ? 1 : 0; k < fate->operand_count; k++) {
+    if (k > 0 && fate->operands[k] == fate->operands[k - 1]) continue;
+    const double operand = inspect_distinct_bytes(&graph->nodes.items[nodes[fate->operands[k]]]);
     bytes += gather ? fmin(operand, result) : operand;
   }
   return bytes;
 }
 
-void inspect_values(Inspection *inspection) {
-  const Graph *graph = &inspection->graph;
+void inspect_fates(Inspection *inspection) {
+  Arena *arena = &inspection->arena;
+  const Graph *graph = &inspection->special.graph;
   const int count = inspection->description->entries.count;
   const Use *uses = find_uses(inspection);
-  int *nodes = NEW(&inspection->arena, int, count);
-  for (int k = 0; k < graph->nodes.count; k++)
-    if (graph->nodes.items[k].named) nodes[inspect_value_of(inspection, k)] = k;
-  sw_value_report *reports = NEW(&inspection->arena, sw_value_report, count);
+  int *nodes = NEW(arena, int, count);
+  sw_fate *fates = NEW(arena, sw_fate, count);
+  for (int k = 0; k < graph->nodes.count; k++) {
+    const int handle = inspect_handle_of(inspection, k);
+    if (graph->nodes.items[k].named) nodes[handle] = k;
+    if (graph->nodes.items[k].kind == NODE_GATHER) fates[handle].bad_index = 1 + k;
+  }
+  const sw_fate **list = NEW(arena, const sw_fate *, count);
   for (int k = 0; k < count; k++) {
     const Entry *entry = &inspection->description->entries.items[k];
     const Node *node = &graph->nodes.items[nodes[k]];
-    int *operands = NEW(&inspection->arena, int, entry->operand_count);
-    reports[k] = (sw_value_report){.name = entry->name, .operands = operands};
+    sw_fate *fate = &fates[k];
+    int *operands = NEW(arena, int, entry->operand_count);
     for (int j = 0; j < entry->operand_count; j++)
-      if (entry->operands[j].entry >= 0)
-        operands[reports[k].operand_count++] = entry->operands[j].entry;
-    const bool owner = inspect_value_of(inspection, node->base) == k;
-    assign_role(inspection, uses, nodes[k], owner, &reports[k]);
+      if (entry->operands[j].entry >= 0) operands[fate->operand_count++] = entry->operands[j].entry;
+    fate->name = node->name;
+    fate->operands = operands;
+    const bool owner = inspect_handle_of(inspection, node->base) == k;
+    assign_role(inspection, uses, nodes[k], owner, fate);
     if (node->kind == NODE_WRITE || (owner && node->kind != NODE_INPUT))
-      inspection->report.eager_bytes += eager_bytes(graph, nodes, &reports[k], node);
+      inspection->shown.eager_bytes += eager_bytes(graph, nodes, fate, node);
+    list[k] = fate;
   }
-  inspection->report.values = reports;
-  inspection->report.value_count = count;
-  inspection->report.needed_bytes = needed_bytes(inspection, uses);
+  inspection->shown.fates = list;
+  inspection->shown.fate_count = count;
+  inspection->shown.needed_bytes = needed_bytes(inspection, uses);
 }

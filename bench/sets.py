@@ -1,0 +1,149 @@
+"""Measure every set of graphs on one GPU, and print the figures of docs/performance.md.
+
+  sets.py --out results.json                         regions, everyday graphs, the gallery and the sweep
+  sets.py --out results.json --against OTHER_CLI     and another build's times and first calls
+  sets.py --fitted                                   list the graphs that the cost model may be fitted to
+
+Each compiler starts with an empty cache. Outputs are held against PyTorch's at full size, and a
+difference makes the exit status 1. compare.py times the gallery beside Inductor and XLA.
+"""
+
+from __future__ import annotations
+
+import argparse
+import json
+import math
+import os
+import statistics
+import sys
+import tempfile
+from pathlib import Path
+from typing import Any
+
+import sweep
+from command import ROOT, add_cli_option, benchmark_graphs, percentile, shared_library, stridewise
+
+sys.path.insert(0, str(ROOT / "tests" / "conformance"))
+
+Row = dict[str, Any]
+SPLIT_SETS = ("regions", "everyday")
+SETS = (*SPLIT_SETS, "gallery", "sweep")
+TRAFFIC_GRAPHS = ("bert_train_backward_10", "image_decoder_infer_forward_30")
+
+
+def graphs_of(name: str) -> list[Path]:
+    return sorted((ROOT / "bench" / name).glob("*.yaml"))
+
+
+def fitted_graphs() -> list[Path]:
+    """The gallery, and every second graph of the other two sets."""
+    return benchmark_graphs() + [path for name in SPLIT_SETS for path in graphs_of(name)[::2]]
+
+
+def time_cold(cli: Path, paths: list[Path], flags: list[str], cache: Path) -> dict[str, Any]:
+    """Later calls in this process use the cache too, so the kernels that are checked are those that were timed."""
+    os.environ.update(STRIDEWISE_CACHE_DIR=str(cache), CUDA_CACHE_DISABLE="1")
+    reply = stridewise(cli, "bench", *flags, *paths)
+    if "graphs" not in reply:
+        raise SystemExit(reply["error"]["message"])
+    return reply
+
+
+def is_right(library: Path, path: Path, tune: bool) -> bool:
+    import peers  # these need PyTorch, which --fitted and --no-check do without
+    from library import run_graph
+    from torch_graph import Graph
+
+    graph = Graph.load(path)
+    storages = [spec.random_storage("cuda") for spec in graph.inputs]
+    ours, theirs = ([s.view(t.clone()) for s, t in zip(graph.inputs, storages, strict=True)] for _ in range(2))
+    expected = list(graph.function("cuda")(*theirs))
+    actual = run_graph(library, path.read_text(), ours, expected, tune)
+    if any(node.op == "copy_" for node in graph.nodes):
+        actual, expected = actual + ours, expected + theirs
+    return bool(peers.agreement(graph, actual, expected)["right"])
+
+
+def summary_line(label: str, rows: list[Row]) -> str:
+    """A graph that failed counts as very slow."""
+    values = [row.get("efficiency") or 1e-3 for row in rows]
+    figures = [statistics.geometric_mean(values), *(percentile(values, percent) for percent in (50, 10, 5))]
+    first_call = statistics.median(row.get("first_call_ms", math.inf) for row in rows)
+    return f"| {label} | {len(rows)} | {' | '.join(f'{figure:.3f}' for figure in figures)} | {first_call:.0f} |"
+
+
+def print_tables(title: str, rows: list[Row]) -> None:
+    print(f"\n{title}\n\n| set | graphs | geometric mean | median | tenth percentile | fifth | cold first call, ms |")
+    print("| --- |" + " --: |" * 6)
+    for name in SETS:
+        own = [row for row in rows if row["set"] == name]
+        parts = {name: own}
+        if name in SPLIT_SETS:
+            parts |= {f"{name}, {label}": [row for row in own if row["fitted"] == fitted]
+                      for label, fitted in (("not fitted", False), ("fitted", True))}  # fmt: skip
+        for label, part in parts.items():
+            if part:
+                print(summary_line(label, part))
+
+
+def print_traffic(rows: list[Row]) -> None:
+    for row in rows:
+        if row["graph"] in TRAFFIC_GRAPHS and "moved_bytes" in row:
+            ratio = row["moved_bytes"] / row["bytes"]
+            print(f"{row['graph']}: {row['steps']} kernels, {ratio:.2f} times the bytes needed")
+
+
+def list_problems(options: argparse.Namespace, folder: Path) -> list[tuple[str, Path]]:
+    seeds = range(*map(int, options.seeds.split(":")))
+    paths = {name: graphs_of(name) for name in SPLIT_SETS} | {"gallery": benchmark_graphs()}
+    paths["sweep"] = [sweep.write(sweep.draw_problem(seed), folder, small=False) for seed in seeds]
+    return [(name, path) for name in options.sets.split(",") for path in paths[name]]
+
+
+def measure(cli: Path, problems: list[tuple[str, Path]], flags: list[str], cache: Path) -> dict[str, Any]:
+    reply, fitted = time_cold(cli, [path for _, path in problems], flags, cache), set(fitted_graphs())
+    for (name, path), row in zip(problems, reply["graphs"], strict=True):
+        row |= {"set": name, "fitted": path in fitted}
+    print_tables(f"{cli} on {reply['gpu']}, copy {reply['copy_gbps']:.0f} GB/s", reply["graphs"])
+    return reply
+
+
+def parse_options() -> argparse.Namespace:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    add_cli_option(parser)
+    parser.add_argument("--sets", default=",".join(SETS), help="any of %(default)s")
+    parser.add_argument("--seeds", default="2000:2200", metavar="FIRST:END", help="of the sweep")
+    parser.add_argument("--tune", action="store_true", help="let Stridewise time its best few schedules")
+    parser.add_argument("--against", type=Path, metavar="CLI", help="another build, to time in the same run")
+    parser.add_argument("--no-check", action="store_true", help="leave the outputs unchecked")
+    action = parser.add_mutually_exclusive_group(required=True)
+    action.add_argument("--out", type=Path, help="write every figure to this JSON file")
+    action.add_argument("--fitted", action="store_true")
+    options = parser.parse_args()
+    if not set(options.sets.split(",")) <= set(SETS):
+        parser.error(f"--sets takes any of {', '.join(SETS)}")
+    return options
+
+
+def main() -> int:
+    options = parse_options()
+    if options.fitted:
+        print(*fitted_graphs(), sep="\n")
+        return 0
+    with tempfile.TemporaryDirectory() as folder:
+        problems = list_problems(options, Path(folder))
+        against = options.against and measure(options.against, problems, [], Path(folder, "other"))
+        results = measure(options.cli, problems, ["--tune"] * options.tune, Path(folder, "cache"))
+        print_traffic(results["graphs"])
+        options.out.write_text(json.dumps(results | {"against": against}, indent=1) + "\n")
+        wrong = [row["graph"] for row in results["graphs"] if "error" in row]
+        if not options.no_check:
+            library = shared_library(options.cli)
+            wrong += [path.stem for _, path in problems if not is_right(library, path, options.tune)]
+    if wrong:
+        print("Failed, or differs from eager:", *wrong, file=sys.stderr)
+    return 1 if wrong else 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())

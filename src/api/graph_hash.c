@@ -1,0 +1,61 @@
+// sw_graph_hash. Every list goes in with its length, so that no two graphs give the same stream.
+#include "api/graph.h"
+
+#define XXH_INLINE_ALL
+#include <xxhash.h>
+
+static void add_integer(XXH3_state_t *state, int64_t integer) {
+  XXH3_128bits_update(state, &integer, sizeof integer);
+}
+
+static void add_text(XXH3_state_t *state, const char *text) {
+  XXH3_128bits_update(state, text, strlen(text) + 1);
+}
+
+static void add_quantity(XXH3_state_t *state, const Quantity *quantity) {
+  const char *formula = expression_text(quantity->expression);
+  add_text(state, formula ? formula : "");
+  add_integer(state, quantity->is_real);
+  if (quantity->is_real)
+    XXH3_128bits_update(state, &quantity->real, sizeof quantity->real);
+  else if (!formula)
+    add_integer(state, quantity->expression.constant);
+}
+
+static void add_entry(XXH3_state_t *state, const Entry *entry) {
+  add_text(state, entry->op->name);
+  add_integer(state, entry->operand_count);
+  for (int at = 0; at < entry->operand_count; at++) {
+    const EntryOperand *operand = &entry->operands[at];
+    add_integer(state, operand->entry);
+    if (operand->entry >= 0) continue;
+    add_integer(state, operand->dtype);
+    add_quantity(state, &operand->number);
+  }
+  add_integer(state, entry->attribute_count);
+  for (int at = 0; at < entry->attribute_count; at++) {
+    const Attribute *attribute = &entry->attributes[at];
+    add_integer(state, attribute->key);
+    add_integer(state, attribute->choice);
+    add_integer(state, attribute->count);
+    for (int term = 0; term < attribute->count; term++)
+      add_quantity(state, &attribute->terms[term]);
+  }
+}
+
+sw_hash sw_graph_hash(const sw_graph *graph) {
+  if (!graph) return (sw_hash){0, 0};
+  const Description *description = graph_description(graph);
+  XXH3_state_t state = {0};
+  XXH3_128bits_reset(&state);
+  add_integer(&state, description->dims.count);
+  EACH (dim, description->dims) {
+    add_text(&state, dim->name);
+    add_integer(&state, dim->size);
+  }
+  add_integer(&state, description->entries.count);
+  EACH (entry, description->entries) add_entry(&state, entry);
+  EACH (output, description->outputs) add_integer(&state, output->entry);
+  const XXH128_hash_t hash = XXH3_128bits_digest(&state);
+  return (sw_hash){hash.low64, hash.high64};
+}

@@ -1,0 +1,38 @@
+// What both halves of the cost model count with: traffic.c for windows, cost.c for the nest.
+#ifndef LOWER_SCHEDULE_COUNTING_H
+#define LOWER_SCHEDULE_COUNTING_H
+
+#include "lower/schedule/cost.h"
+#include "lower/schedule/weights.h"
+
+enum { SECTOR = 32, LINE = 128, DRAM_GRAIN = 64 };
+
+// The search calls these very often, and libm's are not inlined.
+static inline double smaller(double a, double b) { return a < b ? a : b; }
+static inline double larger(double a, double b) { return a > b ? a : b; }
+static inline double whole_above(double x) {
+  const double below = x < 0x1p52 ? (double)(int64_t)x : x;
+  return below + (below < x);
+}
+
+// What L2 remembers of the traffic before.
+static inline double wave_bytes(const Target *target) { return 0.28 * target->cache_bytes; }
+
+static inline double serial_turns(const Tiling *tiling) {
+  return (double)tiling_settings(tiling, tiling->roles[PART_SERIAL]);
+}
+
+// A serial loop along whole terms reads its windows once for each reduction in a row, and once more
+// to store.
+static inline double serial_passes(const Problem *problem, const Tiling *tiling) {
+  if (!tiling->roles[PART_SERIAL] || problem->partial.loops) return 1;
+  return problem->level_count + problem->stores_everywhere;
+}
+
+static inline double padded_points(const Tiling *tiling) {
+  double points = 1;
+  for (int part = 0; part < tiling->count; part++) points *= (double)tiling->parts[part].size;
+  return points;
+}
+
+#endif

@@ -1,0 +1,219 @@
+// Candidates for a body that reduces. The threads that share a result must lie evenly apart, in a
+// power of two, so the loops of one kind of reduction come together in the thread order.
+#include "lower/schedule/proposer.h"
+
+#include <math.h>
+
+// Terms that one thread adds in a row. The graph format promises 4096.
+enum { LONGEST_CHAIN = 2048 };
+
+static Mask all_loops(const Problem *problem) { return bit(problem->loop_count) - 1; }
+
+static double left_in(const Problem *problem, const Splitting *splitting, Mask loops) {
+  double left = 1;
+  EACH_BIT (loop, loops) left *= (double)left_of(problem, splitting, loop);
+  return left;
+}
+
+static double chain_of(const Problem *problem, const Splitting *splitting, Mask loops) {
+  double chain = (double)unroll_of(problem, splitting, loops);
+  EACH_BIT (loop, loops) chain *= (double)splitting->splits[loop].serial;
+  return chain;
+}
+
+// Moves the loops `first` to the front of the thread order, and `second` after them.
+static void put_first(const Problem *problem, Splitting *splitting, Mask first, Mask second) {
+  const Splitting before = *splitting;
+  const Mask turns[] = {first, second, ~(first | second)};
+  for (int turn = 0, count = 0; turn < COUNT_OF(turns); turn++)
+    for (int at = 0; at < problem->loop_count; at++)
+      if (has(turns[turn], before.order[at])) splitting->order[count++] = before.order[at];
+}
+
+// Gives the loops in `among` up to `threads` threads, in powers of two. Returns how many they took.
+// With `evenly`, a loop takes only as many as divide it, if a later one can take the rest.
+static int64_t spread_threads(const Problem *problem, Splitting *splitting, Mask among,
+                              int64_t threads, bool evenly) {
+  int64_t taken = 1;
+  for (int at = 0; at < problem->loop_count; at++) {
+    const int loop = splitting->order[at];
+    if (!has(among, loop)) continue;
+    among &= ~bit(loop);
+    const int64_t left = left_of(problem, splitting, loop);
+    const int64_t part =
+        minimum(threads / taken, evenly && among ? left & -left : power_of_two_from(left));
+    splitting->splits[loop].thread *= part;
+    taken *= part;
+  }
+  return taken;
+}
+
+// What threads leave of these loops is unrolled, up to `unrolled` in all, and the rest is serial.
+static void take_the_rest(const Problem *problem, Splitting *splitting, Mask loops,
+                          int64_t unrolled) {
+  for (int at = 0; at < problem->loop_count; at++) {
+    const int loop = splitting->order[at];
+    if (!has(loops, loop)) continue;
+    splitting->splits[loop].outer = even_part(left_of(problem, splitting, loop),
+                                              unrolled / unroll_of(problem, splitting, ~(Mask)0));
+    splitting->splits[loop].serial = left_of(problem, splitting, loop);
+  }
+}
+
+// ---- Partial results ----
+
+// Takes turns away from the slowest serial loops, and leaves them to at most `blocks` blocks.
+static void split_among_blocks(const Problem *problem, Splitting *splitting, int64_t blocks) {
+  for (int at = problem->loop_count - 1; at >= 0 && blocks > 1; at--) {
+    Split *split = &splitting->splits[splitting->order[at]];
+    const int64_t turns = ceiling_divide(split->serial, blocks);
+    blocks /= ceiling_divide(split->serial, turns);
+    split->serial = turns;
+  }
+}
+
+// Offers the splitting in enough blocks to fill the GPU `filling` times.
+static double offer_in_blocks(const Proposer *proposer, Splitting splitting, double filling) {
+  const Problem *problem = proposer->problem;
+  const Target *target = problem->setting.target;
+  const Mask terms = problem->partial.loops;
+  double threads = 1;
+  for (int loop = 0; loop < problem->loop_count; loop++)
+    threads *= (double)splitting.splits[loop].thread;
+  const double for_accuracy = ceil(4 * chain_of(problem, &splitting, terms) / LONGEST_CHAIN);
+  const double to_fill = target->multiprocessors * fmin(target->threads / threads, target->blocks) /
+                         left_in(problem, &splitting, all_loops(problem));
+  splitting.interleaved = !proposer->steady;
+  split_among_blocks(problem, &splitting, (int64_t)fmax(for_accuracy, filling * to_fill));
+  return chain_of(problem, &splitting, terms) <= LONGEST_CHAIN ? offer(proposer, &splitting)
+                                                               : INFINITY;
+}
+
+// Only the best few are tried in other numbers of blocks, once all are known.
+static void enter_in_shortlist(Proposer *proposer, const Splitting *splitting) {
+  Shortlisted entry = {*splitting, offer_in_blocks(proposer, *splitting, 0.5)};
+  if (isinf(entry.microseconds)) return;
+  for (int at = 0; at < proposer->shortlist_count; at++) {
+    if (proposer->shortlist[at].microseconds <= entry.microseconds) continue;
+    const Shortlisted slower = proposer->shortlist[at];
+    proposer->shortlist[at] = entry;
+    entry = slower;
+  }
+  if (proposer->shortlist_count < SHORTLIST)
+    proposer->shortlist[proposer->shortlist_count++] = entry;
+}
+
+// Few blocks make few partial results, and many share the work out more evenly.
+static void vary_blocks(const Proposer *proposer) {
+  static const double fillings[] = {0.125, 0.25, 0.375, 0.625, 0.75, 1, 2, 4, 16};
+  for (int entry = 0; entry < proposer->shortlist_count; entry++)
+    for (int at = 0; at < COUNT_OF(fillings); at++)
+      offer_in_blocks(proposer, proposer->shortlist[entry].splitting, fillings[at]);
+}
+
+// ---- One kind of reduction ----
+
+static void finish(Proposer *proposer, Splitting splitting, int64_t unrolled) {
+  const Problem *problem = proposer->problem;
+  take_the_rest(problem, &splitting, reducing_loops(problem), unrolled);
+  if (problem->partial.loops)
+    enter_in_shortlist(proposer, &splitting);
+  else if (chain_of(problem, &splitting, problem->whole.loops) <= LONGEST_CHAIN)
+    offer(proposer, &splitting);
+}
+
+// The threads are laid out, `sharing` of them along one group of results. This chooses the
+// unrolling.
+static void propose_unrolling(Proposer *proposer, Splitting splitting, int64_t reducers,
+                              int64_t sharing) {
+  const Problem *problem = proposer->problem;
+  const Mask parallel = all_loops(problem) & ~reducing_loops(problem);
+  const int64_t inner = unroll_of(problem, &splitting, ~(Mask)0), most = proposer->most_unroll;
+  const double each = left_in(problem, &splitting, reducing_loops(problem)) * (double)inner;
+  const bool resident = each <= (double)most;
+  if (reducers > 1 &&
+      (resident ? each < 4 && proposer->thorough && !problem->finishes : sharing < USUAL_THREADS))
+    return;
+
+  int unrolled = reusing_loop(problem, &splitting, parallel);
+  for (int at = 0; at < problem->loop_count && unrolled < 0; at++)
+    if (has(parallel, splitting.order[at]) && left_of(problem, &splitting, splitting.order[at]) > 1)
+      unrolled = splitting.order[at];
+  for (int64_t unroll = 1; unroll <= (unrolled < 0 ? 1 : resident ? 4 : 2); unroll *= 2) {
+    if (unroll > 1) splitting.splits[unrolled].outer = unroll;
+    if (resident && each * (double)unroll > (double)most) return;
+    for (int64_t turn = maximum(2 * inner, 8); !resident && turn < most; turn *= 2)
+      finish(proposer, splitting, turn);
+    finish(proposer, splitting, most);
+  }
+}
+
+// Threads lie along `across` results that are neighbours in the leader, then along terms, then
+// along more results.
+static void propose_one_kind(Proposer *proposer, Splitting outline) {
+  const Problem *problem = proposer->problem;
+  const Mask terms = reducing_loops(problem);
+  Mask inside = 0;
+  for (int at = 0; at < problem->loop_count; at++) {
+    const int loop = outline.order[at];
+    if (has(terms, loop) && left_of(problem, &outline, loop) > 1) break;
+    inside |= bit(loop) & ~terms;
+  }
+  put_first(problem, &outline, inside, terms);
+
+  Splitting widest = outline;
+  const int64_t most = spread_threads(problem, &widest, inside, USUAL_THREADS, false);
+  const bool several_loops = __builtin_popcountll(terms) > 1;
+  const bool few_partials = problem->finishes && left_in(problem, &outline, terms) <= 1 << 16;
+  for (int64_t across = 1; across <= most; across *= 2) {
+    if (across != 1 && across != most && (across < 4 || across > WARP)) continue;
+    for (int64_t reducers = 1; across * reducers <= (few_partials ? USUAL_THREADS : MAX_THREADS);
+         reducers *= 2)
+      for (int evenly = 0; evenly <= (proposer->thorough && several_loops); evenly++) {
+        Splitting splitting = outline;
+        spread_threads(problem, &splitting, inside, across, false);
+        if (spread_threads(problem, &splitting, terms, reducers, evenly) < reducers) continue;
+        spread_threads(problem, &splitting, all_loops(problem) & ~terms & ~inside,
+                       maximum(USUAL_THREADS / (across * reducers), 1), false);
+        propose_unrolling(proposer, splitting, reducers, across * reducers);
+      }
+  }
+}
+
+// ---- Whole reductions beside partial ones ----
+
+// A turn of the serial loop takes a few rows. Each lies in the registers of `reducers` threads.
+static void propose_rows(Proposer *proposer, Splitting splitting, int64_t reducers, int64_t rows) {
+  const Problem *problem = proposer->problem;
+  const Mask whole = problem->whole.loops, partial = problem->partial.loops;
+  if (spread_threads(problem, &splitting, whole, reducers, false) < reducers) return;
+  spread_threads(problem, &splitting, partial, rows, false);
+  const double each =
+      left_in(problem, &splitting, whole) * (double)unroll_of(problem, &splitting, ~(Mask)0);
+  if (each > (double)proposer->most_unroll) return;
+  take_the_rest(problem, &splitting, whole, proposer->most_unroll);
+  for (int64_t unrolled = (int64_t)each; unrolled <= proposer->most_unroll; unrolled *= 2) {
+    Splitting turns = splitting;
+    take_the_rest(problem, &turns, partial, unrolled);
+    enter_in_shortlist(proposer, &turns);
+  }
+}
+
+static void propose_both_kinds(Proposer *proposer, Splitting outline) {
+  const Problem *problem = proposer->problem;
+  const Mask whole = problem->whole.loops, partial = problem->partial.loops;
+  const Mask first = has(partial, outline.order[0]) ? partial : whole;
+  put_first(problem, &outline, first, (whole | partial) & ~first);
+  for (int64_t reducers = 1; reducers <= MAX_THREADS; reducers *= 2)
+    for (int64_t threads = maximum(reducers, USUAL_THREADS / 2);
+         threads <= maximum(reducers, 2 * USUAL_THREADS); threads *= 2)
+      propose_rows(proposer, outline, reducers, threads / reducers);
+}
+
+void propose_reductions(Proposer *proposer) {
+  const Problem *problem = proposer->problem;
+  const bool both = problem->whole.loops && problem->partial.loops;
+  for (int outline = 0; outline < proposer->outline_count; outline++)
+    (both ? propose_both_kinds : propose_one_kind)(proposer, proposer->outlines[outline]);
+  if (proposer->thorough && !proposer->steady) vary_blocks(proposer);
+}
