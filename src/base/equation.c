@@ -1,8 +1,7 @@
 #include "base/equation.h"
 
 #include "base/integer.h"
-
-__extension__ typedef __int128 Wide;
+#include "base/wide.h"
 
 enum { MAX_STEPS = 1 << 21 };
 

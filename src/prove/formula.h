@@ -5,7 +5,7 @@
 
 #include "base/table.h"
 #include "base/vector.h"
-#include "prove/wide.h"
+#include "base/wide.h"
 
 enum {
   MAX_CLAIM_VARIABLES = 64,

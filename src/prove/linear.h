@@ -4,7 +4,7 @@
 
 #include "base/equation.h"
 #include "base/vector.h"
-#include "prove/wide.h"
+#include "base/wide.h"
 
 #include <stdbool.h>
 

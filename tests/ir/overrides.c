@@ -36,6 +36,10 @@ Test(overrides, sizes_follow_from_shapes) {
       {"(H+1)/3, D*D", {5, 144}, {14, 12}, NULL},
       {"100-H, 64/D", {90, 4}, {10, 16}, NULL},
       {"H*D, H", {0, 0}, {0, 8}, NULL},
+      {"ceil(H/4), H", {3, 10}, {10, 8}, NULL}, // though 9 and 12 fit the first axis too
+      {"'D*min(H,3)', H", {10, 2}, {2, 5}, NULL},
+      {"D+H%3, floor(H/3)", {6, 1}, {4, 5}, NULL},
+      {"ceil(H/4), D", {3, 10}, {0}, "axis 0 does not fit"},
       {"H, 2*H", {3, 7}, {0}, "axis 1 does not fit; H is 3, from axis 0 of `x`"},
       {"H, 2*D", {3, 7}, {0}, "[3, 7], but is declared as [H, 2*D]"},
       {"H, 5", {3, 7}, {0}, "axis 1"},

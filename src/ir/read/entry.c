@@ -80,17 +80,35 @@ static bool unwrap(char **text, const char *open, char close) {
   return true;
 }
 
+// Up to the first comma that is in no parentheses, as that of `min(a, b)` is.
+static size_t element_length(const char *text) {
+  size_t length = 0;
+  for (int depth = 0; text[length] && (depth || text[length] != ','); length++)
+    depth += (text[length] == '(') - (text[length] == ')');
+  return length;
+}
+
+// As in Python, "(2)" is a number, and "(2,)" a tuple.
+static bool is_tuple(const char *text) {
+  if (*text != '(') return false;
+  for (int at = 1, depth = 1; text[at] && depth; at++) {
+    if (text[at] == ',' && depth == 1) return true;
+    depth += (text[at] == '(') - (text[at] == ')');
+  }
+  return !strcmp(text, "()");
+}
+
 // A list that came as text: "[2, 3]", "(2, 3)" or "torch.Size([2, 3])". Any other text is a list
 // of one. It stops once it has more than `most`.
 static const Item *split_list(Arena *arena, const Item *item, int most) {
   Item *list = NEW(arena, Item, 1), **link = &list->first;
   char *text = trim(arena_string(arena, item->text));
   unwrap(&text, "torch.Size(", ')');
-  const bool tuple = strchr(text, ',') || !strcmp(text, "()");
-  const bool enclosed = unwrap(&text, "[", ']') || (tuple && unwrap(&text, "(", ')'));
+  const bool enclosed = unwrap(&text, "[", ']') || (is_tuple(text) && unwrap(&text, "(", ')'));
   do {
     if (enclosed && !*text) break;
-    char *end = text + strcspn(text, enclosed ? "," : ""), *rest = *end ? trim(end + 1) : end;
+    char *end = text + (enclosed ? element_length : strlen)(text),
+         *rest = *end ? trim(end + 1) : end;
     *end = '\0';
     *link = NEW(arena, Item, 1);
     **link = (Item){.kind = ITEM_TEXT, .position = item->position, .text = trim(text)};
@@ -257,14 +275,15 @@ static sw_status read_operand(EntryReader *reader, const Item *item, EntryOperan
   operand->position = item->position;
   operand->entry = item->is_number ? -1 : table_find(&description->entry_names, text, length);
   if (operand->entry >= 0) return SW_OK;
-  // A value's name comes first; after it, a dim's. `N/2` could be either kind of text.
+  // A value's name comes first; after it, a dim's. `N/2` and `N%2` could be either kind of text.
   const size_t word = literal_name_length(text);
-  const bool is_dim = !item->is_number && (word == length || text[word] == '/') &&
+  const bool is_dim = !item->is_number && (word == length || strchr("/%", text[word])) &&
                       table_find(&description->dim_names, text, word) >= 0;
   const bool is_flag = !is_dim && literal_is_among(text, "true false");
   const bool is_name = literal_value_name_length(text) == length;
   double real;
-  if (strchr(text, ',') || (is_name && !is_dim && !is_flag && !literal_real(text, &real)))
+  if (element_length(text) < length ||
+      (is_name && !is_dim && !is_flag && !literal_real(text, &real)))
     return located(description_find_entry(description, text, &operand->entry, reader->error), item,
                    reader->error);
   TRY(term_read(reader->arena, description, item, true, &operand->number, reader->error));

@@ -1,4 +1,4 @@
-// Integer expressions over named sizes: `+ - * /`, and parentheses.
+// Integer expressions over named sizes: `+ - * / %`, parentheses, `floor`, `ceil`, `min`, `max`.
 #ifndef IR_READ_EXPRESSION_H
 #define IR_READ_EXPRESSION_H
 
@@ -21,7 +21,7 @@ typedef struct {
 sw_status expression_parse(Arena *arena, const char *text, const ExpressionNames *names,
                            Expression *expression, Error *error);
 
-// Fails past 63 bits, and on a division by 0 or with a remainder.
+// Fails past 63 bits, on a division by 0, and on a remainder that nothing rounds away.
 sw_status expression_evaluate(Expression expression, const int64_t *sizes, int64_t *value,
                               Error *error);
 
@@ -32,7 +32,7 @@ const char *expression_text(Expression expression);
 int expression_size(Expression expression, int which);
 
 // Sets `sizes[unknown]` to a value, not negative, that makes the expression `target`. False, with
-// `sizes` as it was, if it finds none or if any would do.
+// `sizes` as it was, if it finds none, if any would do, or if that size is under `%` or a function.
 bool expression_solve(Expression expression, int64_t *sizes, int unknown, int64_t target);
 
 #endif

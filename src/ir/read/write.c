@@ -8,7 +8,7 @@
 // In quotes where some YAML reader would take it for other than text.
 static void write_word(Text *text, const char *word) {
   const bool special =
-      strpbrk(word, "%:") || literal_is_among(word, "null none true false yes no on off");
+      strpbrk(word, "%:,") || literal_is_among(word, "null none true false yes no on off");
   text_printf(text, special ? "\"%s\"" : "%s", word);
 }
 
@@ -30,7 +30,9 @@ static void write_term(Text *text, const Quantity *term) {
     write_word(text, formula);
   } else {
     const char *bare = without_spaces(text->arena, formula);
-    text_printf(text, literal_name_length(bare) == strlen(bare) ? "(%s)" : "%s", bare);
+    write_word(text, literal_name_length(bare) == strlen(bare)
+                         ? arena_printf(text->arena, "(%s)", bare)
+                         : bare);
   }
 }
 
@@ -45,7 +47,7 @@ static void write_number_operand(Text *text, const Description *description,
   const char *formula = expression_text(operand->number.expression);
   const char *bare = formula ? without_spaces(text->arena, formula) : "";
   if (has(&description->entry_names, bare)) {
-    text_printf(text, "(%s)", bare);
+    write_word(text, arena_printf(text->arena, "(%s)", bare));
   } else if (operand->dtype != SW_BOOL) {
     write_term(text, &operand->number);
   } else {

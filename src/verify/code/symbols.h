@@ -7,10 +7,9 @@
 #define VERIFY_CODE_SYMBOLS_H
 
 #include "base/table.h"
+#include "base/wide.h"
 #include "ir/graph/graph.h"
 #include "kernel/form.h"
-
-__extension__ typedef __int128 Wide;
 
 typedef struct {
   Wide low, high;

@@ -1,6 +1,6 @@
 // 128-bit integers, which hold any product of two 64-bit ones.
-#ifndef PROVE_WIDE_H
-#define PROVE_WIDE_H
+#ifndef BASE_WIDE_H
+#define BASE_WIDE_H
 
 #include <stdint.h>
 
