@@ -45,6 +45,17 @@ SW_DEVICE f32 gelu_f32(f32 x) {
 
 SW_DEVICE f64 gelu_f64(f64 x) { return 0.5 * x * (1 + erf(0.70710678118654752 * x)); }
 
+// From the nearer end, so that the weights 0 and 1 give the ends themselves.
+SW_DEVICE f32 lerp_f32(f32 a, f32 b, f32 weight) {
+  const i32 near_a = fabsf(weight) < 0.5f;
+  return fmaf(near_a ? weight : weight - 1, b - a, near_a ? a : b);
+}
+
+SW_DEVICE f64 lerp_f64(f64 a, f64 b, f64 weight) {
+  const i32 near_a = fabs(weight) < 0.5;
+  return fma(near_a ? weight : weight - 1, b - a, near_a ? a : b);
+}
+
 SW_DEVICE f32 remainder_f32(f32 a, f32 b) {
   const f32 rest = fmodf(a, b);
   return rest != 0 && (b < 0) != (rest < 0) ? rest + b : rest;

@@ -24,12 +24,23 @@ static double real_remainder(double a, double b) {
   return rest != 0 && (b < 0) != (rest < 0) ? rest + b : rest;
 }
 
+// Through f64, an f32 would be rounded twice.
+static double real_fma(sw_dtype computing, double a, double b, double c) {
+  return computing == SW_F32 ? (double)fmaf((float)a, (float)b, (float)c) : fma(a, b, c);
+}
+
+static double real_lerp(sw_dtype computing, double start, double end, double weight) {
+  const double distance = rounded(computing, end - start);
+  if (fabs(weight) < 0.5) return real_fma(computing, weight, distance, start);
+  return real_fma(computing, rounded(computing, weight - 1), distance, end);
+}
+
 static double gelu_tanh(double a) {
   const double inner = M_2_SQRTPI * M_SQRT1_2 * (a + 0.044715 * a * a * a);
   return 0.5 * a * (1 + tanh(inner));
 }
 
-static double apply_real(Function function, sw_dtype computing, double a, double b) {
+static double apply_real(Function function, sw_dtype computing, double a, double b, double c) {
   switch (function) {
 #define X(NAME, name, operands, traits, instructions, accuracy, real, ...)                         \
   case FUNCTION_##NAME: return real;
@@ -63,7 +74,7 @@ static int64_t integer_power(int64_t base, int64_t exponent) {
 }
 
 // In 64 bits; the caller wraps the result to `width`.
-static int64_t apply_integer(Function function, int width, int64_t a, int64_t b) {
+static int64_t apply_integer(Function function, int width, int64_t a, int64_t b, int64_t c) {
   switch (function) {
 #define X(NAME, name, operands, traits, instructions, accuracy, real, integer, ...)                \
   case FUNCTION_##NAME: return (int64_t)(integer);
@@ -74,10 +85,13 @@ static int64_t apply_integer(Function function, int width, int64_t a, int64_t b)
   return 0;
 }
 
-Number arithmetic_apply(Function function, sw_dtype computing, Number a, Number b) {
+Number arithmetic_apply(Function function, sw_dtype computing, const Number operands[3]) {
+  const Number a = operands[0], b = operands[1], c = operands[2];
   if (dtype_is_real(computing))
-    return (Number){.real = rounded(computing, apply_real(function, computing, a.real, b.real))};
-  const int64_t wide = apply_integer(function, 8 * dtype_size(computing), a.integer, b.integer);
+    return (Number){
+        .real = rounded(computing, apply_real(function, computing, a.real, b.real, c.real))};
+  const int64_t wide =
+      apply_integer(function, 8 * dtype_size(computing), a.integer, b.integer, c.integer);
   return number_cast(computing, SW_I64, (Number){.integer = wide});
 }
 

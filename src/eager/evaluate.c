@@ -79,9 +79,10 @@ static bool visit_move(const void *context, const Cursor *at) {
 static bool visit_pointwise(const void *context, const Cursor *at) {
   const Job *job = context;
   const sw_dtype computing = job->node->computing;
-  const Number a = load(job, FIRST, at->places[FIRST], computing);
-  const Number b = job->count > SECOND ? load(job, SECOND, at->places[SECOND], computing) : a;
-  return store(job, at, computing, arithmetic_apply(job->node->function, computing, a, b));
+  Number operands[3] = {0};
+  for (int k = FIRST; k < job->count; k++)
+    operands[k - FIRST] = load(job, k, at->places[k], computing);
+  return store(job, at, computing, arithmetic_apply(job->node->function, computing, operands));
 }
 
 static bool visit_where(const void *context, const Cursor *at) {
@@ -121,21 +122,22 @@ static bool visit_combination(const void *context, const Cursor *at) {
   const bool products = job->node->kind == NODE_MATMUL, real = dtype_is_real(computing);
   const Function function = products ? FUNCTION_ADD : job->node->function;
   const bool sums_reals = real && function == FUNCTION_ADD;
+  const sw_dtype widest = real ? SW_F64 : computing;
   Cursor inner = {.places = {at->places[FIRST], at->places[SECOND]}};
   Sum sum = {0};
   Number result = {0};
   for (int64_t step = 0; step < job->inner.count; step++, walk_step(&job->inner, &inner)) {
     Number term = load(job, FIRST, inner.places[0], computing);
     if (products)
-      term = arithmetic_apply(FUNCTION_MUL, real ? SW_F64 : computing, term,
-                              load(job, SECOND, inner.places[1], computing));
+      term = arithmetic_apply(FUNCTION_MUL, widest,
+                              (Number[3]){term, load(job, SECOND, inner.places[1], computing)});
     if (sums_reals)
       sum_add(&sum, term.real);
     else
-      result = step ? arithmetic_apply(function, computing, result, term) : term;
+      result = step ? arithmetic_apply(function, widest, (Number[3]){result, term}) : term;
   }
-  if (sums_reals) result = number_cast(computing, SW_F64, (Number){.real = sum_total(&sum)});
-  return store(job, at, computing, result);
+  if (sums_reals) result.real = sum_total(&sum);
+  return store(job, at, computing, number_cast(computing, widest, result));
 }
 
 // ---- Whole nodes ----

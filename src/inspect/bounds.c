@@ -8,6 +8,7 @@
 #include "api/graph.h"
 #include "base/integer.h"
 #include "eager/eager.h"
+#include "eager/evaluate.h"
 #include "ir/ops/resolve.h"
 #include "stridewise_unstable.h"
 
@@ -41,7 +42,8 @@ typedef struct {
 static bool is_inexact(const Node *node) {
   if (node_is_view(node) || !dtype_is_real(node->computing)) return false;
   if (node->kind == NODE_MATMUL) return true;
-  if (node->kind == NODE_REDUCE) return node->function == FUNCTION_ADD;
+  if (node->kind == NODE_REDUCE)
+    return node->function == FUNCTION_ADD || node->function == FUNCTION_MUL;
   return node->kind == NODE_POINTWISE && function_rows[node->function].accuracy >= ULPS_OF_RESULT;
 }
 
@@ -200,8 +202,27 @@ static int carried_radius(Bounding *b, int value) {
   return radius;
 }
 
+// Whether the node asks which elements attain the extreme that the node before it took of them.
+static bool asks_for_extreme(const Bounding *b) {
+  const Node *node = b->node, *before = node - 1;
+  if (node->function != FUNCTION_GE && node->function != FUNCTION_LE) return false;
+  return &b->graph.nodes.items[node->operands[1]] == before && before->kind == NODE_REDUCE &&
+         before->operands[0] == node->operands[0] &&
+         before->function == (node->function == FUNCTION_GE ? FUNCTION_MAXIMUM : FUNCTION_MINIMUM);
+}
+
+// Intervals forget that some element attains an extreme. Where only one may, it surely does.
+static int unless_unrivalled(Bounding *b, int radius, int value) {
+  Node count = widened(b->node - 1);
+  count.function = FUNCTION_ADD;
+  const int candidates = append(b, count, (int[]){binary(b, FUNCTION_MAXIMUM, value, radius)}, 1);
+  return binary(b, FUNCTION_MINIMUM, radius,
+                unary(b, FUNCTION_ABS, binary(b, FUNCTION_SUB, candidates, constant(b, 1))));
+}
+
 static int pointwise_radius(Bounding *b, int value) {
   const int radius = carried_radius(b, value);
+  if (radius >= 0 && asks_for_extreme(b)) return unless_unrivalled(b, radius, value);
   if (!is_inexact(b->node)) return radius;
   const int size = function_rows[b->node->function].accuracy == ULPS_OF_OPERAND
                        ? operand_size(b, 0, true)
@@ -219,25 +240,26 @@ static int reduction_radius(Bounding *b, int value) {
   const int radius =
       base_track(b, operand)->inexact ? append(b, reduction, &b->tracks[operand].radius, 1) : -1;
   if (!is_inexact(b->node)) return radius;
-  const int64_t terms =
-      layout_count(&b->graph.nodes.items[operand].layout) / layout_count(&reduction.layout);
+  const int64_t terms = evaluate_depth(&b->graph, b->node);
   const int size = append(b, reduction, (int[]){operand_size(b, 0, true)}, 1);
   return add_own_error(b, radius, chain_ulps(minimum(terms, LONGEST_CHAIN)), size, value);
 }
 
+// Of a matrix product, or of a reduction by multiplying.
 static int product_size(Bounding *b, bool padded) {
-  const int left = operand_size(b, 0, padded), right = operand_size(b, 1, padded);
-  return append(b, widened(b->node), (int[]){left, right}, 2);
+  int factors[2];
+  for (int k = 0; k < b->node->operand_count; k++) factors[k] = operand_size(b, k, padded);
+  return append(b, widened(b->node), factors, b->node->operand_count);
 }
 
 static int product_radius(Bounding *b, int value) {
   const int *operands = b->node->operands, size = product_size(b, true);
-  const bool carried = base_track(b, operands[0])->inexact || base_track(b, operands[1])->inexact;
+  const bool carried = base_track(b, operands[0])->inexact ||
+                       base_track(b, operands[b->node->operand_count - 1])->inexact;
   const int radius = carried ? binary(b, FUNCTION_SUB, size, product_size(b, false)) : -1;
   if (!is_inexact(b->node)) return radius;
-  // cuBLAS may add all the terms in one chain.
-  const int64_t terms = b->graph.nodes.items[operands[0]].layout.shape[2];
-  return add_own_error(b, radius, chain_ulps(terms), size, value);
+  // cuBLAS may add all the terms in one chain. Factors are each rounded, however they are grouped.
+  return add_own_error(b, radius, chain_ulps(evaluate_depth(&b->graph, b->node)), size, value);
 }
 
 // A node that only moves elements moves their radii the same way.
@@ -258,7 +280,9 @@ static int find_radius(Bounding *b, int value) {
   case NODE_CONSTANT:
   case NODE_IOTA: break;
   case NODE_POINTWISE: radius = pointwise_radius(b, value); break;
-  case NODE_REDUCE: radius = reduction_radius(b, value); break;
+  case NODE_REDUCE:
+    radius = (b->node->function == FUNCTION_MUL ? product_radius : reduction_radius)(b, value);
+    break;
   case NODE_MATMUL: radius = product_radius(b, value); break;
   default: return moved_radius(b);
   }

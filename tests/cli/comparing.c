@@ -91,6 +91,28 @@ Test(comparing, a_step_is_uncertain_only_at_its_edge) {
             b[3]);
 }
 
+Test(comparing, a_product_carries_each_factor_s_error) {
+  float x[] = {1, -2, 3, 4};
+  double b[1];
+  bound("{name: y, op: prod, in: x}", x, b);
+  expect_ulps(b[0], 24, 2, 12);
+  bound("{name: e, op: exp, in: x}, {name: y, op: prod, in: e}", x, b);
+  expect_ulps(b[0], exp(6), 4 * 8, 4 * 10 + 12);
+}
+
+Test(comparing, the_place_of_an_extreme_is_uncertain_only_among_near_ties) {
+  const char *nodes = "{name: e, op: exp, in: x}, {name: y, op: argmax, in: e}";
+  double b[1];
+  cr_expect(bound("{name: y, op: argmax, in: x}", (float[]){2, 0, 2, 1}, b).exact);
+  bound(nodes, (float[]){0, 1, 3, 2}, b);
+  cr_expect_eq(b[0], 0, "%g", b[0]);
+  bound(nodes, (float[]){1, 0, nextafterf(1, 2), 0}, b);
+  cr_expect_geq(b[0], 2, "%g", b[0]);
+  bound("{name: s, op: softmax, in: x, dim: 0}, {name: y, op: argmin, in: s}",
+        (float[]){1, 0, 3, 2}, b);
+  cr_expect_eq(b[0], 0, "%g", b[0]);
+}
+
 Test(comparing, bounds_move_with_their_elements) {
   float x[] = {1, 2, 3, 4};
   double b[8];

@@ -67,6 +67,16 @@ Test(limits, names_and_expressions) {
                "1024");
 }
 
+Test(limits, pieces_of_a_split) {
+  for (int pieces = 1024; pieces <= 1025; pieces++)
+    expect_status(
+        arena_printf(&arena,
+                     "inputs: [{name: x, dtype: u8, shape: [%d]}]\n"
+                     "nodes: [{name: y, op: split, in: x, index: -1, sizes: [%s]}]\noutputs: y",
+                     pieces, repeated("1, ", pieces)),
+        pieces == 1024 ? SW_OK : SW_LIMIT, pieces == 1024 ? "" : "1024 pieces");
+}
+
 Test(limits, ranks_and_sizes) {
   expect_input(arena_printf(&arena, "name: x, shape: [%s]", repeated("2, ", 16)), SW_OK, "");
   expect_input(arena_printf(&arena, "name: x, shape: [%s]", repeated("2, ", 17)), SW_LIMIT,

@@ -20,6 +20,8 @@ static void count_body(Features *features, const Graph *graph, const Nest *nest)
     features->choice += kind == NODE_CAT && value->operand_count > 1;
     features->matmul += kind == NODE_MATMUL && value->kind == VALUE_REDUCE;
     features->compound += value->kind == VALUE_REDUCE && dtype_is_compound(value->accumulator);
+    features->multiplied_total +=
+        value->kind == VALUE_REDUCE && graph->nodes.items[value->node].function == FUNCTION_MUL;
     features->restarted_total +=
         value->kind == VALUE_REDUCE && nest_restarts(nest, (int)(value - nest->body.values.items));
     features->known_index += kind == NODE_GATHER && value->operand_count == 1;

@@ -58,6 +58,15 @@ static Tensor *slice(Builder *builder, const Tensor *x, int axis) {
               ONE_OF(builder->dice, int, 1, 1, 1, 2, 3));
 }
 
+static Tensor *split(Builder *builder, const Tensor *x, int axis) {
+  const int64_t size = builder_size(builder, x->shape[axis]);
+  const int index = roll(builder->dice, 2) - 1;
+  if (one_in(builder->dice, 2))
+    return NODE("split", OF(x), "dim=%d;index=%d;size=%" PRId64, axis, index, size);
+  return NODE("split", OF(x), "dim=%d;index=%d;sizes=%s", axis, index,
+              builder_list(builder, (int64_t[]){size, x->shape[axis] - size}, 2));
+}
+
 static Tensor *as_strided(Builder *builder, const Tensor *x) {
   const int64_t columns = builder_size(builder, x->count / 2), step = 1 + roll(builder->dice, 2);
   const int64_t pitch = roll_between(builder->dice, 1, 2 * columns);
@@ -73,7 +82,7 @@ static Tensor *view(Builder *builder, Tensor *x) {
   const int64_t size = maximum(x->shape[axis], 1);
   if (choice < 3) return NODE("permute", OF(x), "dims=%s", some_axes(builder, x, x->rank));
   if (choice < 6) return reshape(builder, x);
-  if (choice < 8) return slice(builder, x, axis);
+  if (choice < 8) return one_in(dice, 4) ? split(builder, x, axis) : slice(builder, x, axis);
   switch (choice) {
   case 8: return NODE("transpose", OF(x), "dims=%s", some_axes(builder, x, 2));
   case 9:
@@ -223,6 +232,7 @@ static Tensor *binary(Builder *builder, Tensor *x) {
     return NODE("where", OF(condition, partner(builder, x), x), NONE);
   }
   case 3: return NODE(WORD("minimum", "maximum"), OF(x, other), NONE);
+  case 5: return NODE(pointwise_op(builder, 3, false), OF(x, other, partner(builder, x)), NONE);
   default:
     return NODE(WORD("add", "sub", "mul"), one_in(builder->dice, 2) ? OF(x, other) : OF(other, x),
                 NONE);
@@ -325,10 +335,29 @@ static Tensor *summable(Builder *builder, Tensor *x, bool fits) {
   return x->small ? x : cast(builder, cast(builder, x, SW_I8), x->dtype);
 }
 
+// Odd integers and signs multiply exactly, in any order, and never come to 0.
+static const Tensor *multipliable(Builder *builder, const Tensor *x) {
+  if (!dtype_is_real(x->dtype)) return NODE("bitwise_or", OF(x, literal(builder, 1)), NONE);
+  const Tensor *negative = NODE("lt", OF(x, literal(builder, 0)), NONE);
+  return cast(builder, NODE("where", OF(negative, literal(builder, -1), literal(builder, 1)), NONE),
+              x->dtype);
+}
+
+static Tensor *locate_extreme(Builder *builder, const Tensor *x) {
+  const char *op = WORD("argmax", "argmin"), *keepdim = WORD("true", "false");
+  if (one_in(builder->dice, 4)) return NODE(op, OF(x), "keepdim=%s", keepdim);
+  return NODE(op, OF(x), "dim=%d;keepdim=%s", any_axis(builder, x), keepdim);
+}
+
 static Tensor *reduce(Builder *builder, Tensor *x) {
   Dice *dice = builder->dice;
-  const char *op = WORD("sum", "sum", "mean", "amax", "amin");
-  const Tensor *terms = *op == 'a' ? x : summable(builder, x, x->count <= 1 << 17);
+  if (one_in(dice, 12)) return locate_extreme(builder, x);
+  const char *op =
+      WORD("sum", "sum", "sum", "sum", "mean", "mean", "amax", "amin", "prod", "any", "all");
+  const bool adds = !strcmp(op, "sum") || !strcmp(op, "mean");
+  const Tensor *terms = adds                  ? summable(builder, x, x->count <= 1 << 17)
+                        : !strcmp(op, "prod") ? multipliable(builder, x)
+                                              : x;
   const bool normalises = one_in(dice, 3);
   int64_t order[MAX_RANK];
   builder_order(builder, order, x->rank);
@@ -368,14 +397,26 @@ Tensor *random_op(Builder *builder, Tensor *x) {
   return choice == 22 ? gather(builder, x) : multiply(builder, x);
 }
 
+static Tensor *rough_op(Builder *builder, const Tensor *x, const Tensor *bounded) {
+  const int axis = any_axis(builder, x);
+  switch (roll(builder->dice, 12)) {
+  case 0: return NODE(pointwise_op(builder, 2, true), OF(x, number(builder)), NONE);
+  case 1:
+  case 2:
+  case 3:
+  case 4: return NODE("softmax", OF(x), "dim=%d", axis);
+  case 5: return NODE("log_softmax", OF(x), "dim=%d", axis);
+  case 6:
+  case 7: return NODE("var", OF(bounded), "dims=[%d];correction=%d", axis, roll(builder->dice, 2));
+  default: return NODE(pointwise_op(builder, 1, true), OF(x), NONE);
+  }
+}
+
 Tensor *random_rough_op(Builder *builder, Tensor *x) {
-  const Tensor *operand = without_negative_zero(builder, x);
+  const Tensor *operand = without_negative_zero(builder, x), *bounded = summable(builder, x, true);
+  if (!operand) return NULL;
   builder->prefix = "rough";
-  Tensor *made = one_in(builder->dice, 2)
-                     ? NODE("softmax", OF(operand), "dim=%d", any_axis(builder, x))
-                 : one_in(builder->dice, 12)
-                     ? NODE(pointwise_op(builder, 2, true), OF(operand, number(builder)), NONE)
-                     : NODE(pointwise_op(builder, 1, true), OF(operand), NONE);
+  Tensor *made = rough_op(builder, operand, bounded);
   builder->prefix = "n";
   return made;
 }

@@ -45,8 +45,8 @@ static bool work_out(const Node *node, const Token *operands, int count, Token *
   Number x[3] = {0};
   for (int at = 0; at < count; at++)
     if (!number_in(operands[at], chooses && !at ? SW_BOOL : node->computing, &x[at])) return false;
-  const Number result = chooses ? x[x->integer ? 1 : 2]
-                                : arithmetic_apply(node->function, node->computing, x[0], x[1]);
+  const Number result =
+      chooses ? x[x->integer ? 1 : 2] : arithmetic_apply(node->function, node->computing, x);
   const sw_dtype given =
       function_rows[node->function].traits & GIVES_BOOL ? SW_BOOL : node->computing;
   *token = token_of_number(node->dtype, number_cast(node->dtype, given, result));

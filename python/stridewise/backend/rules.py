@@ -165,8 +165,8 @@ def _predicate(op: str, build: Builder, out: Tensor, *operands: Any) -> Value:
     return build.node(op, *operands)
 
 
-for _name in """neg abs sign reciprocal sqrt rsqrt exp expm1 log log1p sin cos tanh sigmoid erf relu silu gelu floor
-        ceil round.default trunc bitwise_not remainder fmod pow minimum maximum bitwise_and bitwise_or
+for _name in """neg abs sign reciprocal sqrt rsqrt exp exp2 expm1 log log2 log1p sin cos tan atan tanh sigmoid erf relu
+        silu gelu floor ceil round.default trunc bitwise_not remainder fmod pow minimum maximum bitwise_and bitwise_or
         bitwise_xor bitwise_left_shift bitwise_right_shift""".split():
     rule(_name)(functools.partial(_pointwise, _name.partition(".")[0]))
 rule("sgn")(functools.partial(_pointwise, "sign"))
@@ -238,7 +238,7 @@ def _floor_divide(build: Builder, out: Tensor, a: Any, b: Any) -> Value:
     return node("where", node("eq", b, 0), node("div", a, b), nearest)
 
 
-@rule("div prims::div")
+@rule("div true_divide prims::div")
 def _divide(build: Builder, out: Tensor, a: Any, b: Any, rounding_mode: str | None = None) -> Value:
     if rounding_mode == "floor":
         return _floor_divide(build, out, a, b)
@@ -368,6 +368,11 @@ rule("amax max.default")(functools.partial(_reduce, "amax"))
 rule("amin min.default")(functools.partial(_reduce, "amin"))
 
 
+@rule("prod.default prod.dim_int")
+def _product(build: Builder, out: Tensor, x: Value, dim: int | None = None, keepdim: bool = False, **_: Any) -> Value:
+    return _reduce("prod", build, out, x, None if dim is None else [dim], keepdim)
+
+
 @rule("_softmax")
 def _softmax(build: Builder, out: Tensor, x: Value, dim: int, half_to_float: bool) -> Value:
     return build.node("softmax", build.cast(x, out.dtype), dim=dim)
@@ -379,7 +384,7 @@ def _softmax(build: Builder, out: Tensor, x: Value, dim: int, half_to_float: boo
 _BY_VALUE = {
     op: places
     for names, places in {
-        "add sub rsub mul div floor_divide remainder fmod eq ne lt le gt ge": (0, 1),
+        "add sub rsub mul div true_divide floor_divide remainder fmod eq ne lt le gt ge": (0, 1),
         "clamp clamp_min clamp_max": (1, 2),
         "scalar_tensor": (0,),
         "full full_like fill": (1,),

@@ -49,8 +49,8 @@ typedef enum {
   // x at c, but on `axis` at the second operand's element c. That one has the node's shape and an
   // integer dtype. Where the node is not empty, neither is x.
   NODE_GATHER,
-  // `function` (add, minimum or maximum) over x's axes in the mask `axes`, which the node keeps
-  // with size 1. Elements are cast to `computing` first. x is not empty, and the mask may be.
+  // `function` (add, mul, minimum or maximum) over x's axes in the mask `axes`, which the node
+  // keeps with size 1. Elements are cast to `computing` first. x is not empty, and the mask may be.
   NODE_REDUCE,
   // [batch, m, k] times [batch, k, n], row-major, all of one dtype and not empty, accumulated in
   // `computing`. Real operands have layouts that BLAS can state: no negative stride; one matrix

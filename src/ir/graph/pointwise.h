@@ -41,8 +41,8 @@ typedef enum {
 // spell `div(a, b)` as `shared_div(a, b, divisor(b))`. `instructions` is about how many a GPU takes
 // in f32.
 //
-// The formulas are C over `a` and `b`, in double or int64_t, and may call eager/arithmetic.c. The
-// result is then rounded or wrapped. For a kind of dtype that the op does not take, write 0.
+// The formulas are C over `a`, `b` and `c`, in double or int64_t, and may call eager/arithmetic.c.
+// The result is then rounded or wrapped. For a kind of dtype that the op does not take, write 0.
 //
 // In the CUDA, $0, $1 and $2 are the operands, and $f is the suffix of a float, as in `sin$f`. $T
 // is the type, or i32 for a narrower integer; $U is that one unsigned, in which integers wrap; $B
@@ -60,11 +60,15 @@ typedef enum {
   OP(SQRT, sqrt, 1, TO_REAL, 12, EXACT, sqrt(a), 0, "sqrt$f($0)", NULL) \
   OP(RSQRT, rsqrt, 1, TO_REAL, 3, ULPS_OF_RESULT, 1 / sqrt(a), 0, "rsqrt$f($0)", NULL) \
   OP(EXP, exp, 1, TO_REAL, 9, ULPS_OF_RESULT, exp(a), 0, "exp$f($0)", NULL) \
+  OP(EXP2, exp2, 1, TO_REAL, 5, ULPS_OF_RESULT, exp2(a), 0, "exp2$f($0)", NULL) \
   OP(EXPM1, expm1, 1, TO_REAL, 20, ULPS_OF_RESULT, expm1(a), 0, "expm1$f($0)", NULL) \
   OP(LOG, log, 1, TO_REAL, 20, ULPS_OF_RESULT, log(a), 0, "log$f($0)", NULL) \
+  OP(LOG2, log2, 1, TO_REAL, 22, ULPS_OF_RESULT, log2(a), 0, "log2$f($0)", NULL) \
   OP(LOG1P, log1p, 1, TO_REAL, 20, ULPS_OF_RESULT, log1p(a), 0, "log1p$f($0)", NULL) \
   OP(SIN, sin, 1, TO_REAL, 60, ULPS_OF_RESULT, sin(a), 0, "sin$f($0)", NULL) \
   OP(COS, cos, 1, TO_REAL, 60, ULPS_OF_RESULT, cos(a), 0, "cos$f($0)", NULL) \
+  OP(TAN, tan, 1, TO_REAL, 60, ULPS_OF_RESULT, tan(a), 0, "tan$f($0)", NULL) \
+  OP(ATAN, atan, 1, TO_REAL, 20, ULPS_OF_RESULT, atan(a), 0, "atan$f($0)", NULL) \
   OP(TANH, tanh, 1, TO_REAL, 20, ULPS_OF_RESULT, tanh(a), 0, "tanh$f($0)", NULL) \
   OP(SIGMOID, sigmoid, 1, TO_REAL, 20, ULPS_OF_RESULT, 1 / (1 + exp(-a)), 0, \
      "1 / (1 + exp$f(-$0))", NULL) \
@@ -122,6 +126,10 @@ typedef enum {
      b < 0 || b >= width ? 0 : (uint64_t)a << b, "($U)$1 < $B ? ($U)$0 << $1 : 0", NULL) \
   OP(BITWISE_RIGHT_SHIFT, bitwise_right_shift, 2, TAKES_INTEGER, 1, EXACT, 0, \
      a >> (b < 0 || b >= width ? 63 : b), "($U)$1 < $B ? $0 >> $1 : -($0 < 0)", NULL) \
+  OP(FMA, fma, 3, NUMERIC | KEEPS_NUMBERS, 1, EXACT, real_fma(computing, a, b, c), \
+     (uint64_t)a * (uint64_t)b + (uint64_t)c, "fma$f($0, $1, $2)", "($U)$0 * ($U)$1 + ($U)$2") \
+  OP(LERP, lerp, 3, TAKES_REAL | KEEPS_NUMBERS, 6, EXACT, real_lerp(computing, a, b, c), 0, \
+     "lerp_$T($0, $1, $2)", NULL) \
   STEP(WHERE, where, 3, ANY_DTYPE, 1, EXACT, 0, 0, "$0 ? $1 : $2", NULL)
 
 typedef enum {

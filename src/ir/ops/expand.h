@@ -11,8 +11,8 @@ Definition expand_input, expand_as_strided, expand_contiguous, expand_clone, exp
 
 // expand_views.c
 Definition expand_unsqueeze, expand_squeeze, expand_expand, expand_permute, expand_transpose,
-    expand_view, expand_slice, expand_select, expand_diagonal, expand_unfold, expand_reshape,
-    expand_flatten;
+    expand_view, expand_slice, expand_split, expand_select, expand_diagonal, expand_unfold,
+    expand_reshape, expand_flatten;
 
 // expand_pointwise.c
 Definition expand_pointwise, expand_pow, expand_clamp, expand_where, expand_cast, expand_write,
@@ -24,6 +24,10 @@ Definition expand_cat, expand_stack, expand_pad, expand_flip, expand_roll, expan
     expand_index_select, expand_gather;
 
 // expand_reductions.c
-Definition expand_sum, expand_mean, expand_extreme, expand_softmax, expand_matmul;
+Definition expand_total, expand_truth, expand_mean, expand_variance, expand_extreme,
+    expand_place_of_extreme, expand_softmax, expand_log_softmax;
+
+// expand_matmul.c
+Definition expand_matmul;
 
 #endif

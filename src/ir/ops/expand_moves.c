@@ -298,12 +298,7 @@ int expand_triangle(Expansion *e) {
   const int kept =
       emit_pointwise(e, e->entry->op->function, SW_I64, SW_BOOL, matrix, column, border);
   const int zero = emit_constant(e, dtype, (Layout){0}, (Number){0});
-  const Node node = {.kind = NODE_POINTWISE,
-                     .dtype = dtype,
-                     .layout = row_major(e, *from),
-                     .function = FUNCTION_WHERE,
-                     .computing = dtype};
-  return emit_base(e, node, (int[]){kept, x, zero}, 3);
+  return emit_choice(e, row_major(e, *from), kept, x, zero);
 }
 
 static int index_operand(Expansion *e, int x, int axis) {

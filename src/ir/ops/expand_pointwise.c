@@ -118,18 +118,25 @@ static Function plain_function(Function function, sw_dtype dtype) {
 int expand_pointwise(Expansion *e) {
   const Op *op = e->entry->op;
   const int count = op->operand_count;
-  const Party parties[] = {party(e, 0), party(e, count - 1)};
+  Party parties[3] = {0};
+  for (int at = 0; at < count; at++) parties[at] = party(e, at);
   const sw_dtype common = common_dtype(e, parties, count);
-  const Layout layout = result_layout(e, parties, count, 0, common);
+  // In PyTorch, such a weight has no say in the layout.
+  const bool by_number = op->function == FUNCTION_LERP && parties[2].standing == STANDING_NUMBER;
+  const Layout layout = result_layout(e, parties, count - by_number, 0, common);
   Function function = plain_function(op->function, common);
   if (choice_argument(e, KEY_APPROXIMATE, APPROXIMATE_NONE) == APPROXIMATE_TANH)
     function = FUNCTION_GELU_TANH;
   if (function == FUNCTION_ISNAN && !dtype_is_real(common))
     return emit_constant(e, SW_BOOL, layout, (Number){0});
-  const int a = converted(e, &parties[0], common);
-  const int b = count == 2 ? converted(e, &parties[1], common) : -1;
-  return emit_pointwise(e, function, dtype_computing(common),
-                        op->traits & GIVES_BOOL ? SW_BOOL : common, layout, a, b);
+  int operands[3];
+  for (int at = 0; at < count; at++) operands[at] = converted(e, &parties[at], common);
+  const Node node = {.kind = NODE_POINTWISE,
+                     .dtype = op->traits & GIVES_BOOL ? SW_BOOL : common,
+                     .layout = layout,
+                     .function = function,
+                     .computing = dtype_computing(common)};
+  return emit_base(e, node, operands, count);
 }
 
 int expand_pow(Expansion *e) {

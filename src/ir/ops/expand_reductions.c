@@ -16,7 +16,8 @@ static uint32_t repeating_axes(Expansion *e, int x) {
   return axes;
 }
 
-// Keeps the axes, with size 1. Over no elements it gives 0.
+// Keeps the axes, with size 1. Over no elements a product gives 1, as does the minimum that stands
+// for `all`, and the others give 0.
 static int reduce(Expansion *e, Function function, int x, uint32_t axes, sw_dtype dtype) {
   Layout shape = *layout_of(e, x);
   for (int axis = 0; axis < shape.rank; axis++)
@@ -27,7 +28,10 @@ static int reduce(Expansion *e, Function function, int x, uint32_t axes, sw_dtyp
                      .function = function,
                      .computing = dtype_computing(dtype),
                      .axes = axes};
-  if (!layout_count(layout_of(e, x))) return emit_constant(e, dtype, node.layout, (Number){0});
+  if (!layout_count(layout_of(e, x))) {
+    const Number empty = {function == FUNCTION_MUL || function == FUNCTION_MINIMUM};
+    return emit_constant(e, dtype, node.layout, number_cast(dtype, SW_I64, empty));
+  }
   const uint32_t repeating = repeating_axes(e, x) & ~axes;
   if (!repeating) return emit_base(e, node, &x, 1);
   // Results that would be equal are computed once.
@@ -37,8 +41,8 @@ static int reduce(Expansion *e, Function function, int x, uint32_t axes, sw_dtyp
                    node.layout);
 }
 
-static uint32_t reduced_axes(Expansion *e, int x) {
-  const uint32_t axes = axes_argument(e, KEY_DIMS, x);
+static uint32_t reduced_axes(Expansion *e, Keyword key, int x) {
+  const uint32_t axes = axes_argument(e, key, x);
   return axes ? axes : (1U << layout_of(e, x)->rank) - 1;
 }
 
@@ -59,130 +63,127 @@ static int finish(Expansion *e, int reduced, uint32_t axes) {
   return emit_reshape(e, packed, shape);
 }
 
-int expand_sum(Expansion *e) {
+int expand_total(Expansion *e) {
   const int x = operand(e, 0);
-  const uint32_t axes = reduced_axes(e, x);
+  const uint32_t axes = reduced_axes(e, KEY_DIMS, x);
   const sw_dtype dtype = dtype_is_real(dtype_of(e, x)) ? dtype_of(e, x) : SW_I64;
-  return finish(e, reduce(e, FUNCTION_ADD, x, axes, dtype), axes);
+  return finish(e, reduce(e, e->entry->op->function, x, axes, dtype), axes);
+}
+
+int expand_truth(Expansion *e) {
+  const int x = operand(e, 0);
+  const uint32_t axes = reduced_axes(e, KEY_DIMS, x);
+  const int truth = reduce(e, e->entry->op->function, emit_cast(e, x, SW_BOOL), axes, SW_BOOL);
+  // PyTorch keeps u8, which was its type for masks before it had bool.
+  return finish(e, emit_cast(e, truth, dtype_of(e, x) == SW_U8 ? SW_U8 : SW_BOOL), axes);
+}
+
+// ---- Means ----
+
+static int divided_sum(Expansion *e, int x, uint32_t axes, double divisor, sw_dtype dtype) {
+  const sw_dtype wide = dtype_computing(dtype);
+  const int sum = reduce(e, FUNCTION_ADD, x, axes, wide);
+  return emit_pointwise(e, FUNCTION_DIV, wide, dtype, *layout_of(e, sum), sum,
+                        emit_number(e, wide, (Literal){SW_F64, {.real = divisor}}));
 }
 
 int expand_mean(Expansion *e) {
   const int x = operand(e, 0);
-  const uint32_t axes = reduced_axes(e, x);
-  const sw_dtype dtype = dtype_of(e, x), computing = dtype_computing(dtype);
-  const int sum = reduce(e, FUNCTION_ADD, x, axes, computing);
-  const int count =
-      emit_number(e, computing, (Literal){SW_I64, {reduced_count(layout_of(e, x), axes)}});
-  return finish(
-      e, emit_pointwise(e, FUNCTION_DIV, computing, dtype, *layout_of(e, sum), sum, count), axes);
+  const uint32_t axes = reduced_axes(e, KEY_DIMS, x);
+  const double count = (double)reduced_count(layout_of(e, x), axes);
+  return finish(e, divided_sum(e, x, axes, count, dtype_of(e, x)), axes);
+}
+
+// From the deviations, since a mean of squares cancels. Fusion may still read `x` only once.
+int expand_variance(Expansion *e) {
+  const int x = operand(e, 0);
+  const uint32_t axes = reduced_axes(e, KEY_DIMS, x);
+  const sw_dtype dtype = dtype_of(e, x), wide = dtype_computing(dtype);
+  const double count = (double)reduced_count(layout_of(e, x), axes);
+  const Literal given = number_argument(e, KEY_CORRECTION);
+  const double correction =
+      has_argument(e, KEY_CORRECTION) ? number_cast(SW_F64, given.dtype, given.number).real : 1;
+  const Layout layout = ordered_like(e, *layout_of(e, x), x);
+  const int mean = divided_sum(e, x, axes, count, wide);
+  const int deviation = emit_pointwise(e, FUNCTION_SUB, wide, wide, layout, x, mean);
+  const int square = emit_pointwise(e, FUNCTION_MUL, wide, wide, layout, deviation, deviation);
+  return finish(e, divided_sum(e, square, axes, correction > count ? 0 : count - correction, dtype),
+                axes);
+}
+
+// ---- Extremes ----
+
+static int extreme(Expansion *e, Keyword key, int x, uint32_t axes) {
+  if (!reduced_count(layout_of(e, x), axes))
+    refuse(e, key, "%s over an empty axis of %s has no value", e->entry->op->name, show(e, x));
+  return reduce(e, e->entry->op->function, x, axes, dtype_of(e, x));
 }
 
 int expand_extreme(Expansion *e) {
   const int x = operand(e, 0);
-  const uint32_t axes = reduced_axes(e, x);
-  if (!reduced_count(layout_of(e, x), axes))
-    refuse(e, KEY_DIMS, "%s over an empty axis of %s has no value", e->entry->op->name, show(e, x));
-  return finish(e, reduce(e, e->entry->op->function, x, axes, dtype_of(e, x)), axes);
+  const uint32_t axes = reduced_axes(e, KEY_DIMS, x);
+  return finish(e, extreme(e, KEY_DIMS, x, axes), axes);
+}
+
+// Whether each element of `x` is the extreme `best`. A NaN is, wherever there is one.
+static int attains(Expansion *e, int x, int best) {
+  const sw_dtype computing = dtype_computing(dtype_of(e, x));
+  const Layout layout = ordered_like(e, *layout_of(e, x), x);
+  // An order rather than an equality, so that error bounds can be carried through it.
+  const Function reaches = e->entry->op->function == FUNCTION_MAXIMUM ? FUNCTION_GE : FUNCTION_LE;
+  const int reached = emit_pointwise(e, reaches, computing, SW_BOOL, layout, x, best);
+  if (!dtype_is_real(computing)) return reached;
+  const int nan = emit_pointwise(e, FUNCTION_ISNAN, computing, SW_BOOL, layout, x, -1);
+  return emit_pointwise(e, FUNCTION_LOGICAL_OR, SW_BOOL, SW_BOOL, layout, reached, nan);
+}
+
+// The least place among those that attain the extreme.
+int expand_place_of_extreme(Expansion *e) {
+  const int x = operand(e, 0);
+  const uint32_t axes = reduced_axes(e, KEY_DIM, x);
+  const int attained = attains(e, x, extreme(e, KEY_DIM, x, axes));
+  Layout along = *layout_of(e, x);
+  for (int axis = 0; axis < along.rank; axis++)
+    if (!(axes >> axis & 1)) along.shape[axis] = 1;
+  const int64_t count = layout_count(&along);
+  const sw_dtype dtype = count <= INT32_MAX ? SW_I32 : SW_I64; // a GPU compares 32 bits at a time
+  const int places = emit_reshape(e, emit_cast(e, emit_iota(e, 0, 1, count), dtype), along);
+  const int marked = emit_choice(e, *layout_of(e, attained), attained, places,
+                                 emit_number(e, dtype, (Literal){SW_I64, {count}}));
+  return finish(e, emit_cast(e, reduce(e, FUNCTION_MINIMUM, marked, axes, dtype), SW_I64), axes);
+}
+
+// ---- Softmax ----
+
+// In the computing type. Each exponent is at most 0, so no weight overflows, and each total is at
+// least 1.
+typedef struct {
+  int exponent, weight, total;
+} Exponentials;
+
+static Exponentials exponentials(Expansion *e, int x) {
+  const uint32_t axis = axes_argument(e, KEY_DIM, x);
+  const sw_dtype wide = dtype_computing(dtype_of(e, x));
+  const Layout layout = ordered_like(e, *layout_of(e, x), x);
+  const int greatest = reduce(e, FUNCTION_MAXIMUM, x, axis, wide);
+  const int exponent = emit_pointwise(e, FUNCTION_SUB, wide, wide, layout, x, greatest);
+  const int weight = emit_pointwise(e, FUNCTION_EXP, wide, wide, layout, exponent, -1);
+  return (Exponentials){exponent, weight, reduce(e, FUNCTION_ADD, weight, axis, wide)};
+}
+
+// `join(each, prepare(total))` as the op's result, with `prepare` taken once for each total.
+static int normalise(Expansion *e, Function join, int each, Function prepare, int total) {
+  const sw_dtype dtype = dtype_of(e, operand(e, 0)), wide = dtype_computing(dtype);
+  const int shared = emit_pointwise(e, prepare, wide, wide, *layout_of(e, total), total, -1);
+  return emit_packed(e, emit_pointwise(e, join, wide, dtype, *layout_of(e, each), each, shared));
 }
 
 int expand_softmax(Expansion *e) {
-  const int x = operand(e, 0);
-  const uint32_t axis = axes_argument(e, KEY_DIM, x);
-  const sw_dtype dtype = dtype_of(e, x), wide = dtype_computing(dtype);
-  const Layout layout = ordered_like(e, *layout_of(e, x), x);
-  const int greatest = reduce(e, FUNCTION_MAXIMUM, x, axis, wide);
-  const int shifted = emit_pointwise(e, FUNCTION_SUB, wide, wide, layout, x, greatest);
-  const int weight = emit_pointwise(e, FUNCTION_EXP, wide, wide, layout, shifted, -1);
-  const int total = reduce(e, FUNCTION_ADD, weight, axis, wide);
-  // The total is at least 1, so its reciprocal is as accurate as it is.
-  const int scale =
-      emit_pointwise(e, FUNCTION_RECIPROCAL, wide, wide, *layout_of(e, total), total, -1);
-  return emit_packed(e, emit_pointwise(e, FUNCTION_MUL, wide, dtype, layout, weight, scale));
+  const Exponentials parts = exponentials(e, operand(e, 0));
+  return normalise(e, FUNCTION_MUL, parts.weight, FUNCTION_RECIPROCAL, parts.total);
 }
 
-// ---- Matrix products ----
-
-// Whether NODE_MATMUL takes the last two axes of `layout` as they lie.
-static bool multiplies_in_place(const Layout *layout, sw_dtype dtype) {
-  if (!dtype_is_real(dtype)) return true;
-  for (int axis = 0; axis < layout->rank; axis++)
-    if (layout->strides[axis] < 0) return false;
-  const int64_t *sizes = layout->shape + layout->rank - 2;
-  const int64_t *strides = layout->strides + layout->rank - 2;
-  for (int inner = 0, outer = 1; inner < 2; inner++, outer--)
-    if ((strides[inner] == 1 || sizes[inner] == 1) &&
-        (sizes[outer] == 1 || strides[outer] >= sizes[inner]))
-      return true;
-  return false;
-}
-
-static Layout batch_of(const Layout *layout) {
-  Layout batch = *layout;
-  batch.rank -= 2;
-  return batch;
-}
-
-// `x` broadcast to `batch`, as [batch, rows, columns].
-static int matrices(Expansion *e, int x, Layout batch) {
-  const Layout *from = layout_of(e, x);
-  const int64_t rows = from->shape[from->rank - 2], columns = from->shape[from->rank - 1];
-  const Layout flat = {.rank = 3, .shape = {layout_count(&batch), rows, columns}};
-  // Before broadcasting, while there is less to copy.
-  if (!multiplies_in_place(from, dtype_of(e, x)))
-    x = emit_copy(e, x, dtype_of(e, x), row_major(e, *from));
-  batch.shape[batch.rank++] = rows;
-  batch.shape[batch.rank++] = columns;
-  if (layout_count(&batch) != layout_count(from)) x = emit_expand(e, x, &batch);
-  return emit_reshape(e, x, flat);
-}
-
-static int multiply(Expansion *e, int a, int b, Layout batch) {
-  const sw_dtype dtype = dtype_of(e, a);
-  // Against a single matrix, one tall product is faster than a batch of short ones.
-  const Layout *left = layout_of(e, a), right_batch = batch_of(layout_of(e, b));
-  const int64_t depth = left->shape[left->rank - 1];
-  Layout tall = {.rank = 2, .shape = {layout_count(left) / depth, depth}};
-  if (left->rank > 2 && layout_count(&right_batch) == 1 && layout_view(&tall, left) &&
-      multiplies_in_place(&tall, dtype)) {
-    a = emit_reshape(e, a, tall);
-    batch.rank = 0;
-  }
-  a = matrices(e, a, batch);
-  b = matrices(e, b, batch);
-  Layout shape = *layout_of(e, a);
-  shape.shape[2] = layout_of(e, b)->shape[2];
-  const Node node = {.kind = NODE_MATMUL,
-                     .dtype = dtype,
-                     .layout = row_major(e, shape),
-                     .computing = dtype_computing(dtype)};
-  return emit_base(e, node, (int[]){a, b}, 2);
-}
-
-int expand_matmul(Expansion *e) {
-  const int first = operand(e, 0), second = operand(e, 1);
-  const int first_rank = layout_of(e, first)->rank, second_rank = layout_of(e, second)->rank;
-  const sw_dtype dtype = dtype_of(e, first);
-  const int a = first_rank == 1 ? emit_unsqueeze(e, first, 0) : first;
-  const int b = second_rank == 1 ? emit_unsqueeze(e, second, 1) : second;
-  const Layout *left = layout_of(e, a), *right = layout_of(e, b), right_batch = batch_of(right);
-  Layout batch = batch_of(left);
-  const char *fault = NULL;
-  if (dtype != dtype_of(e, second))
-    fault = "`cast` one, so that they have one dtype";
-  else if (!first_rank || !second_rank)
-    fault = "each needs an axis; `mul` scales by a single value";
-  else if (left->shape[left->rank - 1] != right->shape[right->rank - 2])
-    fault = "the first needs as many columns as the second has rows";
-  else if (!broadcast_shape(&batch, &right_batch))
-    fault = "their batch axes do not broadcast";
-  if (fault)
-    refuse(e, KEY_NONE, "cannot multiply %s by %s: %s", show(e, first), show(e, second), fault);
-
-  Layout result = batch;
-  if (first_rank > 1) result.shape[result.rank++] = left->shape[left->rank - 2];
-  if (second_rank > 1) result.shape[result.rank++] = right->shape[right->rank - 1];
-  result = row_major(e, result);
-  if (!layout_count(left) || !layout_count(right))
-    return emit_constant(e, dtype, result, (Number){0});
-  return emit_reshape(e, multiply(e, a, b, batch), result);
+int expand_log_softmax(Expansion *e) {
+  const Exponentials parts = exponentials(e, operand(e, 0));
+  return normalise(e, FUNCTION_SUB, parts.exponent, FUNCTION_LOG, parts.total);
 }

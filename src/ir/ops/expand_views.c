@@ -170,6 +170,45 @@ int expand_slice(Expansion *e) {
   return emit_slice(e, x, axis, start, ceiling_divide(maximum(end - start, 0), step), step);
 }
 
+static int64_t piece_argument(Expansion *e, int x, int64_t pieces) {
+  const int64_t index = integer_argument(e, KEY_INDEX, 0);
+  if (index < -pieces || index >= pieces)
+    refuse(e, KEY_INDEX, "there is no piece %" PRId64 ", since %s is split into %" PRId64, index,
+           show(e, x), pieces);
+  return index < 0 ? index + pieces : index;
+}
+
+static int split_evenly(Expansion *e, int x, int axis) {
+  const int64_t length = layout_of(e, x)->shape[axis], size = integer_argument(e, KEY_SIZE, 0);
+  if (size < (length > 0))
+    refuse(e, KEY_SIZE, "cannot split %s into pieces of size %" PRId64, show(e, x), size);
+  const int64_t start = size * piece_argument(e, x, length ? ceiling_divide(length, size) : 1);
+  return emit_slice(e, x, axis, start, minimum(size, length - start), 1);
+}
+
+static int split_by_sizes(Expansion *e, int x, int axis) {
+  const Attribute *sizes = entry_attribute(e->entry, KEY_SIZES);
+  const int64_t piece = piece_argument(e, x, sizes->count);
+  int64_t start = 0, total = 0;
+  for (int at = 0; at < sizes->count; at++) {
+    const int64_t size = literal_of(e, &sizes->terms[at]).number.integer;
+    if (size < 0) refuse(e, KEY_SIZES, "a piece cannot have the size %" PRId64, size);
+    if (at == piece) start = total;
+    total = size_add(e, total, size);
+  }
+  if (total != layout_of(e, x)->shape[axis])
+    refuse(e, KEY_SIZES, "the sizes add up to %" PRId64 ", which is not that of axis %d of %s",
+           total, axis, show(e, x));
+  return emit_slice(e, x, axis, start, literal_of(e, &sizes->terms[piece]).number.integer, 1);
+}
+
+int expand_split(Expansion *e) {
+  const int x = operand(e, 0), axis = axis_argument(e, KEY_DIM, x);
+  if (has_argument(e, KEY_SIZE) == has_argument(e, KEY_SIZES))
+    refuse(e, KEY_NONE, "split takes either `size`, for equal pieces, or the list `sizes`");
+  return (has_argument(e, KEY_SIZE) ? split_evenly : split_by_sizes)(e, x, axis);
+}
+
 int expand_select(Expansion *e) {
   const int x = operand(e, 0), axis = axis_argument(e, KEY_DIM, x);
   const Layout *from = layout_of(e, x);

@@ -125,6 +125,8 @@ int emit_cast(Expansion *e, int x, sw_dtype dtype);
 // `b` is -1 for a function of one operand.
 int emit_pointwise(Expansion *e, Function function, sw_dtype computing, sw_dtype dtype,
                    Layout layout, int a, int b);
+// `a` where the bool `condition` holds, else `b`. The two have one dtype.
+int emit_choice(Expansion *e, Layout layout, int condition, int a, int b);
 // The values of `x` as the op's result: in new storage, and row-major.
 int emit_packed(Expansion *e, int x);
 

@@ -29,10 +29,12 @@ typedef enum {
   X(DIM, "dim", INTEGER)                        \
   X(DIMS, "dims", INTEGERS)                     \
   X(KEEPDIM, "keepdim", FLAG)                   \
+  X(CORRECTION, "correction", NUMBER)           \
   X(INDEX, "index", INTEGER)                    \
   X(START, "start", INTEGER)                    \
   X(END, "end", INTEGER)                        \
   X(SIZE, "size", INTEGER)                      \
+  X(SIZES, "sizes", INTEGERS)                   \
   X(STEP, "step", INTEGER)                      \
   X(FORMAT, "format", WORD)                     \
   X(APPROXIMATE, "approximate", WORD)           \

@@ -16,7 +16,8 @@ static const struct {
     {"expand_dims", "`unsqueeze`"},
     {"t swapaxes swapdims", "`transpose`"},
     {"movedim moveaxis", "`permute`"},
-    {"narrow split chunk", "`slice`"},
+    {"narrow", "`slice`"},
+    {"chunk split_with_sizes tensor_split", "`split`"},
     {"unbind", "`select`"},
     {"ravel", "`flatten`"},
     {"unflatten reshape_as view_as", "`reshape`"},
@@ -41,6 +42,8 @@ static const struct {
     {"mod rem", "`remainder`, as in Python, or `fmod`, as in C"},
     {"power square", "`pow`"},
     {"ln", "`log`"},
+    {"arctan", "`atan`"},
+    {"addcmul mad", "`fma`"},
     {"rint around", "`round`"},
     {"logistic expit", "`sigmoid`"},
     {"swish", "`silu`"},
@@ -59,6 +62,8 @@ static const struct {
     {"left_shift lshift shl", "`bitwise_left_shift`"},
     {"right_shift rshift shr", "`bitwise_right_shift`"},
     {"reduce_sum", "`sum`"},
+    {"reduce_prod product", "`prod`"},
+    {"variance", "`var`"},
     {"reduce_mean average avg", "`mean`"},
     {"reduce_max", "`amax`"},
     {"reduce_min", "`amin`"},
@@ -68,12 +73,11 @@ static const struct {
 // Spelled well, so a name that looks alike would be a wrong guess.
 static const char lacking[] =
     "sort argsort topk median mode unique nonzero rand randn randint dropout scatter scatter_add "
-    "index_put index_copy index_add cumsum cumprod cummax cummin scan argmax argmin var std prod "
-    "any all norm nansum nanmean fmax fmin log_softmax logsumexp softmin softplus layer_norm "
-    "group_norm batch_norm rms_norm conv conv1d conv2d conv3d convolution attention einsum fft "
-    "max_pool2d avg_pool2d interpolate fold bitcast exp2 log2 log10 logit cbrt tan asin acos atan "
-    "atan2 sinh cosh asinh acosh atanh sinc erfc erfinv fma lerp isinf isfinite real imag elu selu "
-    "celu glu prelu rrelu leaky_relu mish";
+    "index_put index_copy index_add cumsum cumprod cummax cummin scan std norm nansum nanmean fmax "
+    "fmin logsumexp softmin softplus layer_norm group_norm batch_norm rms_norm conv conv1d conv2d "
+    "conv3d convolution attention einsum fft max_pool2d avg_pool2d interpolate fold bitcast exp10 "
+    "log10 logit cbrt asin acos atan2 sinh cosh asinh acosh atanh sinc erfc erfinv isinf isfinite "
+    "real imag elu selu celu glu prelu rrelu leaky_relu mish";
 
 const char *op_advice(Arena *arena, const char *name) {
   // `torch.cat` and `aten::cat` are asked about as `cat`.

@@ -25,6 +25,7 @@ static const Op ops[] = {
     OP(transpose, 1, transpose, ANY_DTYPE, K(DIMS), 0),
     OP(view, 1, view, ANY_DTYPE, K(SHAPE), 0),
     OP(slice, 1, slice, ANY_DTYPE, K(DIM), K(START) | K(END) | K(STEP)),
+    OP(split, 1, split, ANY_DTYPE, K(INDEX), K(DIM) | K(SIZE) | K(SIZES)),
     OP(select, 1, select, ANY_DTYPE, K(DIM) | K(INDEX), 0),
     OP(diagonal, 1, diagonal, ANY_DTYPE, 0, K(OFFSET) | K(DIMS)),
     OP(unfold, 1, unfold, ANY_DTYPE, K(DIM) | K(SIZE) | K(STEP), 0),
@@ -64,11 +65,18 @@ static const Op ops[] = {
     OP(full, 0, full, ANY_DTYPE, K(SHAPE) | K(VALUE) | K(DTYPE), 0),
     OP(arange, 0, arange, ANY_DTYPE, K(END), K(START) | K(STEP) | K(DTYPE)),
 
-    SHARED(sum, sum, ORDERED, K(DIMS) | K(KEEPDIM), ADD),
-    SHARED(mean, mean, TAKES_REAL, K(DIMS) | K(KEEPDIM), ADD),
+    SHARED(sum, total, ORDERED, K(DIMS) | K(KEEPDIM), ADD),
+    SHARED(prod, total, ORDERED, K(DIMS) | K(KEEPDIM), MUL),
+    SHARED(any, truth, ORDERED, K(DIMS) | K(KEEPDIM), MAXIMUM),
+    SHARED(all, truth, ORDERED, K(DIMS) | K(KEEPDIM), MINIMUM),
+    OP(mean, 1, mean, TAKES_REAL, 0, K(DIMS) | K(KEEPDIM)),
+    OP(var, 1, variance, TAKES_REAL, 0, K(DIMS) | K(KEEPDIM) | K(CORRECTION)),
     SHARED(amax, extreme, ORDERED, K(DIMS) | K(KEEPDIM), MAXIMUM),
     SHARED(amin, extreme, ORDERED, K(DIMS) | K(KEEPDIM), MINIMUM),
+    SHARED(argmax, place_of_extreme, NUMERIC, K(DIM) | K(KEEPDIM), MAXIMUM),
+    SHARED(argmin, place_of_extreme, NUMERIC, K(DIM) | K(KEEPDIM), MINIMUM),
     OP(softmax, 1, softmax, TAKES_REAL, K(DIM), 0),
+    OP(log_softmax, 1, log_softmax, TAKES_REAL, K(DIM), 0),
     OP(matmul, 2, matmul, NUMERIC, 0, 0),
 };
 

@@ -215,6 +215,15 @@ int emit_pointwise(Expansion *e, Function function, sw_dtype computing, sw_dtype
   return emit_base(e, node, (int[]){a, b}, b < 0 ? 1 : 2);
 }
 
+int emit_choice(Expansion *e, Layout layout, int condition, int a, int b) {
+  const Node node = {.kind = NODE_POINTWISE,
+                     .dtype = dtype_of(e, a),
+                     .layout = layout,
+                     .function = FUNCTION_WHERE,
+                     .computing = dtype_of(e, a)};
+  return emit_base(e, node, (int[]){condition, a, b}, 3);
+}
+
 int emit_copy(Expansion *e, int x, sw_dtype dtype, Layout layout) {
   const sw_dtype from = dtype_of(e, x);
   return emit_pointwise(e, FUNCTION_COPY, from == dtype ? from : dtype_computing(from), dtype,

@@ -16,7 +16,8 @@
 enum {
   MAX_FILE_BYTES = 32 << 20,
   MAX_ENTRIES = 200000, // inputs and nodes together; also dims, outputs, and one node's operands
-  MAX_NAME_LENGTH = 255
+  MAX_NAME_LENGTH = 255,
+  MAX_PIECES = 1024 // in the `sizes` of a split
 };
 
 typedef struct {

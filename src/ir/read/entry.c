@@ -121,7 +121,8 @@ static const Item *split_list(Arena *arena, const Item *item, int most) {
 static sw_status read_terms(EntryReader *reader, const Item *item, Attribute *attribute) {
   const KeyType type = key_type(attribute->key);
   const bool is_list = type == TYPE_INTEGERS || type == TYPE_NUMBERS;
-  const int most = attribute->key == KEY_PAD ? 2 * MAX_RANK : MAX_RANK;
+  const bool has_pieces = attribute->key == KEY_SIZES; // where any other list has axes
+  const int most = has_pieces ? MAX_PIECES : attribute->key == KEY_PAD ? 2 * MAX_RANK : MAX_RANK;
   const Item *element = item;
   attribute->count = 1;
   if (is_list && item->kind != ITEM_MAPPING) {
@@ -129,6 +130,8 @@ static sw_status read_terms(EntryReader *reader, const Item *item, Attribute *at
     element = list->first;
     attribute->count = list->count;
   }
+  if (attribute->count > most && has_pieces)
+    return FAIL_AT(reader, SW_LIMIT, item, "`sizes` may list %d pieces", MAX_PIECES);
   if (attribute->count > most)
     return FAIL_AT(reader, SW_LIMIT, item, "`%s` is too long: a tensor may have %d axes",
                    key_name(attribute->key), MAX_RANK);

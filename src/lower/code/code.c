@@ -18,17 +18,22 @@ static void declare_window(Writer *writer, int index) {
            .packed = !window->shared && window->width > 1);
 }
 
-// A total starts as the number that leaves its first term as it is.
-static void declare_total(Writer *writer, int value) {
-  const int node = writer->nest->body.values.items[value].node;
-  const sw_dtype dtype = writer->nest->body.values.items[value].accumulator;
-  const Function function = joining_function(writer, value);
+// The number that leaves a total's first term as it is. A sum's is the default, 0.
+static int write_identity(Writer *writer, Function function, sw_dtype dtype) {
+  if (function == FUNCTION_ADD) return 0;
   const bool least = function == FUNCTION_MINIMUM;
   const Number extreme = dtype_is_real(dtype)
                              ? (Number){.real = least ? INFINITY : -INFINITY}
                              : (Number){.integer = (least ? dtype_highest : dtype_lowest)(dtype)};
-  const int start =
-      function == FUNCTION_ADD ? 0 : EMIT(writer, CODE_CONSTANT, dtype, .number = extreme);
+  return EMIT(writer, CODE_CONSTANT, dtype,
+              .number =
+                  function == FUNCTION_MUL ? number_cast(dtype, SW_I64, (Number){1}) : extreme);
+}
+
+static void declare_total(Writer *writer, int value) {
+  const int node = writer->nest->body.values.items[value].node;
+  const sw_dtype dtype = writer->nest->body.values.items[value].accumulator;
+  const int start = write_identity(writer, joining_function(writer, value), dtype);
   writer->totals[value] =
       EMIT(writer, CODE_REGISTERS, dtype, name_after(writer, "total", node), {CLAIM_TOTAL, value},
            .operands = {start},

@@ -23,8 +23,6 @@ double copysign(double, double);
 #define __double_as_longlong(value) SW_BITS(double, long long, value)
 
 float fabsf(float);
-float fmaf(float, float, float);
-float exp2f(float);
 float fminf(float, float);
 double erf(double);
 

@@ -45,12 +45,20 @@ static void claim_window(Walker *walker, const Instruction *array) {
          "an array is not the window that it stands for");
 }
 
-// What leaves any term as it is.
-static Number identity_of(Function function, sw_dtype dtype) {
-  if (function == FUNCTION_ADD) return (Number){0};
-  if (dtype_is_real(dtype))
-    return (Number){.real = function == FUNCTION_MINIMUM ? INFINITY : -INFINITY};
-  return (Number){function == FUNCTION_MINIMUM ? dtype_highest(dtype) : dtype_lowest(dtype)};
+// What leaves any term as it is. False for a function whose terms may not be regrouped.
+static bool find_identity(Function function, sw_dtype dtype, Number *identity) {
+  const bool real = dtype_is_real(dtype);
+  switch (function) {
+  case FUNCTION_ADD: *identity = (Number){0}; return true;
+  case FUNCTION_MUL: *identity = real ? (Number){.real = 1} : (Number){1}; return true;
+  case FUNCTION_MINIMUM:
+    *identity = real ? (Number){.real = INFINITY} : (Number){dtype_highest(dtype)};
+    return true;
+  case FUNCTION_MAXIMUM:
+    *identity = real ? (Number){.real = -INFINITY} : (Number){dtype_lowest(dtype)};
+    return true;
+  default: return false;
+  }
 }
 
 static void claim_total(Walker *walker, const Instruction *array) {
@@ -60,7 +68,9 @@ static void claim_total(Walker *walker, const Instruction *array) {
   const Symbolic start = array->operands[0]
                              ? walker->variables[array->operands[0]].value
                              : symbolic_constant(walker->symbols, dtype, (Number){0});
-  const Number identity = identity_of(due_joining(walker, value), dtype);
+  Number identity = {0};
+  rely(walker, PROOF_REDUCTIONS, find_identity(due_joining(walker, value), dtype, &identity),
+       "there is no rule for a reduction by that function");
   walker->totals[value] = walker->at;
   oblige(walker, PROOF_REDUCTIONS,
          array->opcode == CODE_REGISTERS && !array->packed && array->dtype == dtype &&
