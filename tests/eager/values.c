@@ -215,6 +215,24 @@ static const char *const single_ops[][2] = {
     {"argmin, in: odd", "0"},
     {"argmin, in: w, dim: -1", "3"},
     {"log_softmax, in: r, dim: 0", "-6.54242 -4.04242 -3.79242 -0.0424241"},
+    {"cumsum, in: m, dim: 0", "1 2 3 5 7 9"},
+    {"cumsum, in: v, dim: -1", "-128 -135 -135 -128"},
+    {"max_pool, in: m, kernel_size: [2, 2], stride: 1", "5 6"},
+    {"max_pool, in: v, kernel_size: 2, padding: 1", "-128 0 7"},
+    {"max_pool, in: r, kernel_size: 3, ceil_mode: true", "0.25 4"},
+    {"max_pool, in: w, kernel_size: 2, stride: 1, dilation: 2", "0 2"},
+    {"argmax_pool, in: m, kernel_size: [2, 2], stride: 1", "4 5"},
+    {"argmax_pool, in: v, kernel_size: 2, padding: 1", "0 2 3"},
+    {"argmax_pool, in: i, kernel_size: 2, padding: 1, dilation: 3", "2"},
+    {"avg_pool, in: r, kernel_size: 2, padding: 1", "-1.25 0.125 2"},
+    {"avg_pool, in: r, kernel_size: 2, padding: 1, count_include_pad: false", "-2.5 0.125 4"},
+    {"avg_pool, in: r, kernel_size: 3, ceil_mode: true", "-0.75 4"},
+    {"avg_pool, in: r, kernel_size: 2, divisor_override: -1", "2.5 -4.25"},
+    {"avg_pool, in: v, kernel_size: 2", "-67 3"},
+    {"avg_pool_backward, in: odd, shape: [7], kernel_size: 3, stride: 2",
+     "nan nan nan inf inf 0.333333 0.333333"},
+    {"pad_backward, in: r, pad: [1, 0], mode: reflect", "0 -2.25 4"},
+    {"pad_backward, in: r, pad: [-1, 2], mode: replicate", "0 -2.5 4.25"},
     {"amax, in: m, dims: [1]", "3 6"},
     {"amin, in: odd", "nan"},
     {"softmax, in: r, dim: 0", "0.00144099 0.0175549 0.0225409 0.958463"},
@@ -256,6 +274,19 @@ static const char *const chains[][2] = {
     {"{name: a, op: flip, in: odd, dims: 0}, {name: b, op: repeat, in: a, repeats: 2}, {name: out, "
      "op: argmax, in: b}",
      "2"},
+    // In a pool the first of equal maxima wins, but the last NaN.
+    {"{name: a, op: clamp, in: m, max: 2}, {name: out, op: argmax_pool, in: a, kernel_size: [2, "
+     "3]}",
+     "1"},
+    {"{name: a, op: repeat, in: odd, repeats: 2}, {name: out, op: argmax_pool, in: a, kernel_size: "
+     "6}",
+     "3"},
+    // A maximum that two windows share takes both their gradients.
+    {"{name: a, op: argmax_pool, in: w, kernel_size: 3, stride: 1, padding: 1}, {name: out, op: "
+     "max_pool_backward, in: [r, a], shape: [4], kernel_size: 3, stride: 1, padding: 1}",
+     "0 -2.25 4 0"},
+    // A NaN spoils only the totals from its own place on.
+    {"{name: a, op: flip, in: odd, dims: 0}, {name: out, op: cumsum, in: a, dim: 0}", "1 inf nan"},
     // A mean of squares would lose every digit.
     {"{name: a, op: add, in: [r, 1e6]}, {name: out, op: var, in: a}", "7.18229"},
     // Gaps read as 0, even in the caller's buffer.

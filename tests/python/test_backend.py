@@ -189,14 +189,20 @@ def test_the_ops_of_real_traces(device, report):
 def test_the_report_says_what_stayed_and_why(device, report):
     def function(x):
         noise = torch.rand_like(x)
-        return (x * 2).cumsum(0) @ (noise + 1), torch.rand_like(x), torch.view_as_complex(x) * 2
+        return (x * 2).cumprod(0) @ (noise + 1), torch.rand_like(x), torch.view_as_complex(x) * 2
 
     check(function, lambda: [torch.randn(2, 2, device=device)])
     found = {op: (each.reason, each.by_design) for op, each in left(report).items()}
     assert found["mm"] == ("a matrix product", True) and found["rand_like"] == ("a random op", True)
-    assert found["cumsum"] == ("Stridewise has no rule for it", False)
+    assert found["cumprod"] == ("Stridewise has no rule for it", False)
     assert found["mul"] == ("Stridewise has no torch.complex64", False)
-    assert report.coverage == 0.5 and "aten.cumsum.default: Stridewise has no rule" in str(report)
+    assert report.coverage == 0.5 and "aten.cumprod.default: Stridewise has no rule" in str(report)
+
+
+@pytest.mark.parametrize("length, taken", [(512, True), (4096, False)])
+def test_only_a_scan_of_one_kernel_is_taken(length, taken, device, report):
+    check(lambda mask: mask.cumsum(1) - 1, lambda: [torch.rand(8, length, device=device) > 0.5])
+    assert ("cumsum" not in left(report)) == taken
 
 
 def test_sizes_from_the_data_stay_with_pytorch(device, report):

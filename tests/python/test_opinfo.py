@@ -28,17 +28,15 @@ NAMES = """
     nn.functional.layer_norm nn.functional.leaky_relu nn.functional.mish nn.functional.mse_loss nn.functional.nll_loss
     nn.functional.pad nn.functional.pixel_shuffle nn.functional.pixel_unshuffle nn.functional.relu
     nn.functional.rms_norm nn.functional.silu nn.functional.softplus nn.functional.threshold
-    nn.functional.upsample_nearest atan exp2 log2 prod tan true_divide
+    nn.functional.upsample_nearest atan exp2 log2 prod tan true_divide cumsum
+    nn.functional.max_pool1d nn.functional.max_pool2d nn.functional.max_pool3d
+    nn.functional.avg_pool1d nn.functional.avg_pool2d nn.functional.avg_pool3d
 """.split()
 OPS = [op for op in op_db if op.name in NAMES and not op.variant_test_name.startswith("decimals")]
 DTYPES = [torch.float32, torch.bfloat16, torch.int64, torch.bool]
 # What the samples need and Stridewise does not take: scatters, which are mostly the gradients of gathers, and the scan
 # in the gradient of a product.
-LEFT = """
-    embedding_dense_backward index_add index_fill scatter scatter_add unfold_backward reflection_pad1d_backward
-    reflection_pad2d_backward reflection_pad3d_backward replication_pad1d_backward replication_pad2d_backward
-    replication_pad3d_backward cumprod
-""".split()
+LEFT = "embedding_dense_backward index_add index_fill scatter scatter_add unfold_backward cumprod".split()
 SLICE = 13
 BATCH = 16  # samples in one graph, which share a run of the C compiler
 

@@ -385,8 +385,57 @@ static Tensor *multiply(Builder *builder, Tensor *x) {
               NONE);
 }
 
+// ---- Windows ----
+
+static const char *pool_keys(Builder *builder, const Tensor *x, bool dilates) {
+  Dice *dice = builder->dice;
+  const int count = (int)minimum(ONE_OF(dice, int, 1, 1, 2, 2, 3), x->rank);
+  int64_t kernel[MAX_RANK], stride[MAX_RANK], padding[MAX_RANK];
+  for (int at = 0; at < count; at++) {
+    kernel[at] = 1 + roll(dice, 3);
+    stride[at] = 1 + roll(dice, 3);
+    padding[at] = kernel[at] > 1 && one_in(dice, 2);
+  }
+  const char *own = dilates ? WORD("dilation=1", "dilation=1", "dilation=2")
+                            : WORD("count_include_pad=true", "count_include_pad=false");
+  return arena_printf(&builder->arena, "kernel_size=%s;stride=%s;padding=%s;ceil_mode=%s;%s",
+                      builder_list(builder, kernel, count), builder_list(builder, stride, count),
+                      builder_list(builder, padding, count), WORD("true", "false"), own);
+}
+
+static Tensor *pool_gradient(Builder *builder, Tensor *x, bool of_maxima) {
+  const char *keys = pool_keys(builder, x, of_maxima);
+  const char *shape = builder_list(builder, x->shape, x->rank);
+  Tensor *pooled = NODE(of_maxima ? "max_pool" : "avg_pool", OF(x), "%s", keys);
+  const Tensor *gradient = summable(builder, pooled, true);
+  // Quarters add up exactly too.
+  if (!of_maxima)
+    return NODE("avg_pool_backward", OF(gradient), "shape=%s;divisor_override=4;%s", shape, keys);
+  return NODE("max_pool_backward", OF(gradient, NODE("argmax_pool", OF(x), "%s", keys)),
+              "shape=%s;%s", shape, keys);
+}
+
+static Tensor *window(Builder *builder, Tensor *x) {
+  Dice *dice = builder->dice;
+  const int choice = roll(dice, 7);
+  if (choice < 2)
+    return NODE(choice ? "max_pool" : "argmax_pool", OF(x), "%s", pool_keys(builder, x, true));
+  Tensor *terms = summable(builder, x, x->count <= 1 << 17);
+  if (!terms) return NULL;
+  const int64_t widths[] = {roll(dice, 4) - 1, roll(dice, 3), roll(dice, 2), roll(dice, 2)};
+  switch (choice) {
+  case 2: return NODE("avg_pool", OF(terms), "%s", pool_keys(builder, x, false));
+  case 3: return NODE("cumsum", OF(terms), "dim=%d", any_axis(builder, x));
+  case 4:
+    return NODE("pad_backward", OF(terms), "pad=%s;mode=%s",
+                builder_list(builder, widths, one_in(dice, 2) ? 2 : 4),
+                WORD("reflect", "replicate"));
+  default: return pool_gradient(builder, terms, choice == 5);
+  }
+}
+
 Tensor *random_op(Builder *builder, Tensor *x) {
-  const int choice = roll(builder->dice, 24);
+  const int choice = roll(builder->dice, 25);
   if (choice < 6) return as_small_as(view(builder, x), x);
   if (choice < 10) return as_small_as(move(builder, x), x);
   if (choice < 12) return unary(builder, x);
@@ -394,12 +443,13 @@ Tensor *random_op(Builder *builder, Tensor *x) {
   if (choice < 17) return join(builder, x);
   if (choice < 19) return write(builder, x);
   if (choice < 22) return reduce(builder, x);
+  if (choice == 24) return window(builder, x);
   return choice == 22 ? gather(builder, x) : multiply(builder, x);
 }
 
 static Tensor *rough_op(Builder *builder, const Tensor *x, const Tensor *bounded) {
   const int axis = any_axis(builder, x);
-  switch (roll(builder->dice, 12)) {
+  switch (roll(builder->dice, 16)) {
   case 0: return NODE(pointwise_op(builder, 2, true), OF(x, number(builder)), NONE);
   case 1:
   case 2:

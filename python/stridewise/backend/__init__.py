@@ -1,8 +1,9 @@
 """The backend of `torch.compile(fn, backend="stridewise")`.
 
-AOTAutograd gives a forward and a backward graph of ATen ops. In each, `rewrite` restores in-place updates, `support`
-decides which nodes Stridewise takes, and `partition` replaces each run of those by a `region`. When its tensors
-arrive, a region is turned into a Stridewise graph by `translate`, with `rules` and `decompositions`.
+AOTAutograd gives a forward and a backward graph of ATen ops, with those on lists unrolled by `foreach`. In each,
+`rewrite` restores in-place updates, `support` decides which nodes Stridewise takes, and `partition` replaces each run
+of those by a `region`. When its tensors arrive, a region is turned into a Stridewise graph by `translate`, with `rules`
+and `decompositions`.
 
 The rest keeps to what eager does: `layouts` to its strides, `conversions` to its rounding, `effects` to its order, and
 `assumptions` to its results where a trace does not fit a later call.
@@ -27,6 +28,7 @@ from torch._subclasses.fake_tensor import FakeTensorMode
 from . import compatibility  # noqa: F401 (it checks the version of PyTorch)
 from .assumptions import checked, overlaps_to_check
 from .effects import stand_in_for_streams
+from .foreach import UNROLLINGS
 from .layouts import keep_layouts, with_eager_layouts
 from .partition import partition
 from .report import FallbackWarning, GraphReport, LeftNode, RegionReport, Report, publish, record
@@ -58,6 +60,7 @@ def compile_graph(
         fw_compiler=functools.partial(compiler, f"forward{number}"),
         bw_compiler=functools.partial(compiler, f"backward{number}"),
         partition_fn=min_cut_rematerialization_partition,
+        decompositions=UNROLLINGS,
         keep_inference_input_mutations=True,
     )
     keep_layouts(module)

@@ -61,8 +61,10 @@ def _in_format(result: Tensor, memory_format: torch.memory_format) -> Tensor:
 
 @_corrects("""
     pow.Scalar glu_backward mse_loss_backward nll_loss2d_forward _log_softmax_backward_data native_layer_norm_backward
+    reflection_pad1d_backward replication_pad1d_backward
 """)
-@_corrects("pixel_unshuffle _fused_rms_norm_backward", "cuda")
+@_corrects("pixel_unshuffle _fused_rms_norm_backward reflection_pad2d_backward reflection_pad3d_backward", "cuda")
+@_corrects("replication_pad2d_backward replication_pad3d_backward", "cuda")
 def _row_major(result: Any, *_: Any) -> Any:
     return None if result is None else _in_format(result, torch.contiguous_format)
 
@@ -79,6 +81,12 @@ def _pointwise(result: Tensor, *arguments: Any) -> Tensor:
 @_corrects("reflection_pad2d reflection_pad3d replication_pad2d replication_pad3d", "cpu")
 def _pad(result: Tensor, x: Tensor, widths: Sequence[int]) -> Tensor:
     return _in_format(result, suggest_memory_format(x))
+
+
+@_corrects("reflection_pad2d_backward reflection_pad3d_backward", "cpu")
+@_corrects("replication_pad2d_backward replication_pad3d_backward", "cpu")
+def _pad_backward(result: Tensor, gradient: Tensor, x: Tensor, widths: Sequence[int]) -> Tensor:
+    return _pad(result, x, widths)
 
 
 @_corrects("roll", "cpu")

@@ -15,7 +15,7 @@ from torch import Tensor
 from torch.fx import Node
 
 from .._graph import Value
-from .builder import DTYPES, Builder, is_real, is_tensor
+from .builder import DTYPES, Builder, Unsupported, is_real, is_tensor
 from .conversions import keeps_precision
 from .nodes import aten, overloads
 
@@ -340,6 +340,15 @@ rule("reflection_pad1d reflection_pad2d reflection_pad3d")(functools.partial(_pa
 rule("replication_pad1d replication_pad2d replication_pad3d")(functools.partial(_pad, "replicate"))
 
 
+def _unpad(mode: str, build: Builder, out: Tensor, gradient: Value, x: Value, widths: Sequence[int]) -> Value:
+    return build.node("pad_backward", gradient, pad=widths, mode=mode)
+
+
+for _rank in (1, 2, 3):
+    rule(f"reflection_pad{_rank}d_backward")(functools.partial(_unpad, "reflect"))
+    rule(f"replication_pad{_rank}d_backward")(functools.partial(_unpad, "replicate"))
+
+
 @rule("index_select.default")
 def _index_select(build: Builder, out: Tensor, x: Value, dim: int, index: Value) -> Value:
     selected = build.node(
@@ -376,6 +385,53 @@ def _product(build: Builder, out: Tensor, x: Value, dim: int | None = None, keep
 @rule("_softmax")
 def _softmax(build: Builder, out: Tensor, x: Value, dim: int, half_to_float: bool) -> Value:
     return build.node("softmax", build.cast(x, out.dtype), dim=dim)
+
+
+# A graph's cumsum is one kernel if each element can add up its whole row in this many terms in all, and else several.
+_ONE_KERNEL_SCAN = 1 << 22
+
+
+@rule("cumsum.default")
+def _cumsum(build: Builder, out: Tensor, x: Value, dim: int, **_: Any) -> Value:
+    if x.shape and out.numel() * x.shape[dim] > _ONE_KERNEL_SCAN:
+        raise Unsupported("Stridewise would take several passes over so large a scan, and PyTorch takes one")
+    return build.node("cumsum", build.cast(x, out.dtype), dim=dim)
+
+
+# ---- Pooling ----
+
+_MAX_POOL = ("kernel_size", "stride", "padding", "dilation", "ceil_mode")
+_AVG_POOL = ("kernel_size", "stride", "padding", "ceil_mode", "count_include_pad", "divisor_override")
+
+
+def _window(rank: int, names: Sequence[str], args: Sequence[Any]) -> dict[str, Any]:
+    """A graph counts the pooled axes by the kernel's sizes, of which ATen takes one for all."""
+    keys = dict(zip(names, args, strict=False))
+    kernel = list(keys["kernel_size"])
+    return keys | {"kernel_size": kernel * (rank // len(kernel))}
+
+
+def _max_pool(rank: int, build: Builder, out: Sequence[Tensor], x: Value, *args: Any) -> list[Value]:
+    return [build.node(op, x, **_window(rank, _MAX_POOL, args)) for op in ("max_pool", "argmax_pool")]
+
+
+def _max_pool_backward(rank: int, build: Builder, out: Tensor, gradient: Value, x: Value, *args: Any) -> Value:
+    return build.node("max_pool_backward", gradient, args[-1], shape=x.shape, **_window(rank, _MAX_POOL, args))
+
+
+def _avg_pool(rank: int, build: Builder, out: Tensor, x: Value, *args: Any) -> Value:
+    return build.node("avg_pool", x, **_window(rank, _AVG_POOL, args))
+
+
+def _avg_pool_backward(rank: int, build: Builder, out: Tensor, gradient: Value, x: Value, *args: Any) -> Value:
+    return build.node("avg_pool_backward", gradient, shape=x.shape, **_window(rank, _AVG_POOL, args))
+
+
+for _rank in (2, 3):  # tracing turns one axis into two
+    rule(f"max_pool{_rank}d_with_indices")(functools.partial(_max_pool, _rank))
+    rule(f"max_pool{_rank}d_with_indices_backward")(functools.partial(_max_pool_backward, _rank))
+    rule(f"avg_pool{_rank}d")(functools.partial(_avg_pool, _rank))
+    rule(f"avg_pool{_rank}d_backward")(functools.partial(_avg_pool_backward, _rank))
 
 
 # ---- What callers must know of the rules ----

@@ -19,13 +19,23 @@ Definition expand_pointwise, expand_pow, expand_clamp, expand_where, expand_cast
     expand_quantize, expand_dequantize;
 
 // expand_moves.c
-Definition expand_cat, expand_stack, expand_pad, expand_flip, expand_roll, expand_repeat,
+Definition expand_cat, expand_stack, expand_flip, expand_roll, expand_repeat,
     expand_repeat_interleave, expand_pixel_shuffle, expand_pixel_unshuffle, expand_triangle,
     expand_index_select, expand_gather;
+
+// expand_pads.c
+Definition expand_pad, expand_pad_backward;
+
+// expand_pools.c
+Definition expand_max_pool, expand_argmax_pool, expand_avg_pool, expand_max_pool_backward,
+    expand_avg_pool_backward;
 
 // expand_reductions.c
 Definition expand_total, expand_truth, expand_mean, expand_variance, expand_extreme,
     expand_place_of_extreme, expand_softmax, expand_log_softmax;
+
+// expand_scan.c
+Definition expand_cumsum;
 
 // expand_matmul.c
 Definition expand_matmul;

@@ -2,28 +2,11 @@
 #include "ir/ops/expand.h"
 #include "ir/ops/expansion.h"
 
-static Layout resized(const Layout *from, int axis, int64_t size) {
-  Layout layout = *from;
-  layout.shape[axis] = size;
-  return layout;
-}
-
 static int emit_empty(Expansion *e, sw_dtype dtype, Layout shape) {
   return emit_constant(e, dtype, row_major(e, shape), (Number){0});
 }
 
 // ---- Joining ----
-
-// The parts fill `layout` along `axis`. Overwrites `parts`.
-static int join(Expansion *e, int *parts, int count, int axis, sw_dtype dtype, Layout layout) {
-  int kept = 0;
-  for (int at = 0; at < count; at++)
-    if (layout_count(layout_of(e, parts[at]))) parts[kept++] = parts[at];
-  if (kept == 1) return emit_copy(e, parts[0], dtype, layout);
-  for (int at = 0; at < kept; at++) parts[at] = emit_cast(e, parts[at], dtype);
-  return emit_base(e, (Node){.kind = NODE_CAT, .dtype = dtype, .layout = layout, .axis = axis},
-                   parts, kept);
-}
 
 static int *all_operands(Expansion *e, sw_dtype *dtype) {
   int *parts = NEW(e->arena, int, e->entry->operand_count);
@@ -54,7 +37,7 @@ int expand_cat(Expansion *e) {
              show(e, parts[model]), show(e, parts[at]), axis);
     shape.shape[axis] = size_add(e, shape.shape[axis], part->shape[axis]);
   }
-  return join(e, parts, count, axis, dtype, row_major(e, shape));
+  return emit_join(e, parts, count, axis, dtype, row_major(e, shape));
 }
 
 int expand_stack(Expansion *e) {
@@ -69,86 +52,11 @@ int expand_stack(Expansion *e) {
              show(e, parts[at]));
     parts[at] = emit_unsqueeze(e, parts[at], axis);
   }
-  return join(e, parts, count, axis, dtype,
-              row_major(e, resized(layout_of(e, parts[0]), axis, count)));
+  return emit_join(e, parts, count, axis, dtype,
+                   row_major(e, resized(layout_of(e, parts[0]), axis, count)));
 }
 
-// ---- Padding, flipping and rolling ----
-
-static int remap(Expansion *e, int x, int axis, int64_t size, int64_t start, int64_t step,
-                 Edge edge) {
-  const Node node = {.kind = NODE_REMAP,
-                     .dtype = dtype_of(e, x),
-                     .layout = ordered_like(e, resized(layout_of(e, x), axis, size), x),
-                     .edge = edge,
-                     .axis = axis,
-                     .start = start,
-                     .step = step};
-  return emit_base(e, node, &x, 1);
-}
-
-static int pad_with_value(Expansion *e, int x, int axis, int64_t before, int64_t after) {
-  const Layout *from = layout_of(e, x);
-  const sw_dtype dtype = dtype_of(e, x);
-  const Number value = fill_argument(e, KEY_VALUE, dtype);
-  int parts[3], count = 0;
-  if (before)
-    parts[count++] =
-        emit_constant(e, dtype, ordered_like(e, resized(from, axis, before), x), value);
-  parts[count++] = x;
-  if (after)
-    parts[count++] = emit_constant(e, dtype, ordered_like(e, resized(from, axis, after), x), value);
-  return join(e, parts, count, axis, dtype,
-              ordered_like(e, resized(from, axis, before + from->shape[axis] + after), x));
-}
-
-// Why an axis of `size` cannot be padded so, or NULL. `left` is what the crops leave of it.
-static const char *pad_fault(int mode, int64_t size, int64_t left, int64_t widest, int64_t total) {
-  if (mode == MODE_CONSTANT || mode == MODE_CIRCULAR) {
-    if (left < 0) return "that crops more than there is";
-  } else if (total < 1) {
-    return "that leaves nothing";
-  }
-  if (mode == MODE_REFLECT && widest >= size) return "reflect needs widths under the axis's size";
-  if (mode == MODE_CIRCULAR && widest > size) return "circular wraps around at most once";
-  if (mode != MODE_CONSTANT && total && !(mode == MODE_CIRCULAR ? left : size))
-    return "there is nothing to repeat";
-  return NULL;
-}
-
-static int pad_axis(Expansion *e, int x, int axis, int mode, int64_t before, int64_t after) {
-  const int64_t size = layout_of(e, x)->shape[axis];
-  const int64_t total = size_add(e, size_add(e, size, before), after);
-  const int64_t left = size_add(e, size + minimum(before, 0), minimum(after, 0));
-  const char *fault = pad_fault(mode, size, left, maximum(before, after), total);
-  if (fault)
-    refuse(e, KEY_PAD, "cannot pad axis %d of %s by %" PRId64 " and %" PRId64 ": %s", axis,
-           show(e, operand(e, 0)), before, after, fault);
-  const bool grows = before > 0 || after > 0;
-  if (grows && mode == MODE_REFLECT) return remap(e, x, axis, total, -before, 1, EDGE_REFLECT);
-  // A start further out reads the same elements, and could overflow an index.
-  if (grows && mode == MODE_REPLICATE)
-    return remap(e, x, axis, total, maximum(-total, minimum(-before, size)), 1, EDGE_CLAMP);
-  if (left != size) x = emit_slice(e, x, axis, maximum(-before, 0), left, 1);
-  if (!grows) return x;
-  if (mode == MODE_CIRCULAR) return remap(e, x, axis, total, -maximum(before, 0), 1, EDGE_WRAP);
-  return pad_with_value(e, x, axis, maximum(before, 0), maximum(after, 0));
-}
-
-int expand_pad(Expansion *e) {
-  int x = operand(e, 0);
-  const int rank = layout_of(e, x)->rank, mode = choice_argument(e, KEY_MODE, MODE_CONSTANT);
-  const Integers widths = list_argument(e, KEY_PAD);
-  if (widths.count % 2 || widths.count > 2 * rank)
-    refuse(e, KEY_PAD, "`pad` has a pair of widths for each of the last axes of %s, not %s",
-           show(e, x), show_list(e, widths.items, widths.count));
-  const Literal value = number_argument(e, KEY_VALUE);
-  if (mode != MODE_CONSTANT && number_cast(SW_BOOL, value.dtype, value.number).integer)
-    refuse(e, KEY_VALUE, "only the mode `constant` takes a `value`");
-  for (int at = 0; at < widths.count; at += 2)
-    x = pad_axis(e, x, rank - 1 - at / 2, mode, widths.items[at], widths.items[at + 1]);
-  return emit_packed(e, x);
-}
+// ---- Flipping and rolling ----
 
 int expand_flip(Expansion *e) {
   int x = operand(e, 0);
@@ -156,14 +64,14 @@ int expand_flip(Expansion *e) {
   const uint32_t axes = axes_argument(e, KEY_DIMS, x);
   for (int axis = 0; axis < from->rank; axis++)
     if ((axes >> axis & 1) && from->shape[axis] > 1)
-      x = remap(e, x, axis, from->shape[axis], from->shape[axis] - 1, -1, EDGE_CLAMP);
+      x = emit_remap(e, x, axis, from->shape[axis], from->shape[axis] - 1, -1, EDGE_CLAMP);
   return emit_packed(e, x);
 }
 
 static int roll_axis(Expansion *e, int x, int axis, int64_t shift) {
   const int64_t size = layout_of(e, x)->shape[axis];
   const int64_t start = size ? floor_modulo(-shift, size) : 0;
-  return start ? remap(e, x, axis, size, start, 1, EDGE_WRAP) : x;
+  return start ? emit_remap(e, x, axis, size, start, 1, EDGE_WRAP) : x;
 }
 
 int expand_roll(Expansion *e) {
@@ -192,8 +100,7 @@ static int64_t product(const Layout *layout, int from, int to) {
   return count;
 }
 
-// A row-major copy with `axis` repeated as a whole, or with `each` one element at a time.
-static int repeat_axis(Expansion *e, int x, int axis, int64_t times, bool each) {
+int emit_repeat(Expansion *e, int x, int axis, int64_t times, bool each) {
   const Layout *from = layout_of(e, x);
   if (times < 0) refuse(e, KEY_REPEATS, "cannot repeat %" PRId64 " times", times);
   const Layout result = resized(from, axis, size_multiply(e, from->shape[axis], times));
@@ -218,7 +125,7 @@ int expand_repeat(Expansion *e) {
   while (layout_of(e, x)->rank < repeats.count) x = emit_unsqueeze(e, x, 0);
   const int unrepeated = x;
   for (int axis = repeats.count - 1; axis >= 0; axis--)
-    if (repeats.items[axis] != 1) x = repeat_axis(e, x, axis, repeats.items[axis], false);
+    if (repeats.items[axis] != 1) x = emit_repeat(e, x, axis, repeats.items[axis], false);
   return x == unrepeated ? emit_packed(e, x) : x;
 }
 
@@ -226,7 +133,7 @@ int expand_repeat_interleave(Expansion *e) {
   const int x = operand(e, 0);
   const Integers repeats = list_argument(e, KEY_REPEATS);
   if (repeats.count != 1) refuse(e, KEY_REPEATS, "repeat_interleave takes one count, not a list");
-  return repeat_axis(e, x, axis_argument(e, KEY_DIM, x), repeats.items[0], true);
+  return emit_repeat(e, x, axis_argument(e, KEY_DIM, x), repeats.items[0], true);
 }
 
 static int64_t shuffle_factor(Expansion *e, int x) {
@@ -287,7 +194,6 @@ int expand_pixel_unshuffle(Expansion *e) {
 int expand_triangle(Expansion *e) {
   const int x = operand(e, 0);
   const Layout *from = layout_of(e, x);
-  const sw_dtype dtype = dtype_of(e, x);
   if (from->rank < 2)
     refuse(e, KEY_NONE, "%s needs two axes or more, but has %s", e->entry->op->name, show(e, x));
   const int64_t rows = from->shape[from->rank - 2], columns = from->shape[from->rank - 1];
@@ -297,8 +203,7 @@ int expand_triangle(Expansion *e) {
   const Layout matrix = row_major(e, (Layout){.rank = 2, .shape = {rows, columns}});
   const int kept =
       emit_pointwise(e, e->entry->op->function, SW_I64, SW_BOOL, matrix, column, border);
-  const int zero = emit_constant(e, dtype, (Layout){0}, (Number){0});
-  return emit_choice(e, row_major(e, *from), kept, x, zero);
+  return emit_packed(e, emit_masked(e, kept, x));
 }
 
 static int index_operand(Expansion *e, int x, int axis) {

@@ -16,9 +16,9 @@ static uint32_t repeating_axes(Expansion *e, int x) {
   return axes;
 }
 
-// Keeps the axes, with size 1. Over no elements a product gives 1, as does the minimum that stands
-// for `all`, and the others give 0.
-static int reduce(Expansion *e, Function function, int x, uint32_t axes, sw_dtype dtype) {
+// Over no elements a product gives 1, as does the minimum that stands for `all`, and the others
+// give 0.
+int emit_reduce(Expansion *e, Function function, int x, uint32_t axes, sw_dtype dtype) {
   Layout shape = *layout_of(e, x);
   for (int axis = 0; axis < shape.rank; axis++)
     if (axes >> axis & 1) shape.shape[axis] = 1;
@@ -37,7 +37,7 @@ static int reduce(Expansion *e, Function function, int x, uint32_t axes, sw_dtyp
   // Results that would be equal are computed once.
   for (int axis = 0; axis < shape.rank; axis++)
     if (repeating >> axis & 1) x = emit_slice(e, x, axis, 0, 1, 1);
-  return emit_copy(e, emit_expand(e, reduce(e, function, x, axes, dtype), &shape), dtype,
+  return emit_copy(e, emit_expand(e, emit_reduce(e, function, x, axes, dtype), &shape), dtype,
                    node.layout);
 }
 
@@ -66,14 +66,13 @@ static int finish(Expansion *e, int reduced, uint32_t axes) {
 int expand_total(Expansion *e) {
   const int x = operand(e, 0);
   const uint32_t axes = reduced_axes(e, KEY_DIMS, x);
-  const sw_dtype dtype = dtype_is_real(dtype_of(e, x)) ? dtype_of(e, x) : SW_I64;
-  return finish(e, reduce(e, e->entry->op->function, x, axes, dtype), axes);
+  return finish(e, emit_reduce(e, e->entry->op->function, x, axes, dtype_of_total(e, x)), axes);
 }
 
 int expand_truth(Expansion *e) {
   const int x = operand(e, 0);
   const uint32_t axes = reduced_axes(e, KEY_DIMS, x);
-  const int truth = reduce(e, e->entry->op->function, emit_cast(e, x, SW_BOOL), axes, SW_BOOL);
+  const int truth = emit_reduce(e, e->entry->op->function, emit_cast(e, x, SW_BOOL), axes, SW_BOOL);
   // PyTorch keeps u8, which was its type for masks before it had bool.
   return finish(e, emit_cast(e, truth, dtype_of(e, x) == SW_U8 ? SW_U8 : SW_BOOL), axes);
 }
@@ -82,7 +81,7 @@ int expand_truth(Expansion *e) {
 
 static int divided_sum(Expansion *e, int x, uint32_t axes, double divisor, sw_dtype dtype) {
   const sw_dtype wide = dtype_computing(dtype);
-  const int sum = reduce(e, FUNCTION_ADD, x, axes, wide);
+  const int sum = emit_reduce(e, FUNCTION_ADD, x, axes, wide);
   return emit_pointwise(e, FUNCTION_DIV, wide, dtype, *layout_of(e, sum), sum,
                         emit_number(e, wide, (Literal){SW_F64, {.real = divisor}}));
 }
@@ -116,7 +115,7 @@ int expand_variance(Expansion *e) {
 static int extreme(Expansion *e, Keyword key, int x, uint32_t axes) {
   if (!reduced_count(layout_of(e, x), axes))
     refuse(e, key, "%s over an empty axis of %s has no value", e->entry->op->name, show(e, x));
-  return reduce(e, e->entry->op->function, x, axes, dtype_of(e, x));
+  return emit_reduce(e, e->entry->op->function, x, axes, dtype_of(e, x));
 }
 
 int expand_extreme(Expansion *e) {
@@ -150,7 +149,8 @@ int expand_place_of_extreme(Expansion *e) {
   const int places = emit_reshape(e, emit_cast(e, emit_iota(e, 0, 1, count), dtype), along);
   const int marked = emit_choice(e, *layout_of(e, attained), attained, places,
                                  emit_number(e, dtype, (Literal){SW_I64, {count}}));
-  return finish(e, emit_cast(e, reduce(e, FUNCTION_MINIMUM, marked, axes, dtype), SW_I64), axes);
+  return finish(e, emit_cast(e, emit_reduce(e, FUNCTION_MINIMUM, marked, axes, dtype), SW_I64),
+                axes);
 }
 
 // ---- Softmax ----
@@ -165,10 +165,10 @@ static Exponentials exponentials(Expansion *e, int x) {
   const uint32_t axis = axes_argument(e, KEY_DIM, x);
   const sw_dtype wide = dtype_computing(dtype_of(e, x));
   const Layout layout = ordered_like(e, *layout_of(e, x), x);
-  const int greatest = reduce(e, FUNCTION_MAXIMUM, x, axis, wide);
+  const int greatest = emit_reduce(e, FUNCTION_MAXIMUM, x, axis, wide);
   const int exponent = emit_pointwise(e, FUNCTION_SUB, wide, wide, layout, x, greatest);
   const int weight = emit_pointwise(e, FUNCTION_EXP, wide, wide, layout, exponent, -1);
-  return (Exponentials){exponent, weight, reduce(e, FUNCTION_ADD, weight, axis, wide)};
+  return (Exponentials){exponent, weight, emit_reduce(e, FUNCTION_ADD, weight, axis, wide)};
 }
 
 // `join(each, prepare(total))` as the op's result, with `prepare` taken once for each total.

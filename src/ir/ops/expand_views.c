@@ -2,13 +2,6 @@
 #include "ir/ops/expand.h"
 #include "ir/ops/expansion.h"
 
-static void append_axis(Expansion *e, Layout *layout, int64_t size, int64_t stride) {
-  if (layout->rank == MAX_RANK)
-    refuse_as(e, SW_LIMIT, KEY_NONE, "a tensor may have %d axes", MAX_RANK);
-  layout->shape[layout->rank] = size;
-  layout->strides[layout->rank++] = stride;
-}
-
 static Layout without_axes(Expansion *e, const Layout *from, uint32_t axes) {
   Layout layout = {.offset = from->offset};
   for (int axis = 0; axis < from->rank; axis++)
@@ -252,19 +245,12 @@ int expand_diagonal(Expansion *e) {
 
 int expand_unfold(Expansion *e) {
   const int x = operand(e, 0), axis = lenient_axis(e, KEY_DIM, x, integer_argument(e, KEY_DIM, 0));
-  Layout layout = *layout_of(e, x);
-  const int64_t length = layout.rank ? layout.shape[axis] : 1;
+  const Layout *from = layout_of(e, x);
+  const int64_t length = from->rank ? from->shape[axis] : 1;
   const int64_t size = integer_argument(e, KEY_SIZE, 0), step = step_argument(e);
   if (size < 0 || size > length)
     refuse(e, KEY_SIZE, "a window of size %" PRId64 " does not fit axis %d of %s", size, axis,
            show(e, x));
-  if (!layout.rank) return emit_slice(e, emit_unsqueeze(e, x, 0), 0, 0, size, 1);
-  append_axis(e, &layout, size, layout.strides[axis]);
-  layout.shape[axis] = (length - size) / step + 1;
-  layout.strides[axis] = size_multiply(e, layout.strides[axis], step);
-  return emit_view(e, x,
-                   (Node){.kind = NODE_UNFOLD,
-                          .layout = layout,
-                          .axis = axis,
-                          .step = layout.shape[axis] > 1 ? step : 1});
+  if (!from->rank) return emit_slice(e, emit_unsqueeze(e, x, 0), 0, 0, size, 1);
+  return emit_unfold(e, x, axis, size, step);
 }

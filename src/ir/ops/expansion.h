@@ -62,6 +62,9 @@ static inline const Layout *layout_of(const Expansion *e, int value) {
   return &node_of(e, value)->layout;
 }
 static inline sw_dtype dtype_of(const Expansion *e, int value) { return node_of(e, value)->dtype; }
+static inline sw_dtype dtype_of_total(const Expansion *e, int value) {
+  return dtype_is_real(dtype_of(e, value)) ? dtype_of(e, value) : SW_I64;
+}
 
 // The operand at `index`, which must be a tensor of a dtype that the op takes.
 int operand(Expansion *e, int index);
@@ -98,6 +101,8 @@ void require_countable(Expansion *e, const Layout *layout, sw_dtype dtype);
 void require_no_overlap(Expansion *e, Keyword key, const char *subject, const Layout *layout);
 // Widens `shape` so that `other` broadcasts to it; false if they conflict.
 bool broadcast_shape(Layout *shape, const Layout *other);
+Layout resized(const Layout *from, int axis, int64_t size);
+void append_axis(Expansion *e, Layout *layout, int64_t size, int64_t stride);
 Layout row_major(Expansion *e, Layout shape);
 // Dense, with its axes in the memory order of `model`, which has the same rank.
 Layout ordered_like(Expansion *e, Layout shape, int model);
@@ -112,6 +117,7 @@ int emit_unsqueeze(Expansion *e, int x, int axis);
 int emit_expand(Expansion *e, int x, const Layout *shape);
 int emit_permute(Expansion *e, int x, const int *order);
 int emit_slice(Expansion *e, int x, int axis, int64_t start, int64_t size, int64_t step);
+int emit_unfold(Expansion *e, int x, int axis, int64_t size, int64_t step);
 // A view where strides can express it, else a view of a row-major copy.
 int emit_reshape(Expansion *e, int x, Layout shape);
 int emit_write(Expansion *e, int destination, int source);
@@ -120,6 +126,9 @@ int emit_constant(Expansion *e, sw_dtype dtype, Layout layout, Number number);
 int emit_number(Expansion *e, sw_dtype dtype, Literal literal); // cast, and of rank 0
 int emit_iota(Expansion *e, int64_t start, int64_t step, int64_t count);
 int emit_copy(Expansion *e, int x, sw_dtype dtype, Layout layout);
+// The parts fill `layout` along `axis`. Overwrites `parts`.
+int emit_join(Expansion *e, int *parts, int count, int axis, sw_dtype dtype, Layout layout);
+int emit_remap(Expansion *e, int x, int axis, int64_t size, int64_t start, int64_t step, Edge edge);
 // `x` itself if it has that dtype.
 int emit_cast(Expansion *e, int x, sw_dtype dtype);
 // `b` is -1 for a function of one operand.
@@ -127,7 +136,18 @@ int emit_pointwise(Expansion *e, Function function, sw_dtype computing, sw_dtype
                    Layout layout, int a, int b);
 // `a` where the bool `condition` holds, else `b`. The two have one dtype.
 int emit_choice(Expansion *e, Layout layout, int condition, int a, int b);
+// `x` where `condition` holds, else 0. A product with the condition would spread a NaN.
+int emit_masked(Expansion *e, int condition, int x);
 // The values of `x` as the op's result: in new storage, and row-major.
 int emit_packed(Expansion *e, int x);
+
+// ---- Ops that are steps of other ops ----
+
+// A negative width crops, by no more than there is.
+int emit_pad(Expansion *e, int x, int axis, int64_t before, int64_t after, Number value);
+// A row-major copy with `axis` repeated as a whole, or with `each` one element at a time.
+int emit_repeat(Expansion *e, int x, int axis, int64_t times, bool each);
+// Keeps the axes, with size 1.
+int emit_reduce(Expansion *e, Function function, int x, uint32_t axes, sw_dtype dtype);
 
 #endif

@@ -43,6 +43,13 @@ typedef enum {
   X(PAD, "pad", INTEGERS)                       \
   X(MODE, "mode", WORD)                         \
   X(VALUE, "value", NUMBER)                     \
+  X(KERNEL_SIZE, "kernel_size", INTEGERS)       \
+  X(STRIDE, "stride", INTEGERS)                 \
+  X(PADDING, "padding", INTEGERS)               \
+  X(DILATION, "dilation", INTEGERS)             \
+  X(CEIL_MODE, "ceil_mode", FLAG)               \
+  X(COUNT_PADDING, "count_include_pad", FLAG)   \
+  X(DIVISOR, "divisor_override", INTEGER)       \
   X(FACTOR, "factor", INTEGER)                  \
   X(DIAGONAL, "diagonal", INTEGER)              \
   X(SCALE, "scale", NUMBER)                     \

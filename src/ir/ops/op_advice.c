@@ -67,15 +67,17 @@ static const struct {
     {"reduce_mean average avg", "`mean`"},
     {"reduce_max", "`amax`"},
     {"reduce_min", "`amin`"},
+    {"max_pool1d max_pool2d max_pool3d maxpool", "`max_pool`, with a `kernel_size` for each axis"},
+    {"avg_pool1d avg_pool2d avg_pool3d avgpool", "`avg_pool`, with a `kernel_size` for each axis"},
     {"mm bmm mv dot gemm linear addmm", "`matmul`"},
 };
 
 // Spelled well, so a name that looks alike would be a wrong guess.
 static const char lacking[] =
     "sort argsort topk median mode unique nonzero rand randn randint dropout scatter scatter_add "
-    "index_put index_copy index_add cumsum cumprod cummax cummin scan std norm nansum nanmean fmax "
+    "index_put index_copy index_add cumprod cummax cummin scan std norm nansum nanmean fmax "
     "fmin logsumexp softmin softplus layer_norm group_norm batch_norm rms_norm conv conv1d conv2d "
-    "conv3d convolution attention einsum fft max_pool2d avg_pool2d interpolate fold bitcast exp10 "
+    "conv3d convolution attention einsum fft interpolate fold bitcast exp10 "
     "log10 logit cbrt asin acos atan2 sinh cosh asinh acosh atanh sinc erfc erfinv isinf isfinite "
     "real imag elu selu celu glu prelu rrelu leaky_relu mish";
 

@@ -13,6 +13,8 @@
 #define NO_OP(...)
 #define SHARED(name, expand, traits, optional, NAME)                                               \
   { #name, 1, expand_##expand, traits, 0, optional, FUNCTION_##NAME }
+#define MAX_POOL_KEYS (K(STRIDE) | K(PADDING) | K(CEIL_MODE) | K(DILATION))
+#define AVG_POOL_KEYS (K(STRIDE) | K(PADDING) | K(CEIL_MODE) | K(COUNT_PADDING) | K(DIVISOR))
 
 const Op input_op = OP(input, 0, input, ANY_DTYPE, K(DTYPE) | K(SHAPE),
                        K(STRIDES) | K(OFFSET) | K(STORAGE) | K(RANGE) | K(SCALAR));
@@ -52,6 +54,7 @@ static const Op ops[] = {
     OP(cat, ONE_OR_MORE, cat, ANY_DTYPE, 0, K(DIM)),
     OP(stack, ONE_OR_MORE, stack, ANY_DTYPE, 0, K(DIM)),
     OP(pad, 1, pad, ANY_DTYPE, K(PAD), K(MODE) | K(VALUE)),
+    OP(pad_backward, 1, pad_backward, TAKES_REAL, K(PAD) | K(MODE), 0),
     OP(flip, 1, flip, ANY_DTYPE, K(DIMS), 0),
     OP(roll, 1, roll, ANY_DTYPE, K(SHIFTS), K(DIMS)),
     OP(repeat, 1, repeat, ANY_DTYPE, K(REPEATS), 0),
@@ -77,7 +80,15 @@ static const Op ops[] = {
     SHARED(argmin, place_of_extreme, NUMERIC, K(DIM) | K(KEEPDIM), MINIMUM),
     OP(softmax, 1, softmax, TAKES_REAL, K(DIM), 0),
     OP(log_softmax, 1, log_softmax, TAKES_REAL, K(DIM), 0),
+    OP(cumsum, 1, cumsum, ORDERED, K(DIM), 0),
     OP(matmul, 2, matmul, NUMERIC, 0, 0),
+
+    OP(max_pool, 1, max_pool, NUMERIC, K(KERNEL_SIZE), MAX_POOL_KEYS),
+    OP(argmax_pool, 1, argmax_pool, NUMERIC, K(KERNEL_SIZE), MAX_POOL_KEYS),
+    OP(avg_pool, 1, avg_pool, NUMERIC, K(KERNEL_SIZE), AVG_POOL_KEYS),
+    OP(max_pool_backward, 2, max_pool_backward, NUMERIC, K(SHAPE) | K(KERNEL_SIZE), MAX_POOL_KEYS),
+    OP(avg_pool_backward, 1, avg_pool_backward, TAKES_REAL, K(SHAPE) | K(KERNEL_SIZE),
+       AVG_POOL_KEYS),
 };
 
 _Static_assert(COUNT_OF(ops) <= MAX_OPS, "raise MAX_OPS");

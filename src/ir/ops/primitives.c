@@ -47,6 +47,19 @@ bool broadcast_shape(Layout *shape, const Layout *other) {
   return true;
 }
 
+Layout resized(const Layout *from, int axis, int64_t size) {
+  Layout layout = *from;
+  layout.shape[axis] = size;
+  return layout;
+}
+
+void append_axis(Expansion *e, Layout *layout, int64_t size, int64_t stride) {
+  if (layout->rank == MAX_RANK)
+    refuse_as(e, SW_LIMIT, KEY_NONE, "a tensor may have %d axes", MAX_RANK);
+  layout->shape[layout->rank] = size;
+  layout->strides[layout->rank++] = stride;
+}
+
 Layout row_major(Expansion *e, Layout shape) {
   require_countable(e, &shape, SW_U8);
   layout_pack_row_major(&shape);
@@ -167,6 +180,18 @@ int emit_slice(Expansion *e, int x, int axis, int64_t start, int64_t size, int64
                           .step = size > 1 ? step : 1});
 }
 
+int emit_unfold(Expansion *e, int x, int axis, int64_t size, int64_t step) {
+  Layout layout = *layout_of(e, x);
+  append_axis(e, &layout, size, layout.strides[axis]);
+  layout.shape[axis] = (layout.shape[axis] - size) / step + 1;
+  layout.strides[axis] = size_multiply(e, layout.strides[axis], step);
+  return emit_view(e, x,
+                   (Node){.kind = NODE_UNFOLD,
+                          .layout = layout,
+                          .axis = axis,
+                          .step = layout.shape[axis] > 1 ? step : 1});
+}
+
 int emit_reshape(Expansion *e, int x, Layout shape) {
   require_countable(e, &shape, dtype_of(e, x));
   if (!layout_view(&shape, layout_of(e, x))) {
@@ -224,10 +249,37 @@ int emit_choice(Expansion *e, Layout layout, int condition, int a, int b) {
   return emit_base(e, node, (int[]){condition, a, b}, 3);
 }
 
+int emit_masked(Expansion *e, int condition, int x) {
+  return emit_choice(e, ordered_like(e, *layout_of(e, x), x), condition, x,
+                     emit_constant(e, dtype_of(e, x), (Layout){0}, (Number){0}));
+}
+
 int emit_copy(Expansion *e, int x, sw_dtype dtype, Layout layout) {
   const sw_dtype from = dtype_of(e, x);
   return emit_pointwise(e, FUNCTION_COPY, from == dtype ? from : dtype_computing(from), dtype,
                         layout, x, -1);
+}
+
+int emit_join(Expansion *e, int *parts, int count, int axis, sw_dtype dtype, Layout layout) {
+  int kept = 0;
+  for (int at = 0; at < count; at++)
+    if (layout_count(layout_of(e, parts[at]))) parts[kept++] = parts[at];
+  if (kept == 1) return emit_copy(e, parts[0], dtype, layout);
+  for (int at = 0; at < kept; at++) parts[at] = emit_cast(e, parts[at], dtype);
+  return emit_base(e, (Node){.kind = NODE_CAT, .dtype = dtype, .layout = layout, .axis = axis},
+                   parts, kept);
+}
+
+int emit_remap(Expansion *e, int x, int axis, int64_t size, int64_t start, int64_t step,
+               Edge edge) {
+  const Node node = {.kind = NODE_REMAP,
+                     .dtype = dtype_of(e, x),
+                     .layout = ordered_like(e, resized(layout_of(e, x), axis, size), x),
+                     .edge = edge,
+                     .axis = axis,
+                     .start = start,
+                     .step = step};
+  return emit_base(e, node, &x, 1);
 }
 
 int emit_cast(Expansion *e, int x, sw_dtype dtype) {

@@ -1,0 +1,305 @@
+// Pooling and its gradients, each as a reduction over a view of windows. In a gradient each element
+// sums over the windows that cover it, so nothing is scattered and the order of the terms is fixed.
+#include "ir/ops/expand.h"
+#include "ir/ops/expansion.h"
+
+#include <math.h>
+
+enum { MAX_POOLED_AXES = 3 };
+
+// Windows along an axis of `size`. Tap k of window w is at `w * stride + k * dilation - before`.
+typedef struct {
+  int64_t size, windows, taps, stride, dilation, before;
+} Sweep;
+
+// A sweep for each of a tensor's last axes, from the axis `first` on.
+typedef struct {
+  int first, count;
+  Sweep sweeps[MAX_POOLED_AXES];
+  Layout unpooled, pooled;
+} Pool;
+
+static int64_t span(Expansion *e, const Sweep *sweep) {
+  return size_add(e, size_multiply(e, sweep->taps - 1, sweep->dilation), 1);
+}
+
+// How far the last window reaches beyond the axis. Negative if it stops short.
+static int64_t overhang(Expansion *e, const Sweep *sweep) {
+  const int64_t last = size_multiply(e, sweep->windows - 1, sweep->stride) - sweep->before;
+  return size_add(e, size_add(e, last, span(e, sweep)), -sweep->size);
+}
+
+// ---- Arguments ----
+
+// One number serves every pooled axis.
+static int64_t setting(Expansion *e, Keyword key, const Pool *pool, int at, int64_t absent) {
+  const Integers list = list_argument(e, key);
+  if (list.count > 1 && list.count != pool->count)
+    refuse(e, key, "`%s` needs one number, or as many as `kernel_size` has, not %s", key_name(key),
+           show_list(e, list.items, list.count));
+  const int64_t value = list.count ? list.items[list.count > 1 ? at : 0] : absent;
+  const int least = key != KEY_PADDING;
+  if (value < least)
+    refuse(e, key, "`%s` must be at least %d, not %" PRId64, key_name(key), least, value);
+  return value;
+}
+
+static Sweep sweep_argument(Expansion *e, const Pool *pool, int at) {
+  Sweep sweep = {.size = pool->unpooled.shape[pool->first + at]};
+  sweep.taps = setting(e, KEY_KERNEL_SIZE, pool, at, 0);
+  sweep.stride = setting(e, KEY_STRIDE, pool, at, sweep.taps);
+  sweep.dilation = setting(e, KEY_DILATION, pool, at, 1);
+  sweep.before = setting(e, KEY_PADDING, pool, at, 0);
+  if (sweep.before > sweep.taps / 2)
+    refuse(e, KEY_PADDING, "a padding of %" PRId64 " is over half the kernel size of %" PRId64,
+           sweep.before, sweep.taps);
+  const int64_t end = size_add(e, sweep.size, sweep.before);
+  const int64_t slack = size_add(e, end, sweep.before) - span(e, &sweep);
+  sweep.windows = floor_divide(slack, sweep.stride) + 1;
+  // One more window may hang over the end, unless it would start in the padding.
+  if (choice_argument(e, KEY_CEIL_MODE, false) && slack % sweep.stride)
+    sweep.windows += sweep.windows <= (end - 1) / sweep.stride;
+  if (!sweep.size || sweep.windows < 1)
+    refuse(e, KEY_KERNEL_SIZE,
+           "a window that spans %" PRId64 " does not fit axis %d of the shape %s", span(e, &sweep),
+           pool->first + at, show_list(e, pool->unpooled.shape, pool->unpooled.rank));
+  if (sweep.windows == 1) sweep.stride = span(e, &sweep); // a gradient's work grows with the stride
+  return sweep;
+}
+
+static Pool pool_argument(Expansion *e, Layout unpooled) {
+  const int count = list_argument(e, KEY_KERNEL_SIZE).count;
+  if (count < 1 || count > minimum(MAX_POOLED_AXES, unpooled.rank))
+    refuse(
+        e, KEY_KERNEL_SIZE,
+        "`kernel_size` has a size for each of the last 1 to %d axes of the shape %s, not %d sizes",
+        MAX_POOLED_AXES, show_list(e, unpooled.shape, unpooled.rank), count);
+  if (unpooled.rank + count > MAX_RANK)
+    refuse_as(e, SW_LIMIT, KEY_NONE, "a tensor that is pooled along %d axes may have %d", count,
+              MAX_RANK - count);
+  Pool pool = {.first = unpooled.rank - count, .count = count, .unpooled = row_major(e, unpooled)};
+  pool.pooled = unpooled;
+  for (int at = 0; at < count; at++) {
+    pool.sweeps[at] = sweep_argument(e, &pool, at);
+    pool.pooled.shape[pool.first + at] = pool.sweeps[at].windows;
+  }
+  return pool;
+}
+
+static int pooled_operand(Expansion *e, const Pool *pool, int index) {
+  const int value = operand(e, index);
+  if (!layout_same_shape(layout_of(e, value), &pool->pooled))
+    refuse(e, KEY_SHAPE, "pooling the shape %s gives %s, and not that of %s",
+           show_list(e, pool->unpooled.shape, pool->unpooled.rank),
+           show_list(e, pool->pooled.shape, pool->pooled.rank), show(e, value));
+  return value;
+}
+
+// ---- Windows ----
+
+// The pooled axes count windows, and a new last axis for each counts taps. A tap beyond the tensor
+// reads `outside`.
+static int windows_of(Expansion *e, int x, const Pool *pool, Number outside) {
+  for (int at = 0; at < pool->count; at++) {
+    const Sweep *sweep = &pool->sweeps[at];
+    x = emit_pad(e, x, pool->first + at, sweep->before, overhang(e, sweep), outside);
+  }
+  for (int at = 0; at < pool->count; at++) {
+    const Sweep *sweep = &pool->sweeps[at];
+    x = emit_unfold(e, x, pool->first + at, span(e, sweep), sweep->stride);
+    if (sweep->dilation > 1)
+      x = emit_slice(e, x, pool->unpooled.rank + at, 0, sweep->taps, sweep->dilation);
+  }
+  return x;
+}
+
+// The other way round: each element of the unpooled shape has a tap for each window that may cover
+// it. With each window's value repeated `stride` times, those taps lie `stride` apart.
+static int covering_windows(Expansion *e, int pooled, const Pool *pool) {
+  Pool reverse = *pool;
+  for (int at = 0; at < pool->count; at++) {
+    const Sweep *sweep = &pool->sweeps[at];
+    const int axis = pool->first + at;
+    const int64_t taps = ceiling_divide(span(e, sweep), sweep->stride);
+    if (sweep->stride > 1) pooled = emit_repeat(e, pooled, axis, sweep->stride, true);
+    reverse.sweeps[at] = (Sweep){.size = layout_of(e, pooled)->shape[axis],
+                                 .windows = sweep->size,
+                                 .taps = taps,
+                                 .stride = 1,
+                                 .dilation = sweep->stride,
+                                 .before = (taps - 1) * sweep->stride - sweep->before};
+  }
+  return windows_of(e, pooled, &reverse, (Number){0});
+}
+
+static int reduce_taps(Expansion *e, Function function, int windows, const Pool *pool,
+                       sw_dtype dtype) {
+  const uint32_t taps = ((1U << pool->count) - 1) << pool->unpooled.rank;
+  return emit_reduce(e, function, windows, taps, dtype);
+}
+
+static int without_taps(Expansion *e, int reduced, const Pool *pool) {
+  Layout shape = *layout_of(e, reduced);
+  shape.rank = pool->unpooled.rank;
+  return emit_reshape(e, emit_packed(e, reduced), shape);
+}
+
+// ---- Arithmetic on places ----
+
+// A GPU does 32 bits at a time. No place or width in a window exceeds its padded plane's size.
+static sw_dtype place_dtype(Expansion *e, const Pool *pool) {
+  int64_t plane = 1;
+  for (const Sweep *sweep = pool->sweeps; sweep < pool->sweeps + pool->count; sweep++)
+    plane = size_multiply(e, plane, size_add(e, sweep->size, size_multiply(e, 2, span(e, sweep))));
+  return plane <= INT32_MAX ? SW_I32 : SW_I64;
+}
+
+static int integer(Expansion *e, sw_dtype dtype, int64_t value) {
+  return emit_constant(e, dtype, (Layout){0}, (Number){value});
+}
+
+// Counts along the axis that has `later` axes after it.
+static int ramp(Expansion *e, const Pool *pool, int64_t start, int64_t step, int64_t count,
+                int later) {
+  int x = emit_cast(e, emit_iota(e, start, step, count), place_dtype(e, pool));
+  for (int axis = 1; axis <= later; axis++) x = emit_unsqueeze(e, x, axis);
+  return x;
+}
+
+// Of two operands that broadcast, in the first one's computing type.
+static int combine(Expansion *e, Function function, sw_dtype dtype, int a, int b) {
+  Layout shape = *layout_of(e, a);
+  (void)broadcast_shape(&shape, layout_of(e, b));
+  const Layout layout =
+      shape.rank == layout_of(e, a)->rank ? ordered_like(e, shape, a) : row_major(e, shape);
+  return emit_pointwise(e, function, dtype_computing(dtype_of(e, a)), dtype, layout, a, b);
+}
+
+// The place of each element among the pooled axes, counted in row-major order.
+static int places_of(Expansion *e, const Pool *pool) {
+  Layout plane = pool->unpooled;
+  for (int axis = 0; axis < pool->first; axis++) plane.shape[axis] = 1;
+  return emit_reshape(e, ramp(e, pool, 0, 1, layout_count(&plane), 0), plane);
+}
+
+// ---- Maxima ----
+
+static int windows_for_maximum(Expansion *e, int x, const Pool *pool) {
+  const sw_dtype dtype = dtype_of(e, x);
+  return windows_of(e, x, pool,
+                    dtype_is_real(dtype) ? (Number){.real = -INFINITY}
+                                         : (Number){.integer = dtype_lowest(dtype)});
+}
+
+int expand_max_pool(Expansion *e) {
+  const int x = operand(e, 0);
+  const Pool pool = pool_argument(e, *layout_of(e, x));
+  const int windows = windows_for_maximum(e, x, &pool);
+  return without_taps(e, reduce_taps(e, FUNCTION_MAXIMUM, windows, &pool, dtype_of(e, x)), &pool);
+}
+
+// As in PyTorch, the first of equal maxima, but the last NaN. A NaN bids with the complement of its
+// place, which is negative and falls as the place rises, so one minimum decides both.
+int expand_argmax_pool(Expansion *e) {
+  const int x = operand(e, 0);
+  const Pool pool = pool_argument(e, *layout_of(e, x));
+  const int windows = windows_for_maximum(e, x, &pool), plane = places_of(e, &pool);
+  const sw_dtype dtype = dtype_of(e, plane);
+  const int64_t nowhere = layout_count(layout_of(e, plane));
+  const int places = windows_of(e, plane, &pool, (Number){nowhere});
+  const int best = reduce_taps(e, FUNCTION_MAXIMUM, windows, &pool, dtype_of(e, x));
+  const int attains = combine(e, FUNCTION_GE, SW_BOOL, windows, best);
+  const Layout layout = *layout_of(e, attains);
+  int bids = emit_choice(e, layout, attains, places, integer(e, dtype, nowhere));
+  const int ones = integer(e, dtype, -1);
+  if (dtype_is_real(dtype_of(e, x))) {
+    const int nan = emit_pointwise(e, FUNCTION_ISNAN, dtype_computing(dtype_of(e, x)), SW_BOOL,
+                                   layout, windows, -1);
+    bids = emit_choice(e, layout, nan, combine(e, FUNCTION_BITWISE_XOR, dtype, places, ones), bids);
+  }
+  const int least = reduce_taps(e, FUNCTION_MINIMUM, bids, &pool, dtype);
+  const int complement = combine(e, FUNCTION_BITWISE_XOR, dtype, least, ones);
+  return without_taps(e, combine(e, FUNCTION_MAXIMUM, SW_I64, least, complement), &pool);
+}
+
+int expand_max_pool_backward(Expansion *e) {
+  const Pool pool = pool_argument(e, shape_argument(e, KEY_SHAPE));
+  const int gradient = pooled_operand(e, &pool, 0), winners = pooled_operand(e, &pool, 1);
+  const sw_dtype dtype = dtype_of(e, gradient);
+  if (!dtype_is_real(dtype)) refuse(e, KEY_NONE, "the gradient %s must be real", show(e, gradient));
+  if (dtype_of(e, winners) != SW_I32 && dtype_of(e, winners) != SW_I64)
+    refuse(e, KEY_NONE, "the places %s must be i32 or i64", show(e, winners));
+  int places = emit_cast(e, places_of(e, &pool), SW_I64);
+  for (int at = 0; at < pool.count; at++) places = emit_unsqueeze(e, places, pool.unpooled.rank);
+  const int candidates = covering_windows(e, emit_cast(e, winners, SW_I64), &pool);
+  const int terms = emit_masked(e, combine(e, FUNCTION_EQ, SW_BOOL, candidates, places),
+                                covering_windows(e, gradient, &pool));
+  return without_taps(e, reduce_taps(e, FUNCTION_ADD, terms, &pool, dtype), &pool);
+}
+
+// ---- Averages ----
+
+// How many taps of each window count, along one axis that has `later` axes after it.
+static int counted_taps(Expansion *e, const Pool *pool, const Sweep *sweep, int later) {
+  const sw_dtype dtype = place_dtype(e, pool);
+  const int64_t margin = choice_argument(e, KEY_COUNT_PADDING, true) ? sweep->before : 0;
+  if (sweep->before <= margin && overhang(e, sweep) <= margin)
+    return integer(e, dtype, sweep->taps);
+  const int starts = ramp(e, pool, -sweep->before, sweep->stride, sweep->windows, later);
+  const int ends = ramp(e, pool, sweep->taps - sweep->before, sweep->stride, sweep->windows, later);
+  return combine(e, FUNCTION_SUB, dtype,
+                 combine(e, FUNCTION_MINIMUM, dtype, ends, integer(e, dtype, sweep->size + margin)),
+                 combine(e, FUNCTION_MAXIMUM, dtype, starts, integer(e, dtype, -margin)));
+}
+
+// Divides each window's value in `x`, whose pooled axes may be followed by those of taps.
+static int averaged(Expansion *e, int x, const Pool *pool, sw_dtype dtype) {
+  const int64_t given = integer_argument(e, KEY_DIVISOR, 1);
+  if (!given) refuse(e, KEY_DIVISOR, "`divisor_override` cannot be 0");
+  const bool overridden = has_argument(e, KEY_DIVISOR);
+  int divisor = integer(e, overridden ? SW_I64 : place_dtype(e, pool), given);
+  for (int at = 0; !overridden && at < pool->count; at++) {
+    const int later = layout_of(e, x)->rank - 1 - pool->first - at;
+    const int taps = counted_taps(e, pool, &pool->sweeps[at], later);
+    divisor = at ? combine(e, FUNCTION_MUL, dtype_of(e, taps), divisor, taps) : taps;
+  }
+  if (dtype_is_real(dtype)) return combine(e, FUNCTION_DIV, dtype, x, divisor);
+  // PyTorch rounds an average of integers towards zero.
+  const int rest = combine(e, FUNCTION_FMOD, SW_I64, x, divisor);
+  return combine(e, FUNCTION_FLOOR_DIVIDE, dtype, combine(e, FUNCTION_SUB, SW_I64, x, rest),
+                 divisor);
+}
+
+int expand_avg_pool(Expansion *e) {
+  const int x = operand(e, 0);
+  const sw_dtype dtype = dtype_of(e, x);
+  const Pool pool = pool_argument(e, *layout_of(e, x));
+  const int windows = windows_of(e, x, &pool, (Number){0});
+  const sw_dtype wide = dtype_computing(dtype_of_total(e, x));
+  const int sums = reduce_taps(e, FUNCTION_ADD, windows, &pool, wide);
+  return without_taps(e, averaged(e, sums, &pool, dtype), &pool);
+}
+
+// Where the stride does not divide the kernel's size, the earliest of the windows that may cover an
+// element can end before it.
+static int drop_short_windows(Expansion *e, int terms, const Pool *pool, int at) {
+  const Sweep *sweep = &pool->sweeps[at];
+  const int64_t reach = sweep->taps % sweep->stride;
+  if (!reach) return terms;
+  const sw_dtype dtype = place_dtype(e, pool);
+  const int later = pool->count - 1 - at;
+  const int places = ramp(e, pool, sweep->before, 1, sweep->size, pool->count + later);
+  const int phases =
+      combine(e, FUNCTION_REMAINDER, dtype, places, integer(e, dtype, sweep->stride));
+  const int reaches = ramp(e, pool, reach, sweep->stride, sweep->taps / sweep->stride + 1, later);
+  return emit_masked(e, combine(e, FUNCTION_LT, SW_BOOL, phases, reaches), terms);
+}
+
+int expand_avg_pool_backward(Expansion *e) {
+  const Pool pool = pool_argument(e, shape_argument(e, KEY_SHAPE));
+  const int gradient = pooled_operand(e, &pool, 0);
+  const sw_dtype dtype = dtype_of(e, gradient);
+  int terms = covering_windows(e, averaged(e, gradient, &pool, dtype_computing(dtype)), &pool);
+  for (int at = 0; at < pool.count; at++) terms = drop_short_windows(e, terms, &pool, at);
+  return without_taps(e, reduce_taps(e, FUNCTION_ADD, terms, &pool, dtype), &pool);
+}
