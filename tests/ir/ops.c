@@ -183,6 +183,8 @@ Test(ops, refusals) {
       {"pad_backward, in: m, pad: [1, 1], mode: circular", "invalid_graph", "`reflect`"},
       {"pad_backward, in: m, pad: [2, 0], mode: reflect", "invalid_graph", "widths under"},
       {"pad_backward, in: m, pad: [3, 2], mode: replicate", "invalid_graph", "shorter than"},
+      {"pad_backward, in: m, pad: [-9000000000000000000, 4], mode: reflect", "limit", "too large"},
+      {"max_pool, in: m, kernel_size: 3, dilation: 9000000000000000000", "limit", "63 bits"},
       {"matmul, in: [m, m]", "invalid_graph", "columns"},
       {"matmul, in: [x, t]", "invalid_graph", "one dtype"},
       {"neg, in: t, expect: {strides: [3, 1]}", "layout_mismatch", "actual   [1, 4]"},

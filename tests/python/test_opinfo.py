@@ -67,13 +67,15 @@ def as_function(op, samples):
     """One function of all the samples' tensors."""
     leaves, structure = tree_flatten([(sample.input, sample.args, sample.kwargs) for sample in samples])
     places = [at for at, leaf in enumerate(leaves) if isinstance(leaf, torch.Tensor)]
+    views = []  # as the first call, the trace, finds them: a kernel may make a new tensor where tracing makes a view
 
     def function(*tensors):
         given = dict(zip(places, tensors, strict=True))
         calls = tree_unflatten([given.get(at, leaf) for at, leaf in enumerate(leaves)], structure)
         results = tree_leaves([op.op(first, *args, **kwargs) for first, args, kwargs in calls])
+        views[:] = views or [result._is_view() for result in results]
         # A view alone would be left to PyTorch, so each one is also read.
-        return [*results, *(result.clone() for result in results if result._is_view())]
+        return [*results, *(result.clone() for result, is_view in zip(results, views, strict=True) if is_view)]
 
     return function, [leaves[at] for at in places]
 

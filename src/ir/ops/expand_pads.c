@@ -169,6 +169,8 @@ int expand_pad_backward(Expansion *e) {
       refuse(e, KEY_PAD, "axis %d of %s is shorter than its padding of %" PRId64 " and %" PRId64,
              padding.axis, show(e, gradient), padding.before, padding.after);
     require_possible(e, &padding, "the unpadded tensor");
+    const Layout unpadded = resized(layout_of(e, gradient), padding.axis, padding.size);
+    require_countable(e, &unpadded, dtype_of(e, gradient));
     paddings[at] = padding;
   }
   return emit_packed(e, emit_cast(e, unpad(e, gradient, paddings, count), dtype_of(e, gradient)));
