@@ -349,8 +349,20 @@ static Tensor *locate_extreme(Builder *builder, const Tensor *x) {
   return NODE(op, OF(x), "dim=%d;keepdim=%s", any_axis(builder, x), keepdim);
 }
 
+// Many short rows are centred, and the columns of that summed. A thread then meets row after row.
+static Tensor *rows_then_columns(Builder *builder, const Tensor *x) {
+  const int64_t columns = 4 + roll(builder->dice, 5), shape[] = {x->count / columns, columns};
+  Tensor *terms =
+      summable(builder, builder_input(builder, x->dtype, 2, shape, 0), x->count <= 1 << 16);
+  Tensor *centred = NODE("sub", OF(terms, NODE("sum", OF(terms), "dims=[1];keepdim=true")), NONE);
+  const Tensor *totals = NODE("sum", OF(centred), "dims=[0]");
+  if (totals) (void)sw_graph_add_output(builder->graph, totals->name, NULL);
+  return centred;
+}
+
 static Tensor *reduce(Builder *builder, Tensor *x) {
   Dice *dice = builder->dice;
+  if (one_in(dice, 12)) return rows_then_columns(builder, x);
   if (one_in(dice, 12)) return locate_extreme(builder, x);
   const char *op =
       WORD("sum", "sum", "sum", "sum", "mean", "mean", "amax", "amin", "prod", "any", "all");
@@ -415,6 +427,13 @@ static Tensor *pool_gradient(Builder *builder, Tensor *x, bool of_maxima) {
               "shape=%s;%s", shape, keys);
 }
 
+// One block over a long axis has so many terms that the mutation tests would take minutes on it.
+static Tensor *scan(Builder *builder, const Tensor *x) {
+  const int axis = any_axis(builder, x);
+  const int64_t size = x->shape[axis];
+  return size <= 16 || x->count > (1 << 22) / size ? NODE("cumsum", OF(x), "dim=%d", axis) : NULL;
+}
+
 static Tensor *window(Builder *builder, Tensor *x) {
   Dice *dice = builder->dice;
   const int choice = roll(dice, 7);
@@ -425,7 +444,7 @@ static Tensor *window(Builder *builder, Tensor *x) {
   const int64_t widths[] = {roll(dice, 4) - 1, roll(dice, 3), roll(dice, 2), roll(dice, 2)};
   switch (choice) {
   case 2: return NODE("avg_pool", OF(terms), "%s", pool_keys(builder, x, false));
-  case 3: return NODE("cumsum", OF(terms), "dim=%d", any_axis(builder, x));
+  case 3: return scan(builder, terms);
   case 4:
     return NODE("pad_backward", OF(terms), "pad=%s;mode=%s",
                 builder_list(builder, widths, one_in(dice, 2) ? 2 : 4),
