@@ -20,7 +20,7 @@ _SAME_NAME = """
 _ON_ONE_TENSOR: dict[str, Callable[..., Tensor]] = {name: getattr(aten, name) for name in _SAME_NAME.split()} | {
     "maximum": aten.clamp_min,
     "minimum": aten.clamp_max,
-    "norm": aten.linalg_vector_norm,
+    "norm": lambda x, ord=2, dtype=None: aten.linalg_vector_norm(x, ord, dtype=dtype),
     "addcmul": lambda x, a, b, value=1: aten.addcmul(x, a, b, value=value),
     "addcdiv": lambda x, a, b, value=1: aten.addcdiv(x, a, b, value=value),
 }
@@ -32,8 +32,6 @@ def _unroll(name: str, *args: Any, **kwargs: Any) -> Any:
     tensors = [leaf for leaf in tree_leaves(args) if isinstance(leaf, Tensor)]
     if any(tensor.dtype not in DTYPES or tensor.layout is not torch.strided for tensor in tensors):
         return NotImplemented  # PyTorch would run the pieces, and more slowly than the whole
-    if name == "norm" and len(args) > 2:
-        args, kwargs = args[:2], {"dtype": args[2]}
     count = next(len(each) for each in args if isinstance(each, list | tuple))
     columns = [each if isinstance(each, list | tuple) else [each] * count for each in args]
     return [_ON_ONE_TENSOR[name](*row, **kwargs) for row in zip(*columns, strict=True)]

@@ -50,8 +50,12 @@ static Padding padding_argument(Expansion *e, int x, int pair) {
                    .after = widths.items[first + 1]};
 }
 
-// Why an axis of `size` cannot be padded so, or NULL. `left` is what the crops leave of it.
-static const char *pad_fault(int mode, int64_t size, int64_t left, int64_t widest, int64_t total) {
+// Why the axis cannot be padded so, or NULL.
+static const char *pad_fault(Expansion *e, const Padding *padding) {
+  const int mode = padding->mode;
+  const int64_t size = padding->size, total = padding->total;
+  const int64_t widest = maximum(padding->before, padding->after);
+  const int64_t left = size_add(e, size + minimum(padding->before, 0), minimum(padding->after, 0));
   if (mode == MODE_CONSTANT || mode == MODE_CIRCULAR) {
     if (left < 0) return "that crops more than there is";
   } else if (total < 1) {
@@ -64,14 +68,12 @@ static const char *pad_fault(int mode, int64_t size, int64_t left, int64_t wides
   return NULL;
 }
 
-static void require_possible(Expansion *e, const Padding *padding, const char *subject) {
-  const int64_t before = padding->before, after = padding->after;
-  const int64_t left = size_add(e, padding->size + minimum(before, 0), minimum(after, 0));
-  const char *fault =
-      pad_fault(padding->mode, padding->size, left, maximum(before, after), padding->total);
+// `relation` leads from the op's operand to the tensor that is padded.
+static void require_possible(Expansion *e, const Padding *padding, const char *relation) {
+  const char *fault = pad_fault(e, padding);
   if (fault)
-    refuse(e, KEY_PAD, "cannot pad axis %d of %s by %" PRId64 " and %" PRId64 ": %s", padding->axis,
-           subject, before, after, fault);
+    refuse(e, KEY_PAD, "cannot pad axis %d of %s%s by %" PRId64 " and %" PRId64 ": %s",
+           padding->axis, relation, show(e, operand(e, 0)), padding->before, padding->after, fault);
 }
 
 // ---- Padding ----
@@ -94,17 +96,17 @@ static int pad_axis(Expansion *e, int x, const Padding *padding) {
 }
 
 int expand_pad(Expansion *e) {
-  const int source = operand(e, 0), pairs = padded_axis_count(e, source);
+  int x = operand(e, 0);
+  const int pairs = padded_axis_count(e, x);
   const Literal value = number_argument(e, KEY_VALUE);
   if (choice_argument(e, KEY_MODE, MODE_CONSTANT) != MODE_CONSTANT &&
       number_cast(SW_BOOL, value.dtype, value.number).integer)
     refuse(e, KEY_VALUE, "only the mode `constant` takes a `value`");
-  int x = source;
   for (int pair = 0; pair < pairs; pair++) {
     Padding padding = padding_argument(e, x, pair);
     padding.size = layout_of(e, x)->shape[padding.axis];
     padding.total = size_add(e, size_add(e, padding.size, padding.before), padding.after);
-    require_possible(e, &padding, show(e, source));
+    require_possible(e, &padding, "");
     x = pad_axis(e, x, &padding);
   }
   return emit_packed(e, x);
@@ -168,7 +170,7 @@ int expand_pad_backward(Expansion *e) {
     if (padding.size < 0)
       refuse(e, KEY_PAD, "axis %d of %s is shorter than its padding of %" PRId64 " and %" PRId64,
              padding.axis, show(e, gradient), padding.before, padding.after);
-    require_possible(e, &padding, "the unpadded tensor");
+    require_possible(e, &padding, "the unpadded form of ");
     const Layout unpadded = resized(layout_of(e, gradient), padding.axis, padding.size);
     require_countable(e, &unpadded, dtype_of(e, gradient));
     paddings[at] = padding;

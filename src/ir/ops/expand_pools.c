@@ -155,7 +155,7 @@ static sw_dtype place_dtype(Expansion *e, const Pool *pool) {
 }
 
 static int integer(Expansion *e, sw_dtype dtype, int64_t value) {
-  return emit_constant(e, dtype, (Layout){0}, (Number){value});
+  return emit_number(e, dtype, (Literal){SW_I64, {value}});
 }
 
 // Counts along the axis that has `later` axes after it.
@@ -252,17 +252,23 @@ static int counted_taps(Expansion *e, const Pool *pool, const Sweep *sweep, int 
                  combine(e, FUNCTION_MAXIMUM, dtype, starts, integer(e, dtype, -margin)));
 }
 
-// Divides each window's value in `x`, whose pooled axes may be followed by those of taps.
-static int averaged(Expansion *e, int x, const Pool *pool, sw_dtype dtype) {
-  const int64_t given = integer_argument(e, KEY_DIVISOR, 1);
-  if (!given) refuse(e, KEY_DIVISOR, "`divisor_override` cannot be 0");
-  const bool overridden = has_argument(e, KEY_DIVISOR);
-  int divisor = integer(e, overridden ? SW_I64 : place_dtype(e, pool), given);
-  for (int at = 0; !overridden && at < pool->count; at++) {
-    const int later = layout_of(e, x)->rank - 1 - pool->first - at;
-    const int taps = counted_taps(e, pool, &pool->sweeps[at], later);
-    divisor = at ? combine(e, FUNCTION_MUL, dtype_of(e, taps), divisor, taps) : taps;
+// It broadcasts to a tensor of `rank`, whose pooled axes may be followed by those of taps.
+static int divisor_of(Expansion *e, const Pool *pool, int rank) {
+  if (has_argument(e, KEY_DIVISOR)) {
+    const int64_t given = integer_argument(e, KEY_DIVISOR, 0);
+    if (!given) refuse(e, KEY_DIVISOR, "`divisor_override` cannot be 0");
+    return integer(e, SW_I64, given);
   }
+  const int later = rank - 1 - pool->first;
+  int product = counted_taps(e, pool, &pool->sweeps[0], later);
+  for (int at = 1; at < pool->count; at++)
+    product = combine(e, FUNCTION_MUL, dtype_of(e, product), product,
+                      counted_taps(e, pool, &pool->sweeps[at], later - at));
+  return product;
+}
+
+static int averaged(Expansion *e, int x, const Pool *pool, sw_dtype dtype) {
+  const int divisor = divisor_of(e, pool, layout_of(e, x)->rank);
   if (dtype_is_real(dtype)) return combine(e, FUNCTION_DIV, dtype, x, divisor);
   // PyTorch rounds an average of integers towards zero.
   const int rest = combine(e, FUNCTION_FMOD, SW_I64, x, divisor);
