@@ -220,6 +220,25 @@ SW_API sw_status sw_graph_value(const sw_graph *graph, int handle, const sw_valu
 SW_API sw_status sw_graph_to_yaml(const sw_graph *graph, int with_layouts, char **text,
                                   sw_error **error);
 
+// ---- Choosing layouts ----
+
+// What was chosen for an input or a node. The library owns it, and may add members at its end.
+typedef struct sw_choice {
+  const char *name;
+  const char *role;   // "pinned", "stored", "fused" or "view"
+  sw_layout layout;   // for a fused value, the one to store it in, should the caller do so
+  int variant;        // of a call or one of its results; else -1
+  double saved_bytes; // by the cost model; negative where it pays for a gain elsewhere
+} sw_choice;
+
+// Picks a variant for each `call` and a layout for each stored value, so that the whole costs
+// least at the graph's present sizes. `*chosen` is a new graph with the same values under the same
+// names, and the choices written in. It owns `*choices`, which has one for each handle of `graph`.
+// `choices` and `count` may be NULL. docs/layouts.md has the rules.
+SW_API sw_status sw_graph_choose_layouts(const sw_graph *graph, sw_graph **chosen,
+                                         const sw_choice *const **choices, int *count,
+                                         sw_error **error);
+
 // ---- Devices and memory ----
 
 typedef enum sw_device_kind {

@@ -3,6 +3,16 @@
 
 static sw_graph *graph_of(PyObject *self) { return ((GraphObject *)self)->graph; }
 
+// Frees the graph if it fails.
+static PyObject *adopt(PyTypeObject *type, sw_graph *graph) {
+  PyObject *self = PyType_GenericAlloc(type, 0);
+  if (self)
+    ((GraphObject *)self)->graph = graph;
+  else
+    sw_graph_free(graph);
+  return self;
+}
+
 static PyObject *graph_new(PyTypeObject *type, PyObject *arguments, PyObject *Py_UNUSED(keywords)) {
   const char *text = NULL, *path = NULL;
   Py_ssize_t length = 0;
@@ -14,13 +24,7 @@ static PyObject *graph_new(PyTypeObject *type, PyObject *arguments, PyObject *Py
                            : text ? sw_graph_parse(text, (size_t)length, &graph, &error)
                                   : sw_graph_create(&graph, &error);
   PyEval_RestoreThread(thread);
-  if (status != SW_OK) return raise_error(status, error);
-  PyObject *self = PyType_GenericAlloc(type, 0);
-  if (self)
-    ((GraphObject *)self)->graph = graph;
-  else
-    sw_graph_free(graph);
-  return self;
+  return status == SW_OK ? adopt(type, graph) : raise_error(status, error);
 }
 
 static void graph_free(PyObject *self) {
@@ -134,6 +138,25 @@ static PyObject *to_yaml(PyObject *self, PyObject *arguments) {
   return result;
 }
 
+static PyObject *choice_item(const void *item) {
+  const sw_choice *choice = *(const sw_choice *const *)item;
+  return Py_BuildValue("ssNid", choice->name, choice->role,
+                       integers_to_python(choice->layout.strides, choice->layout.rank),
+                       choice->variant, choice->saved_bytes);
+}
+
+static PyObject *choose_layouts(PyObject *self, PyObject *Py_UNUSED(nothing)) {
+  sw_graph *graph;
+  const sw_choice *const *choices;
+  int count;
+  sw_error *error;
+  const sw_status status =
+      sw_graph_choose_layouts(graph_of(self), &graph, &choices, &count, &error);
+  if (status != SW_OK) return raise_error(status, error);
+  PyObject *chosen = adopt(Py_TYPE(self), graph);
+  return chosen ? Py_BuildValue("NN", chosen, TUPLE_OF(choices, count, choice_item)) : NULL;
+}
+
 static PyMethodDef methods[] = {{"add_dim", add_dim, METH_VARARGS, NULL},
                                 {"set_dim", set_dim, METH_VARARGS, NULL},
                                 {"add_entry", add_entry, METH_VARARGS, NULL},
@@ -141,6 +164,7 @@ static PyMethodDef methods[] = {{"add_dim", add_dim, METH_VARARGS, NULL},
                                 {"find", find, METH_VARARGS, NULL},
                                 {"values", values, METH_VARARGS, NULL},
                                 {"to_yaml", to_yaml, METH_VARARGS, NULL},
+                                {"choose_layouts", choose_layouts, METH_NOARGS, NULL},
                                 {"digest", digest, METH_NOARGS, NULL},
                                 {0}};
 

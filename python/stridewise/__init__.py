@@ -7,9 +7,9 @@
 from ._core import version as __version__
 from ._errors import Error
 from ._function import Function
-from ._graph import Graph, Value, load
+from ._graph import Choice, Graph, Value, load
 from ._ops import ops
 from ._program import Program
 from ._prove import Verdict, prove
 
-__all__ = ["Error", "Function", "Graph", "Program", "Value", "Verdict", "__version__", "load", "ops", "prove"]
+__all__ = ["Choice", "Error", "Function", "Graph", "Program", "Value", "Verdict", "__version__", "load", "ops", "prove"]

@@ -30,6 +30,20 @@ class Value:
     scalar: bool
 
 
+@dataclass(frozen=True)
+class Choice:
+    """What `Graph.choose_layouts` chose for an input or a node."""
+
+    role: str
+    """One of "pinned", "stored", "fused" and "view"."""
+    strides: tuple[int, ...]
+    """For a fused value, those to store it with, should the caller do so."""
+    variant: int | None
+    """Of a call, or of one of its results."""
+    saved_bytes: float
+    """By the cost model. It is negative where this value pays for a gain elsewhere."""
+
+
 def _value(fields: _core._Value) -> Value:
     name, op, layout, base, scalar = fields
     return Value(name, op, *layout, base, scalar)
@@ -49,6 +63,8 @@ def _spell(item: Any) -> str:
         return repr(real) if math.isfinite(real) else repr(real).replace("inf", ".inf").replace("nan", ".nan")
     if isinstance(item, list | tuple | range):
         return f"[{', '.join(map(_spell, item))}]"
+    if isinstance(item, Mapping):
+        return "{" + ", ".join(f"{key}: {_spell(value)}" for key, value in item.items()) + "}"
     # NumPy's and JAX's scalar types, which stand for dtypes. Python's `float` and `int` stay ambiguous.
     return item.__name__ if isinstance(item, type) else str(item)
 
@@ -129,6 +145,17 @@ class Graph:
     def to_yaml(self, *, layouts: bool = False) -> str:
         """The graph as a file; with `layouts`, every node states what it expects."""
         return self._graph.to_yaml(layouts)
+
+    def choose_layouts(self) -> tuple[Graph, dict[str, Choice]]:
+        """Picks a variant for each `call` and a layout for each stored value, so that the whole costs least.
+
+        Returns a new graph with the choices written in, and each of this one's values' choice by its name.
+        """
+        chosen, choices = self._graph.choose_layouts()
+        return self._adopt(chosen, {}), {
+            name: Choice(role, strides, None if variant < 0 else variant, saved)
+            for name, role, strides, variant, saved in choices
+        }
 
     def compile(
         self,

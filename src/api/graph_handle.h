@@ -28,6 +28,10 @@ struct sw_graph {
 // Infers whatever the description has gained. Call it holding the lock, or the only reference.
 sw_status inferred_update(sw_graph *graph, Error *error);
 
+// The same under the lock. Once it has succeeded nothing is written until the graph changes, so
+// reading needs no lock.
+sw_status inferred_update_shared(const sw_graph *shared, Error *error);
+
 // Adds `entry` to both the description and what is inferred, or to neither.
 sw_status inferred_add(sw_graph *graph, const Entry *entry, Error *error);
 

@@ -22,6 +22,30 @@ static void add_quantity(XXH3_state_t *state, const Quantity *quantity) {
     add_integer(state, quantity->expression.constant);
 }
 
+static void add_strides(XXH3_state_t *state, const StatedStridesVector *list) {
+  add_integer(state, list->count);
+  EACH (strides, *list) {
+    add_integer(state, strides->terms ? strides->count : -1);
+    for (int at = 0; strides->terms && at < strides->count; at++)
+      add_quantity(state, &strides->terms[at]);
+  }
+}
+
+static void add_attribute(XXH3_state_t *state, const Attribute *attribute) {
+  add_integer(state, attribute->key);
+  add_integer(state, attribute->choice);
+  add_integer(state, attribute->count);
+  for (int at = 0; at < attribute->count; at++) {
+    if (!attribute->variants) {
+      add_quantity(state, &attribute->terms[at]);
+      continue;
+    }
+    add_strides(state, &attribute->variants[at].operands);
+    add_strides(state, &attribute->variants[at].results);
+    add_quantity(state, &attribute->variants[at].cost);
+  }
+}
+
 static void add_entry(XXH3_state_t *state, const Entry *entry) {
   add_text(state, entry->op->name);
   add_integer(state, entry->operand_count);
@@ -33,14 +57,7 @@ static void add_entry(XXH3_state_t *state, const Entry *entry) {
     add_quantity(state, &operand->number);
   }
   add_integer(state, entry->attribute_count);
-  for (int at = 0; at < entry->attribute_count; at++) {
-    const Attribute *attribute = &entry->attributes[at];
-    add_integer(state, attribute->key);
-    add_integer(state, attribute->choice);
-    add_integer(state, attribute->count);
-    for (int term = 0; term < attribute->count; term++)
-      add_quantity(state, &attribute->terms[term]);
-  }
+  for (int at = 0; at < entry->attribute_count; at++) add_attribute(state, &entry->attributes[at]);
 }
 
 sw_hash sw_graph_hash(const sw_graph *graph) {

@@ -96,8 +96,7 @@ sw_status inferred_add(sw_graph *graph, const Entry *entry, Error *error) {
   return take_step((Step){graph, entry, true, error});
 }
 
-// Once this has succeeded nothing is written until the graph changes, so reading needs no lock.
-static sw_status infer(const sw_graph *shared, Error *error) {
+sw_status inferred_update_shared(const sw_graph *shared, Error *error) {
   sw_graph *graph = (sw_graph *)shared;
   lock_take(&graph->lock);
   const sw_status status = inferred_update(graph, error);
@@ -111,7 +110,7 @@ sw_status sw_graph_values(const sw_graph *graph, sw_value_list list, const sw_va
     return error_export_misuse(error, "sw_graph_values needs a graph, one of its lists, and "
                                       "places for the values and their count");
   Error failure;
-  const sw_status status = infer(graph, &failure);
+  const sw_status status = inferred_update_shared(graph, &failure);
   *values = status ? NULL : (const sw_value *const *)graph->inferred.lists[list].items;
   *count = status ? 0 : graph->inferred.lists[list].count;
   return error_export(status, &failure, error);
@@ -125,7 +124,7 @@ sw_status sw_graph_find(const sw_graph *graph, const char *name, const sw_value 
   Error failure;
   int entry;
   sw_status status = description_find_entry(&graph->description, name, &entry, &failure);
-  if (status == SW_OK) status = infer(graph, &failure);
+  if (status == SW_OK) status = inferred_update_shared(graph, &failure);
   *value = status ? NULL : graph->inferred.entries.items[entry];
   return error_export(status, &failure, error);
 }
@@ -136,7 +135,7 @@ sw_status sw_graph_value(const sw_graph *graph, int handle, const sw_value **val
     return error_export_misuse(error, "sw_graph_value needs a graph and a place for the value");
   Error failure;
   sw_status status = description_check_handle(&graph->description, handle, &failure);
-  if (status == SW_OK) status = infer(graph, &failure);
+  if (status == SW_OK) status = inferred_update_shared(graph, &failure);
   *value = status ? NULL : graph->inferred.entries.items[handle];
   return error_export(status, &failure, error);
 }
@@ -160,7 +159,7 @@ sw_status sw_graph_to_yaml(const sw_graph *graph, int with_layouts, char **text,
   Error failure;
   Arena arena = {0};
   Writing writing = {graph, with_layouts != 0, {.arena = &arena}};
-  sw_status status = with_layouts ? infer(graph, &failure) : SW_OK;
+  sw_status status = with_layouts ? inferred_update_shared(graph, &failure) : SW_OK;
   if (status == SW_OK) status = arena_guard(&arena, write_graph, &writing, &failure);
   *text = status ? NULL : malloc(writing.text.length + 1);
   if (*text)

@@ -20,7 +20,7 @@ static void list_ops(void) {
       [TYPE_INTEGER] = SW_FIELD_INTEGER, [TYPE_INTEGERS] = SW_FIELD_INTEGERS,
       [TYPE_NUMBER] = SW_FIELD_REAL,     [TYPE_NUMBERS] = SW_FIELD_REALS,
       [TYPE_FLAG] = SW_FIELD_FLAG,       [TYPE_DTYPE] = SW_FIELD_DTYPE,
-      [TYPE_WORD] = SW_FIELD_TEXT};
+      [TYPE_WORD] = SW_FIELD_TEXT,       [TYPE_VARIANTS] = SW_FIELD_TEXT};
   for (Keyword key = 0; key < KEY_COUNT; key++)
     keys[key] = (sw_key){key_name(key), kinds[key_type(key)], key_words(key)};
   int at = 0;

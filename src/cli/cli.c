@@ -8,7 +8,7 @@
 #include <string.h>
 
 static const Command *const commands[] = {
-    &infer_command,   &check_command,  &emit_command,  &run_command,   &bench_command,
+    &infer_command,   &layout_command, &check_command, &emit_command,  &run_command, &bench_command,
     &explain_command, &export_command, &prove_command, &audit_command, NULL};
 
 static const Flag common_flags[] = {

@@ -34,8 +34,8 @@ typedef struct {
   bool prints_on_failure;
 } Command;
 
-extern const Command infer_command, check_command, emit_command, run_command, bench_command,
-    explain_command, export_command, prove_command, audit_command;
+extern const Command infer_command, layout_command, check_command, emit_command, run_command,
+    bench_command, explain_command, export_command, prove_command, audit_command;
 extern const Flag dim_flags[], compile_flags[], launch_flags[]; // the last two include the first
 
 // Whether a library call, given `&call->error`, succeeded.

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import dataclasses
 import math
 from collections.abc import Sequence
 from typing import Any
@@ -11,6 +12,7 @@ import torch
 from .._arrays import DTYPE_NAMES
 from .._graph import Graph, Value
 from .conversions import f8e4m3_overflows, truncation, wrap
+from .sizes import UNKNOWN, Sizes, spell
 
 DTYPES = {getattr(torch, name): ours for ours, name in DTYPE_NAMES.items()}
 _TORCH_DTYPES = {ours: theirs for theirs, ours in DTYPES.items()}
@@ -32,11 +34,12 @@ class Defect(Exception):
 class Builder:
     """A graph whose nodes are named after the ATen node that they come from."""
 
-    def __init__(self, device: torch.device) -> None:
-        self.device = device
-        self.graph = Graph()
+    def __init__(self, device: torch.device, sizes: Sizes | None) -> None:
+        """With `sizes`, a shape or a number may be symbolic."""
+        self.device, self.sizes = device, sizes
+        self.graph = Graph(**(sizes.values if sizes else {}))
         self.prefix = ""
-        self.names = {"true", "false", "null", "None"}
+        self.names = {"true", "false", "null", "None", *(sizes.values if sizes else ())}
         self.host_scalars: dict[str, Value] = {}  # a host tensor of rank 0 in a GPU's region, as a number
 
     def unique(self, stem: str) -> str:
@@ -49,7 +52,10 @@ class Builder:
 
     def node(self, op: str, *operands: Any, **keys: Any) -> Value:
         stem = self.prefix if self.prefix.startswith(op) and self.prefix not in self.names else f"{self.prefix}_{op}"
-        return self.graph.node(op, *operands, name=self.unique(stem), **keys)
+        if not self.sizes:
+            return self.graph.node(op, *operands, name=self.unique(stem), **keys)
+        value = self.graph.node(op, *spell(operands), name=self.unique(stem), **spell(keys))
+        return dataclasses.replace(value, shape=(UNKNOWN,) * len(value.shape))
 
     def cast(self, value: Any, dtype: torch.dtype) -> Value:
         """As eager converts on this device, which for values out of range is not as a graph's `cast` does."""
@@ -86,11 +92,15 @@ class Builder:
         """Numbers stay numbers."""
         return [self.cast(operand, dtype) if is_tensor(operand) else operand for operand in operands]
 
+    def has_shape(self, value: Value, shape: Sequence[int]) -> bool:
+        """Symbolic sizes are not compared, since that would tie the translation to the answer."""
+        return all(isinstance(size, int) for size in (*value.shape, *shape)) and value.shape == tuple(shape)
+
     def reshape(self, value: Value, shape: Sequence[int]) -> Value:
-        return value if value.shape == tuple(shape) else self.node("reshape", value, shape=shape)
+        return value if self.has_shape(value, shape) else self.node("reshape", value, shape=shape)
 
     def expand(self, value: Value, shape: Sequence[int]) -> Value:
-        return value if value.shape == tuple(shape) else self.node("expand", value, shape=shape)
+        return value if self.has_shape(value, shape) else self.node("expand", value, shape=shape)
 
 
 def is_tensor(operand: Any) -> bool:

@@ -134,15 +134,15 @@ def _deviation(*args: Any, **kwargs: Any) -> Tensor:
 def _group_norm(
     x: Tensor, weight: Tensor | None, bias: Tensor | None, batch: int, channels: int, area: int, groups: int, eps: float
 ) -> tuple[Tensor, Tensor, Tensor]:
-    rows = x.reshape(batch, groups, channels // groups * area)
-    variance, mean = _variance_and_mean(rows, [2], correction=0, keepdim=True)
+    rows = x.reshape(batch, groups, channels // groups, area)  # which is a view of channels-last too
+    variance, mean = _variance_and_mean(rows, [2, 3], correction=0, keepdim=True)
     scale = (variance + eps).rsqrt()
     result = ((rows - mean) * scale).reshape(batch, channels, area)
     if weight is not None:
         result = result * weight.unsqueeze(1)
     if bias is not None:
         result = result + bias.unsqueeze(1)
-    return result.reshape(x.shape), mean.squeeze(2), scale.squeeze(2)
+    return result.reshape(x.shape), mean.reshape(batch, groups), scale.reshape(batch, groups)
 
 
 @_decomposes("_native_batch_norm_legit_no_training")
@@ -252,7 +252,7 @@ def _index_put(x: Tensor, indices: Sequence[Tensor | None], values: Tensor, accu
         return torch.where(mask.reshape([*mask.shape, *trailing]), values.reshape(()), x)
     rows, axis, places, shape, order = _merge(x, indices)
     values = values.reshape(values.shape[max(0, values.dim() - len(shape)) :]).expand(shape)
-    result = _put(rows, axis, places, values.reshape(*rows.shape[:axis], len(places), *rows.shape[axis + 1 :]))
+    result = _put(rows, axis, places, values.reshape(*rows.shape[:axis], places.shape[0], *rows.shape[axis + 1 :]))
     return result.reshape([x.shape[each] for each in order]).permute([order.index(each) for each in range(x.dim())])
 
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import operator
+from collections.abc import Iterable
 from typing import Any
 
 import torch
@@ -31,6 +32,15 @@ def overloads(names: str) -> list[Any]:
 def example(node: Node) -> Any:
     """The fake tensor, symbol or tuple that tracing found for the node."""
     return node.meta.get("val")
+
+
+def hint(number: Any) -> Any:
+    """A symbolic number's value in the example that was traced, or None if it depends on the data."""
+    return number.node.hint if isinstance(number, SYMBOLIC) else number
+
+
+def hints(numbers: Iterable[Any]) -> tuple[Any, ...]:
+    return tuple(map(hint, numbers))
 
 
 def tensors_of(node: Node) -> list[torch.Tensor]:
@@ -75,6 +85,10 @@ def aliases_of(node: Node) -> list[Node]:
 def readers_of(node: Node) -> list[Node]:
     """What reads or writes the node's elements, through any view."""
     return [user for alias in aliases_of(node) for user in alias.users if not is_view(user)]
+
+
+def subgraphs_of(node: Node) -> list[Node]:
+    return [used for used in node.all_input_nodes if used.op == "get_attr" and not tensors_of(used)]
 
 
 def may_write(node: Node) -> bool:

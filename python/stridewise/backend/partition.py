@@ -9,7 +9,6 @@ from __future__ import annotations
 
 import operator
 from collections.abc import Iterable
-from pathlib import Path
 from typing import Any
 
 import torch
@@ -17,14 +16,18 @@ from torch.fx import Graph, Node
 
 from .._errors import Error
 from .effects import has_side_effect
-from .nodes import example, forgiving, is_item, is_view, may_write, operand, tensors_of
+from .nodes import base_of, example, forgiving, is_item, is_view, may_write, operand, readers_of, tensors_of
 from .region import Region
 from .report import GraphReport, LeftNode, RegionReport
-from .support import VIEW, reads_strides, reasons_to_leave
+from .settings import Settings
+from .support import VIEW, Reason, reads_strides
 
 
-def partition(graph: Graph, report: GraphReport, folder: Path | None) -> Graph:
-    return _Partition(graph, report, folder).run()
+def partition(
+    graph: Graph, reasons: dict[Node, Reason | None], report: GraphReport, settings: Settings
+) -> tuple[Graph, list[Region]]:
+    work = _Partition(graph, reasons, report, settings)
+    return work.run(), work.regions
 
 
 def _counts(node: Node) -> bool:
@@ -32,9 +35,11 @@ def _counts(node: Node) -> bool:
 
 
 class _Partition:
-    def __init__(self, graph: Graph, report: GraphReport, folder: Path | None) -> None:
-        self.graph, self.report, self.folder = graph, report, folder
-        self.reasons = reasons_to_leave(graph)
+    def __init__(
+        self, graph: Graph, reasons: dict[Node, Reason | None], report: GraphReport, settings: Settings
+    ) -> None:
+        self.graph, self.reasons, self.report, self.settings = graph, reasons, report, settings
+        self.regions: list[Region] = []
         self.result = Graph()
         self.finished: dict[Node, Node] = {}  # to its place in the result
         self.groups: dict[Node, list[Node]] = {}  # each waiting node's
@@ -55,7 +60,8 @@ class _Partition:
         taken = {name for region in self.report.regions for name in region.nodes}
         for node in self.graph.nodes:
             if node in self.finished and _counts(node) and node.name not in taken:
-                self.report.left.append(LeftNode(node.name, str(node.target), *(self.reasons[node] or VIEW)))
+                reason = self.reasons.get(node) or VIEW
+                self.report.left.append(LeftNode(node.name, str(node.target), reason.text, reason.by_design))
         return self.result
 
     def is_taken(self, node: Node) -> bool:
@@ -117,6 +123,7 @@ class _Partition:
             traced = tuple(stride if isinstance(stride, int) else None for stride in example(operand(node)).stride())
             self.result.call_function(expect_strides, (self.finished[operand(node)], traced, operand(node).name))
         self.finished[node] = forgiving(self.result.node_copy(node, self.finished.__getitem__))
+        self.finished[node].target = node.meta.get("stridewise_target") or self.finished[node].target
 
     def launch(self, waiting: Iterable[Node]) -> None:
         by_device: dict[torch.device, set[Node]] = {}
@@ -127,6 +134,22 @@ class _Partition:
             for node in members:
                 del self.groups[node]
         self.write_waits = False
+
+    def keeps_nothing(self, node: Node) -> bool:
+        """Whether the node is known to keep no hold on its operands' memory or its results', once it has run."""
+        reason = self.reasons.get(operand(node) if is_item(node) else node, VIEW)
+        return not may_write(node) and (not reason or reason.is_library_call)
+
+    def dies_in(self, members: set[Node], base: Node, device: torch.device) -> bool:
+        """Whether the graph owns this memory, and has read it for the last time once the members have run."""
+        if not isinstance(example(base), torch.Tensor) or example(base).device != device:
+            return False
+        return self.keeps_nothing(base) and all(
+            self.keeps_nothing(reader) and (reader in members or self.has_run(reader)) for reader in readers_of(base)
+        )
+
+    def has_run(self, node: Node) -> bool:
+        return node in self.seen and node not in self.groups if self.is_taken(node) else node in self.finished
 
     def add_region(self, device: torch.device, members: set[Node]) -> None:
         outputs = [node for node in sorted(members) if not members.issuperset(node.users)]
@@ -151,10 +174,18 @@ class _Partition:
         name = f"{self.report.name}_region{len(self.report.regions)}"
         report = RegionReport(name, [node.name for node in ordered if _counts(node)])
         self.report.regions.append(report)
-        region = Region(graph, device, report, self.folder)
+        bases = [base_of(node) for node in inputs]
+        dead = [
+            places[node]
+            for node, base in zip(inputs, bases, strict=True)
+            if bases.count(base) == 1 and self.dies_in(members, base, device)
+        ]
+        region = Region(graph, dead, device, report, self.settings)
+        self.regions.append(region)
         call = self.result.call_function(region.entry(), tuple(map(self.fetch, inputs)))
         for place, node in enumerate(outputs):
             self.finished[node] = self.result.call_function(operator.getitem, (call, place))
+            self.finished[node].meta["val"] = example(node)
 
 
 def expect_strides(tensor: torch.Tensor, traced: tuple[Any, ...], name: str) -> None:

@@ -1,4 +1,4 @@
-"""A run of ATen nodes at run time: a Stridewise function for each set of sizes that arrives."""
+"""A run of ATen nodes at run time. It is translated when its tensors first arrive."""
 
 from __future__ import annotations
 
@@ -6,50 +6,84 @@ import hashlib
 import warnings
 from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import torch
 from torch import fx
+from torch._C._profiler import _RecordFunctionFast
+from torch.autograd import profiler
 
 from .._arrays import Kind, Layout, Torch
 from .._errors import Error
 from .._function import Function
 from .builder import Defect, Unsupported
-from .nodes import SYMBOLIC, base_of, example, forgiving
+from .host import reinterpret
+from .nodes import SYMBOLIC, base_of, example, forgiving, hints
+from .packing import packing_of, repack
 from .report import FallbackWarning, RegionReport
+from .reuse import reuse_inputs
 from .rules import INDEXING, takes_by_value
+from .settings import Settings
+from .sizes import Sizes
 from .translate import Description, Translation
 
 # The compiler gave up and launched nothing. Any other error is about the arguments or the machine.
 _DECLINED = ("unproved", "refuted", "limit", "overflow")
+_MOST_PLANS = 256  # for each translation whose sizes change
 
 
 class _Traced(Torch):
-    """AOTAutograd looks after gradients."""
+    """AOTAutograd looks after gradients, views and versions, and `assumptions` after tangents."""
 
     minds_gradients = False
+
+    def suspects(self, array_type: type | None) -> tuple[Callable[[Any], bool], ...]:
+        return (torch.Tensor.is_neg,)
+
+    def changed(self, array: Any) -> None:
+        pass
+
+    def view(self, base: Any, layout: Layout) -> Any:
+        return reinterpret(base, layout.shape, layout.strides, layout.offset)
 
 
 _TRACED = _Traced()
 
 
 class _RegionFunction(Function):
-    def __init__(self, translation: Translation, strides: list[tuple[int, ...]], share_sizes: bool) -> None:
-        super().__init__(translation.graph._lend(), {}, str(translation.device), share_sizes)
-        self.eager_strides = strides
+    def __init__(self, translation: Translation, strides: list[tuple[Any, ...]], changes: bool, tune: bool) -> None:
+        super().__init__(translation.graph._lend(), {}, str(translation.device), changes, tune, changes * _MOST_PLANS)
+        self.eager_strides = list(map(hints, strides))
+        self.eager_shapes = [value.shape for value in translation.graph.outputs]
 
     def _kind(self, array_type: type | None) -> Kind:
         return _TRACED
 
     def _layouts(self, planned: list[Layout]) -> list[Layout]:
-        # They differ only on axes that have no second element, from which PyTorch still guesses memory formats.
-        return [layout._replace(strides=eager) for layout, eager in zip(planned, self.eager_strides, strict=True)]
+        """PyTorch guesses memory formats from strides that reach no element too, so those are eager's."""
+        layouts = []
+        for layout, shape, eager in zip(planned, self.eager_shapes, self.eager_strides, strict=True):
+            axes = zip(shape, layout.strides, eager, strict=True)
+            strides = tuple(theirs if size == 1 or 0 in shape else ours for size, ours, theirs in axes)
+            layouts.append(layout._replace(strides=strides) if layout.shape == shape else layout)
+        return layouts
+
+
+class _Version(NamedTuple):
+    """One way to run the region, and the arguments that it serves."""
+
+    serves: Callable[[Sequence[Any]], bool]
+    run: Callable[..., Any]
 
 
 class Region:
-    def __init__(self, graph: fx.Graph, device: torch.device, report: RegionReport, folder: Path | None) -> None:
-        self.graph, self.device, self.report, self.folder = graph, device, report, folder
+    def __init__(
+        self, graph: fx.Graph, dead: list[fx.Node], device: torch.device, report: RegionReport, settings: Settings
+    ) -> None:
+        """Nothing reads the memory of the `dead` inputs afterwards."""
+        self.graph, self.dead, self.device, self.report, self.settings = graph, dead, device, report, settings
         self.inputs = graph.find_nodes(op="placeholder")
+        self.indexes = any(node.target in INDEXING for node in graph.nodes)
         self.by_value = {
             node
             for node in self.inputs
@@ -63,55 +97,96 @@ class Region:
                     self.numbers.append(place)
             elif not all(isinstance(size, int) for size in example(node).shape):
                 self.resized.append(place)
-        self.functions: dict[tuple[Any, ...], Callable[..., Any]] = {}
+        self.changes = bool(self.numbers or self.resized)
+        self.versions: list[_Version] = []
+        self.functions: list[Function] = []
 
     def entry(self) -> Callable[..., Any]:
         """What the outer graph calls."""
-        functions, numbers, resized = self.functions, self.numbers, self.resized
-        dynamic = bool(numbers or resized)
+        versions, changes, name = self.versions, self.changes, self.report.name
 
         def call(*arguments: Any) -> Any:
-            key = (*[arguments[at] for at in numbers], *[arguments[at].shape for at in resized]) if dynamic else ()
-            function = functions.get(key) or self.specialize(key, arguments)
+            run = versions[0].run if versions and not changes else self.find(arguments)
             try:
-                return function(*arguments)
+                if not profiler._is_profiler_enabled:
+                    return run(*arguments)
+                with _RecordFunctionFast(f"stridewise::{name}"):
+                    return run(*arguments)
             except Error as error:
                 if error.code not in _DECLINED:
-                    error.message = f"{self.report.name}: {error.message}"
+                    error.message = f"{name}: {error.message}"
                     raise
-                function = functions[key] = self.fall_back(str(error))
-            return function(*arguments)
+                versions.insert(0, self.fall_back(str(error), arguments))
+            return call(*arguments)
 
-        call.__name__ = call.__qualname__ = self.report.name
+        call.__name__ = call.__qualname__ = name
         return call
 
-    def specialize(self, key: tuple[Any, ...], arguments: Sequence[Any]) -> Callable[..., Any]:
-        # Two threads may both translate. That is harmless, and a lock would stay taken in a forked child.
+    def check_indices(self) -> None:
         try:
-            function = self.translate(arguments)
-        except (Unsupported, Defect) as refusal:
-            function = self.fall_back(str(refusal))
-        return self.functions.setdefault(key, function)
+            for function in self.functions:
+                function.check_indices()
+        except Error as error:
+            error.message = f"{self.report.name}: {error.message}"
+            raise
 
-    def translate(self, arguments: Sequence[Any]) -> Callable[..., Any]:
+    def find(self, arguments: Sequence[Any]) -> Callable[..., Any]:
+        for serves, run in self.versions:
+            if serves(arguments):
+                return run
+        # Two threads may both translate. That is harmless, and a lock would stay taken in a forked child.
+        version = self.specialize(arguments)
+        self.versions.append(version)
+        return version.run
+
+    def specialize(self, arguments: Sequence[Any]) -> _Version:
+        if self.changes:
+            traced = [None if node in self.by_value else example(node) for node in self.inputs]
+            sizes = Sizes(traced, arguments)
+            try:
+                run = self.translate(arguments, sizes)
+                return _Version(sizes.test(), run)
+            except (Unsupported, Defect):
+                pass  # some of PyTorch's code takes only plain sizes, and any other trouble will come again
+        try:
+            return _Version(self.same_sizes(arguments), self.translate(arguments, None))
+        except (Unsupported, Defect) as refusal:
+            return self.fall_back(str(refusal), arguments)
+
+    def same_sizes(self, arguments: Sequence[Any]) -> Callable[[Sequence[Any]], bool]:
+        def sizes(given: Sequence[Any]) -> list[Any]:
+            return [given[place] for place in self.numbers] + [given[place].shape for place in self.resized]
+
+        first = sizes(arguments)
+        return lambda given: sizes(given) == first
+
+    def describe(self, node: fx.Node, argument: Any, sizes: Sizes | None) -> Any:
+        if not isinstance(argument, torch.Tensor):
+            return sizes[example(node)] if sizes and node not in self.by_value else argument
+        return Description.of(argument, tuple(sizes[size] for size in example(node).shape) if sizes else None)
+
+    def translate(self, arguments: Sequence[Any], sizes: Sizes | None) -> Callable[..., Any]:
         outputs = self.graph.output_node().args[0]
         escaping = set(map(base_of, outputs))
-        described = [Description.of(each) if isinstance(each, torch.Tensor) else each for each in arguments]
-        indexes = any(node.target in INDEXING for node in self.graph.nodes)
-        with Translation(self.device, indexes) as translation:
+        nodes = [node for node in self.graph.nodes if node.op == "call_function"]
+        described = [self.describe(node, each, sizes) for node, each in zip(self.inputs, arguments, strict=True)]
+        with Translation(self.device, self.indexes, sizes) as translation:
             for node, argument in zip(self.inputs, described, strict=True):
                 translation.add_input(node, argument, node in self.by_value)
-            for node in self.graph.nodes:
-                if node.op == "call_function":
-                    translation.add_node(node, node in escaping)
+            translation.add_carriers()
+            for node in nodes:
+                translation.add_node(node, node in escaping)
+            reuse_inputs(translation, nodes, outputs, self.dead)
             strides = [translation.add_output(node) for node in outputs]
-        if self.folder:
-            self.dump(self.folder, translation.graph.to_yaml())
-        function = _RegionFunction(translation, strides, share_sizes=bool(self.numbers or self.resized))
+        if self.settings.dump_dir:
+            self.dump(self.settings.dump_dir, translation.graph.to_yaml())
+        function = _RegionFunction(translation, strides, self.changes, self.settings.tune)
+        self.functions.append(function)
         if not self.numbers:
             return function
         passed = [place for place in range(len(arguments)) if place not in self.numbers]
-        return lambda *given: function(*[given[place] for place in passed])
+        carriers, device = sizes.carriers if sizes else lambda *_: (), self.device
+        return lambda *given: function(*[given[place] for place in passed], *carriers(given, device))
 
     def dump(self, folder: Path, text: str) -> None:
         # Named by its content, so that sizes, ranks and runs that share the folder do not overwrite one another.
@@ -120,11 +195,13 @@ class Region:
         path.write_text(text)
         self.report.files.append(path)
 
-    def fall_back(self, reason: str) -> Callable[..., Any]:
+    def fall_back(self, reason: str, arguments: Sequence[Any]) -> _Version:
         self.report.fallbacks.append(reason)
         warnings.warn(f"PyTorch runs {self.report.name}: {reason}", FallbackWarning, stacklevel=2)
         graph = fx.Graph()
-        graph.output(graph.graph_copy(self.graph, {}))
-        for node in graph.nodes:
-            forgiving(node)
-        return fx.GraphModule({}, graph).forward
+        places: dict[fx.Node, fx.Node] = {}
+        for node in self.graph.nodes:
+            places[node] = forgiving(graph.node_copy(node, places.__getitem__))
+            if packing := packing_of(node):
+                places[node] = graph.call_function(repack, (places[node], *packing))
+        return _Version(self.same_sizes(arguments), fx.GraphModule({}, graph).forward)

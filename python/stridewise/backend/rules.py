@@ -6,7 +6,9 @@ result is then cast to eager's dtype.
 
 from __future__ import annotations
 
+import dataclasses
 import functools
+import sys
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -74,8 +76,10 @@ def _transpose(build: Builder, out: Tensor, x: Value, first: int = 0, second: in
 def _slice(
     build: Builder, out: Tensor, x: Value, dim: int = 0, start: int | None = None, end: int | None = None, step: int = 1
 ) -> Value:
-    start, end, step = slice(start, end, step).indices(x.shape[dim])
-    return build.node("slice", x, dim=dim, start=start, end=end, step=None if step == 1 else step)
+    to_the_end = isinstance(end, int) and end >= sys.maxsize
+    return build.node(
+        "slice", x, dim=dim, start=start, end=None if to_the_end else end, step=None if step == 1 else step
+    )
 
 
 @rule("diagonal.default")
@@ -140,15 +144,21 @@ def _slice_scatter(
     if step != 1:
         return _scatter(_slice, build, out, x, source, dim, start, end, step)
     # A join fuses with what reads it, where a write would be stored first.
-    start = slice(start, end).indices(x.shape[dim])[0]
-    before, after = _slice(build, out, x, dim, 0, start), _slice(build, out, x, dim, start + source.shape[dim])
-    parts = [part for part in (before, build.cast(source, out.dtype), after) if part.shape[dim]]
+    size = x.shape[dim]
+    start = 0 if start is None else max(start + size, 0) if start < 0 else min(start, size)
+    end = start + source.shape[dim]
+    parts = [_slice(build, out, x, dim, 0, start)] if start > 0 else []
+    parts += [build.cast(source, out.dtype)] if end > start else []
+    parts += [_slice(build, out, x, dim, end)] if end < size else []
     return build.node("cat", *parts, dim=dim) if parts else x
 
 
 @rule("select_scatter")
 def _select_scatter(build: Builder, out: Tensor, x: Value, source: Value, dim: int, index: int) -> Value:
-    return _slice_scatter(build, out, x, build.node("unsqueeze", source, dim=dim), dim, index)
+    shape = list(source.shape)
+    shape.insert(dim % len(x.shape), 1)
+    row = dataclasses.replace(build.node("unsqueeze", source, dim=dim), shape=tuple(shape))
+    return _slice_scatter(build, out, x, row, dim, index)
 
 
 # ---- Pointwise ops ----
@@ -299,9 +309,11 @@ rule("full full_like new_full fill scalar_tensor")(lambda build, out, *args, **_
 @rule("arange")
 def _arange(build: Builder, out: Tensor, *bounds: Any, **_: Any) -> Value:
     start, step = bounds[0] if len(bounds) > 1 else 0, bounds[2] if len(bounds) > 2 else 1
+    count = out.shape[0]
     if not out.is_floating_point() or (isinstance(start, int) and isinstance(step, int)):
-        return build.node("arange", start=int(start), end=int(start) + len(out) * int(step), step=int(step))
-    return build.node("add", build.node("mul", build.node("arange", end=len(out), dtype="f64"), step), start)
+        start, step = (each if isinstance(each, torch.SymInt) else int(each) for each in (start, step))
+        return build.node("arange", start=start, end=start + count * step, step=step)
+    return build.node("add", build.node("mul", build.node("arange", end=count, dtype="f64"), step), start)
 
 
 # ---- Moves ----

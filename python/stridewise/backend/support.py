@@ -6,10 +6,15 @@ import warnings
 from typing import Any, NamedTuple
 
 import torch
+from torch._higher_order_ops.cond import cond_op
+from torch._higher_order_ops.invoke_subgraph import invoke_subgraph
+from torch._higher_order_ops.map import map_impl
+from torch._higher_order_ops.scan import scan_op
+from torch._higher_order_ops.while_loop import while_loop_op, while_loop_stack_output_op
 from torch.fx import Graph, Node
 
 from .builder import DTYPES, Defect, Unsupported
-from .nodes import SYMBOLIC, aliases_of, aten, example, is_item, is_op, is_view, operand, tensors_of
+from .nodes import SYMBOLIC, aliases_of, aten, example, hint, is_item, is_op, is_view, operand, subgraphs_of, tensors_of
 from .report import FallbackWarning
 from .rules import takes_by_value
 from .translate import Description, Translation, can_translate
@@ -18,6 +23,7 @@ from .translate import Description, Translation, can_translate
 class Reason(NamedTuple):
     text: str
     by_design: bool = False
+    is_library_call: bool = False
 
 
 VIEW = Reason("a view that only PyTorch reads, which moves no data", True)
@@ -26,6 +32,10 @@ _PRODUCTS = {"mm", "bmm", "addmm", "baddbmm", "addbmm", "mv", "addmv", "dot", "_
 _ACCUMULATING = {"embedding_dense_backward", "index_add", "scatter_add", "scatter_reduce", "index_reduce"}
 _ALLOCATIONS = {"empty", "empty_like", "empty_strided", "empty_permuted", "new_empty", "new_empty_strided"}
 _STRIDE_READERS = {"as_strided", "as_strided_copy", "as_strided_scatter", "_reshape_alias"}
+
+
+# Each calls its subgraphs as they are, on tensors of the traced shapes.
+RUNS_SUBGRAPHS = (cond_op, while_loop_op, while_loop_stack_output_op, invoke_subgraph, map_impl, scan_op)
 
 
 def name_of(node: Node) -> str:
@@ -57,6 +67,10 @@ def reasons_to_leave(graph: Graph) -> dict[Node, Reason | None]:
 
 def _by_op(node: Node) -> Reason | None:
     name = name_of(node)
+    if node.target in RUNS_SUBGRAPHS:
+        return Reason("it calls subgraphs, which are compiled apart", True)
+    if subgraphs_of(node) and "attention" not in name:
+        return Reason("its subgraphs are not compiled")
     if not is_op(node):
         return Reason("not an ATen op", True)
     if "c10d" in node.target.namespace:
@@ -64,11 +78,11 @@ def _by_op(node: Node) -> Reason | None:
     if node.target.namespace not in ("aten", "prims"):
         return Reason("a custom op", True)
     if "attention" in name:
-        return Reason("attention", True)
+        return Reason("attention", True, is_library_call=True)
     if "convolution" in name:
-        return Reason("a convolution", True)
+        return Reason("a convolution", True, is_library_call=True)
     if name in _PRODUCTS:
-        return Reason("a matrix product", True)
+        return Reason("a matrix product", True, is_library_call=True)
     if torch.Tag.nondeterministic_seeded in node.target.tags:
         return Reason("a random op", True)
     if name in _ACCUMULATING:
@@ -108,11 +122,9 @@ def _by_tensors(node: Node, uses_gpu: bool) -> Reason | None:
 
 
 def _hint(number: Any) -> Any:
-    if not isinstance(number, SYMBOLIC):
-        return number
-    if number.node.hint is None:
+    if hint(number) is None:
         raise Unsupported("a size or a number in it depends on the data")
-    return number.node.hint
+    return hint(number)
 
 
 def _stand_in(node: Node, used: Node) -> Any:

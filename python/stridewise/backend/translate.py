@@ -8,25 +8,29 @@ back here through the dispatcher.
 from __future__ import annotations
 
 import contextlib
+import dataclasses
 import re
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor
+from torch._dispatch.python import enable_python_dispatcher
 from torch._subclasses.fake_tensor import FakeTensor, FakeTensorMode
 from torch.fx import Node, map_arg
 from torch.fx.node import map_aggregate
 from torch.utils._python_dispatch import TorchDispatchMode, _disable_current_modes
 
 from .._errors import Error
-from .._graph import Value
+from .._graph import Graph, Value
 from .builder import DTYPES, Builder, Defect, Unsupported
 from .conversions import holds
 from .decompositions import DECOMPOSITIONS, is_ours
 from .layouts import with_eager_layouts
-from .nodes import aten, is_item, is_view, may_write
+from .nodes import aten, hints, is_item, is_view, may_write
+from .packing import Packing, packing_of, same_places
 from .rules import RULES
+from .sizes import Sizes, spell
 
 # What the graph format may refuse of a right rule: the user's dtypes and numbers, and sizes past its limits.
 _BEYOND_THE_FORMAT = re.compile(r"does not take \w+;|cannot mix|outside the range of|no negative exponent")
@@ -40,8 +44,15 @@ class Description(NamedTuple):
     offset: int = 0
 
     @staticmethod
-    def of(tensor: Tensor) -> Description:
-        return Description(tensor.dtype, tuple(tensor.shape), tensor.stride(), tensor.device, tensor.storage_offset())
+    def of(tensor: Tensor, shape: tuple[Any, ...] | None) -> Description:
+        """With a symbolic `shape`, the strides only keep their order. A plan is made for the real ones anyway."""
+        if not shape or all(isinstance(size, int) for size in shape):
+            layout = tuple(tensor.shape), tensor.stride()
+            return Description(tensor.dtype, *layout, tensor.device, tensor.storage_offset())
+        stored = [size if stride else 1 for size, stride in zip(shape, tensor.stride(), strict=True)]
+        dense = Packing(Packing.of(tensor).order).strides(stored)
+        strides = tuple(ours if real else 0 for ours, real in zip(dense, tensor.stride(), strict=True))
+        return Description(tensor.dtype, shape, strides, tensor.device)
 
 
 class _Launched(NamedTuple):
@@ -93,8 +104,8 @@ def _blaming(ours: bool) -> Iterator[None]:
 class Translation(Builder):
     """A context manager, from which every failure comes out as `Unsupported` or as `Defect`."""
 
-    def __init__(self, device: torch.device, indexes: bool = False) -> None:
-        super().__init__(device)
+    def __init__(self, device: torch.device, indexes: bool = False, sizes: Sizes | None = None) -> None:
+        super().__init__(device, sizes)
         self.indexes = indexes
         self.results: dict[Node, Any] = {}
         self.values: dict[int, tuple[Tensor, Value]] = {}  # by the fake tensor's id, which holding it keeps unique
@@ -105,7 +116,10 @@ class Translation(Builder):
         self.contexts.enter_context(_disable_current_modes())
         self.contexts.enter_context(torch._C._DisableAutocast())
         self.contexts.enter_context(torch.no_grad())
-        self.contexts.enter_context(with_eager_layouts(FakeTensorMode(allow_fallback_kernels=False)))
+        mode = FakeTensorMode(allow_fallback_kernels=False, shape_env=self.sizes and self.sizes.environment)
+        self.contexts.enter_context(with_eager_layouts(mode))
+        if self.sizes:  # only PyTorch's shape functions that are written in Python take symbols
+            self.contexts.enter_context(enable_python_dispatcher())
         return self
 
     def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
@@ -127,7 +141,8 @@ class Translation(Builder):
             # The range only serves a replay, whose made-up indices must lie in bounds.
             bounds = (0, 1) if self.indexes and dtype in ("i32", "i64") else None
             offset = given.offset or None
-            value = self.graph.input(name, dtype, given.shape, strides=given.strides, offset=offset, range=bounds)
+            shape, strides = spell((given.shape, given.strides))
+            value = self.graph.input(name, dtype, shape, strides=strides, offset=offset, range=bounds)
             self.input_names.add(name)
         else:
             scalar = self.graph.input(name, dtype, scalar=True)
@@ -137,8 +152,12 @@ class Translation(Builder):
         self.results[node] = fake
         self.bind(fake, value)
 
+    def add_carriers(self) -> None:
+        for size in self.sizes.carried if self.sizes else ():
+            self.graph.input(self.unique(f"size_{size}"), "bool", [0, size])
+
     def add_node(self, node: Node, escapes: bool) -> None:
-        """A node that escapes is stored, in eager's layout. Inside the region a layout means nothing."""
+        """A node that escapes is stored, in its packing or else as eager would. Other layouts mean nothing."""
         self.prefix = node.name
         args, kwargs = map_arg((node.args, node.kwargs), self.results.__getitem__)
         if is_item(node):
@@ -152,23 +171,42 @@ class Translation(Builder):
         if is_view(node) or may_write(node) or not isinstance(result, Tensor):
             return
         value = self.value_of(result)
+        packing = packing_of(node)
+        if packing:
+            result = self.results[node] = packing.empty(result, result.shape)
+            self.bind(result, value)
         if escapes:
-            self.bind(result, self.node("restride", value, strides=result.stride()))
+            self.bind(result, self.store(value, result, packing))
         elif value.base in self.input_names:
             self.bind(result, self.node("clone", value))  # a later write to the input must not reach it
 
-    def add_output(self, node: Node) -> tuple[int, ...]:
+    def store(self, value: Value, fake: Tensor, packing: Packing | None) -> Value:
+        if not packing or packing.multiple == 1:
+            return self.node("restride", value, strides=fake.stride())
+        # A kernel that writes the padding too saves clearing the whole storage first.
+        axis = packing.order[-1]
+        widths = [0, 0] * (fake.dim() - 1 - axis) + [0, packing.room(fake.shape)[axis] - fake.shape[axis]]
+        padded = self.node("restride", self.node("pad", value, pad=widths), strides=fake.stride())
+        return self.node("slice", padded, dim=axis, end=fake.shape[axis])
+
+    def add_output(self, node: Node) -> tuple[Any, ...]:
         """Returns eager's strides."""
         fake = self.results[node]
-        value = self.value_of(fake)
-        axes = zip(value.shape, value.strides, fake.stride(), strict=True)
-        if fake.numel() and any(size > 1 and ours != eager for size, ours, eager in axes):
+        value = self.graph[self.value_of(fake).name]
+        if not same_places(value.shape, value.strides, hints(fake.stride())):
             raise Unsupported(f"{node.name} has the strides {value.strides}, where eager has {fake.stride()}")
         self.graph.output(value)
         return fake.stride()
 
+    def snapshot(self) -> tuple[Any, ...]:
+        return self.graph.to_yaml(), dict(self.results), dict(self.values)
+
+    def restore(self, snapshot: tuple[Any, ...]) -> None:
+        text, self.results, self.values = snapshot
+        self.graph = Graph.parse(text)
+
     def bind(self, fake: Tensor, value: Value) -> None:
-        self.values[id(fake)] = fake, value
+        self.values[id(fake)] = fake, dataclasses.replace(value, shape=tuple(fake.shape)) if self.sizes else value
 
     def value_of(self, item: Any) -> Any:
         if isinstance(item, _Launched):
@@ -188,7 +226,7 @@ class Translation(Builder):
             for fake, value in zip(_listed(expected), _listed(made), strict=True):
                 if fake is None:
                     continue
-                if value is None or value.shape != tuple(fake.shape):
+                if value is None or (self.graph[value.name] if self.sizes else value).shape != hints(fake.shape):
                     raise Defect(f"the translation of {op} does not have eager's shape")
                 self.bind(fake, self.cast(value, fake.dtype))
         return expected

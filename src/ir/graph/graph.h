@@ -55,8 +55,27 @@ typedef enum {
   // [batch, m, k] times [batch, k, n], row-major, all of one dtype and not empty, accumulated in
   // `computing`. Real operands have layouts that BLAS can state: no negative stride; one matrix
   // axis of stride 1 or size 1; the other of size 1 or with a stride of at least the first's size.
-  NODE_MATMUL
+  NODE_MATMUL,
+
+  // Result number `start` of an op that the front end runs itself, in the layout that the first of
+  // its `variants` gives. Result 0 has the op's operands, and each other has result 0 as its only
+  // one. Only the choice of layouts meets these: graph_resolve refuses them.
+  NODE_CALL
 } NodeKind;
+
+typedef struct {
+  int rank;
+  const int64_t *items; // NULL for an operand that may have any
+} CallStrides;
+
+// One way to run a call.
+typedef struct {
+  const CallStrides *operands, *results;
+  int result_count;
+  double cost; // in bytes
+} CallVariant;
+
+typedef VECTOR(CallVariant) CallVariants;
 
 // For i outside [0, n): i mod n; the nearest end; i mirrored in the nearest end, once.
 typedef enum { EDGE_WRAP, EDGE_CLAMP, EDGE_REFLECT } Edge;
@@ -88,6 +107,7 @@ typedef struct {
   int64_t start, step;
   uint8_t order[MAX_RANK];
   Number constant;
+  const CallVariants *variants;
 } Node;
 
 typedef struct {

@@ -40,4 +40,7 @@ Definition expand_cumsum;
 // expand_matmul.c
 Definition expand_matmul;
 
+// expand_calls.c
+Definition expand_call, expand_result;
+
 #endif

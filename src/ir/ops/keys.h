@@ -11,7 +11,8 @@ typedef enum {
   TYPE_NUMBERS,
   TYPE_FLAG,
   TYPE_DTYPE,
-  TYPE_WORD
+  TYPE_WORD,
+  TYPE_VARIANTS // of a call
 } KeyType;
 
 // X(NAME, spelling, type), in the order that they are written out.
@@ -54,6 +55,7 @@ typedef enum {
   X(DIAGONAL, "diagonal", INTEGER)              \
   X(SCALE, "scale", NUMBER)                     \
   X(ZERO_POINT, "zero_point", INTEGER)          \
+  X(VARIANTS, "variants", VARIANTS)             \
   X(EXPECT_DTYPE, "expect.dtype", DTYPE)        \
   X(EXPECT_SHAPE, "expect.shape", INTEGERS)     \
   X(EXPECT_STRIDES, "expect.strides", INTEGERS) \

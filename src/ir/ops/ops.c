@@ -89,6 +89,9 @@ static const Op ops[] = {
     OP(max_pool_backward, 2, max_pool_backward, NUMERIC, K(SHAPE) | K(KERNEL_SIZE), MAX_POOL_KEYS),
     OP(avg_pool_backward, 1, avg_pool_backward, TAKES_REAL, K(SHAPE) | K(KERNEL_SIZE),
        AVG_POOL_KEYS),
+
+    OP(call, ONE_OR_MORE, call, ANY_DTYPE, K(DTYPE) | K(SHAPE) | K(VARIANTS), 0),
+    OP(result, 1, result, ANY_DTYPE, K(DTYPE) | K(SHAPE) | K(INDEX), 0),
 };
 
 _Static_assert(COUNT_OF(ops) <= MAX_OPS, "raise MAX_OPS");

@@ -110,6 +110,7 @@ int emit_view(Expansion *e, int x, Node node) {
 int emit_base(Expansion *e, Node node, const int *operands, int count) {
   require_countable(e, &node.layout, node.dtype);
   if (!layout_count(&node.layout)) {
+    if (node.kind == NODE_CALL) return emit(e, &node, operands, count);
     node = (Node){.kind = NODE_CONSTANT, .dtype = node.dtype, .layout = node.layout};
     return emit(e, &node, NULL, 0);
   }

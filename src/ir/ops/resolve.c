@@ -49,8 +49,19 @@ static const int64_t *declared_sizes(Arena *arena, const Description *descriptio
   return sizes;
 }
 
+static sw_status refuse_calls(const Description *description, Error *error) {
+  EACH (entry, description->entries)
+    if (entry_attribute(entry, KEY_VARIANTS))
+      return fail_at(error, SW_INVALID_GRAPH, entry->name, entry->position,
+                     "`%s` is a call, which only its front end can run. Choose this graph's "
+                     "layouts, and compile the parts between its calls",
+                     entry->name);
+  return SW_OK;
+}
+
 sw_status graph_resolve(Arena *arena, const Description *description, const Overrides *overrides,
                         Graph *graph, Error *error) {
+  TRY(refuse_calls(description, error));
   const Overrides given = overrides ? *overrides : (Overrides){0};
   const Entry *entries = description->entries.items;
   const int count = description->entries.count;

@@ -20,7 +20,8 @@ typedef struct {
   const Placement *placements; // one for each input, or NULL
 } Overrides;
 
-// `overrides` may be NULL. The inputs are the graph's first nodes. Call it under an arena_guard.
+// A graph that can run, and so has no call. `overrides` may be NULL. The inputs are the graph's
+// first nodes. Call it under an arena_guard.
 sw_status graph_resolve(Arena *arena, const Description *description, const Overrides *overrides,
                         Graph *graph, Error *error);
 

@@ -17,7 +17,8 @@ enum {
   MAX_FILE_BYTES = 32 << 20,
   MAX_ENTRIES = 200000, // inputs and nodes together; also dims, outputs, and one node's operands
   MAX_NAME_LENGTH = 255,
-  MAX_PIECES = 1024 // in the `sizes` of a split
+  MAX_PIECES = 1024, // in the `sizes` of a split
+  MAX_VARIANTS = 16
 };
 
 typedef struct {
@@ -33,12 +34,27 @@ typedef struct {
   Position position;
 } Quantity;
 
+// `terms` is NULL for `any`.
+typedef struct {
+  int count;
+  const Quantity *terms;
+} StatedStrides;
+
+typedef VECTOR(StatedStrides) StatedStridesVector;
+
+// One way in which the front end can run a call.
+typedef struct {
+  StatedStridesVector operands, results;
+  Quantity cost;
+} StatedVariant;
+
 typedef struct {
   Keyword key;
   Position position;
-  int choice; // a flag, a dtype, or the place of a word among the key's words
-  int count;
+  int choice;            // a flag, a dtype, or the place of a word among the key's words
+  int count;             // of whichever of these two it has
   const Quantity *terms; // an integer, a number or a list
+  const StatedVariant *variants;
 } Attribute;
 
 typedef struct {
@@ -106,5 +122,9 @@ sw_status value_name_check(const char *name, Error *error);
 // Reads an integer over the description's dims, or with `may_be_real` any number.
 sw_status term_read(Arena *arena, const Description *description, const Item *item,
                     bool may_be_real, Quantity *term, Error *error);
+
+// Reads the value of `variants`: a list, or the text of one.
+sw_status variants_read(Arena *arena, const Description *description, const Item *item,
+                        Attribute *attribute, Error *error);
 
 #endif

@@ -7,7 +7,7 @@
 #include <stdbool.h>
 
 enum {
-  MAX_NESTING = 12, // libyaml slows with depth, and a graph needs 7
+  MAX_NESTING = 12, // libyaml slows with depth, and a graph needs 8
   // Scalars, lists and mappings, an alias counting as all that it stands for, and a long scalar
   // as one for every 16 bytes.
   MAX_ITEMS = 3000000

@@ -173,6 +173,8 @@ static sw_status read_word(EntryReader *reader, const Item *item, Keyword key, i
 static sw_status read_value(EntryReader *reader, const Item *item, Attribute *attribute) {
   const Keyword key = attribute->key;
   if (key_type(key) < TYPE_FLAG) return read_terms(reader, item, attribute);
+  if (key_type(key) == TYPE_VARIANTS)
+    return variants_read(reader->arena, reader->description, item, attribute, reader->error);
   if (item->kind != ITEM_TEXT)
     return FAIL_AT(reader, SW_PARSE, item, "`%s` is one word, not %s", key_name(key),
                    item_describe(reader->arena, item));

@@ -60,6 +60,40 @@ static void write_number_operand(Text *text, const Description *description,
   }
 }
 
+static void write_terms(Text *text, const Quantity *terms, int count) {
+  text_add(text, "[");
+  for (int at = 0; at < count; at++) {
+    if (at) text_add(text, ", ");
+    write_term(text, &terms[at]);
+  }
+  text_add(text, "]");
+}
+
+static void write_strides(Text *text, const char *key, const StatedStridesVector *list) {
+  text_printf(text, "%s: [", key);
+  EACH (strides, *list) {
+    if (strides != list->items) text_add(text, ", ");
+    if (strides->terms)
+      write_terms(text, strides->terms, strides->count);
+    else
+      text_add(text, "any");
+  }
+  text_add(text, "], ");
+}
+
+static void write_variants(Text *text, const Attribute *attribute) {
+  for (int at = 0; at < attribute->count; at++) {
+    const StatedVariant *variant = &attribute->variants[at];
+    text_add(text, at ? ",\n      {" : "[\n      {");
+    write_strides(text, "operands", &variant->operands);
+    write_strides(text, "results", &variant->results);
+    text_add(text, "cost: ");
+    write_term(text, &variant->cost);
+    text_add(text, "}");
+  }
+  text_add(text, "]");
+}
+
 static void write_value(Text *text, const Attribute *attribute) {
   switch (key_type(attribute->key)) {
   case TYPE_FLAG: text_add(text, attribute->choice ? "true" : "false"); return;
@@ -67,14 +101,10 @@ static void write_value(Text *text, const Attribute *attribute) {
   case TYPE_WORD: text_add(text, key_words(attribute->key)[attribute->choice]); return;
   case TYPE_INTEGER:
   case TYPE_NUMBER: write_term(text, attribute->terms); return;
-  default: break;
+  case TYPE_INTEGERS:
+  case TYPE_NUMBERS: write_terms(text, attribute->terms, attribute->count); return;
+  case TYPE_VARIANTS: write_variants(text, attribute); return;
   }
-  text_add(text, "[");
-  for (int at = 0; at < attribute->count; at++) {
-    if (at) text_add(text, ", ");
-    write_term(text, &attribute->terms[at]);
-  }
-  text_add(text, "]");
 }
 
 static void write_operands(Text *text, const Description *description, const Entry *entry) {

@@ -1,0 +1,143 @@
+"""The layouts in which cuDNN and cuBLAS can run a call, and what each costs them.
+
+A cost counts the bytes that a copy could move in the time that is lost. The first variant gives its results the strides
+that were traced.
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
+
+import torch
+from torch import Tensor
+from torch._subclasses.fake_tensor import FakeTensorMode
+from torch.fx import Node, map_arg
+
+from .nodes import SYMBOLIC, aten, example, hint, hints, tensors_of
+from .packing import ROW_BYTES, Packing, is_packed, with_strides
+
+LAUNCH_BYTES = 6_000_000  # as in the C library's model of layouts
+# A product with misaligned rows loses the time to move one byte for this many of its multiplications.
+_MULTIPLICATIONS_A_LOST_BYTE = 50
+
+
+class Variant(NamedTuple):
+    operands: dict[Node, Packing]
+    """An operand that is not listed keeps its traced strides."""
+    results: list[Packing]
+    cost: int = 0
+    target: Callable[..., Any] | None = None
+    """What to call in place of the node's op."""
+
+
+def variants_of(node: Node) -> list[Variant]:
+    """Empty for a node whose layouts are not ours to choose."""
+    describe = _DESCRIBERS.get(node.target)
+    tensors = [tensor for each in (node, *node.all_input_nodes) for tensor in tensors_of(each)]
+    if not describe or not all(map(_has_known_elements, tensors)) or not has_tensor_cores(node.target, tensors[0]):
+        return []
+    return describe(node)
+
+
+def has_tensor_cores(op: Any, tensor: Tensor) -> bool:
+    """Only the kernels that use them mind these layouts. The cpu device follows suit, so that it tests the same."""
+    if tensor.dtype is torch.float32 and tensor.is_cuda:
+        setting = torch.backends.cuda.matmul if op in _PRODUCTS else torch.backends.cudnn.conv
+        return setting.fp32_precision == "tf32"
+    return tensor.dtype in (torch.float16, torch.bfloat16) and tensor.device.type in ("cpu", "cuda")
+
+
+def _has_known_elements(tensor: Tensor) -> bool:
+    return tensor.layout is torch.strided and all(hints(tensor.shape))
+
+
+def _bytes(tensor: Tensor) -> int:
+    return math.prod(hints(tensor.shape)) * tensor.itemsize
+
+
+def _traced(node: Node) -> list[Packing]:
+    return [Packing.of(result) for result in tensors_of(node)]
+
+
+# ---- Convolutions ----
+
+
+def _results_given(node: Node, operands: dict[Node, Packing]) -> list[Tensor]:
+    """PyTorch picks the library and the format by the operands' strides, so it is asked."""
+
+    def stand_in(used: Node) -> Any:
+        value = example(used)
+        if isinstance(value, SYMBOLIC):
+            return hint(value)
+        return with_strides(value, operands.get(used, Packing.of(value)).strides(hints(value.shape)))
+
+    with FakeTensorMode(), torch._dispatch.python.enable_python_dispatcher(), torch.no_grad():
+        results = node.target(*map_arg(node.args, stand_in))
+    return [each for each in (results if isinstance(results, tuple) else [results]) if each is not None]
+
+
+def _convolution(node: Node) -> list[Variant]:
+    """Tensor cores take channels last. Given channels first, cuDNN transposes every operand and result."""
+    images = node.args[: 2 if node.target is aten.convolution.default else 3]
+    rank = example(images[0]).dim()
+    if rank not in (4, 5) or len(set(images)) < len(images):
+        return []
+    first, last = Packing(tuple(range(rank))), Packing((0, *range(2, rank), 1))
+
+    def has(packing: Packing, tensors: Sequence[Tensor]) -> bool:
+        return all(each.dim() != rank or packing.gives(hints(each.shape), hints(each.stride())) for each in tensors)
+
+    traced, results = tensors_of(node), _results_given(node, dict.fromkeys(images, last))
+    if len(results) != len(traced) or not has(last, results):
+        return []
+    channels_last = Variant(dict.fromkeys(images, last), [Packing.of(each) for each in results])
+    if has(last, traced):
+        return [channels_last._replace(results=_traced(node))]
+    moved = [each for each in (*map(example, images), *traced) if each.dim() == rank]
+    differing = [each for each in moved if not last.gives(hints(each.shape), first.strides(hints(each.shape)))]
+    cost = sum(2 * _bytes(each) + LAUNCH_BYTES for each in differing)
+    return [Variant(dict.fromkeys(images, first), _traced(node), cost), channels_last] if has(first, traced) else []
+
+
+# ---- Matrix products ----
+
+
+def is_aligned(matrix: Tensor) -> bool:
+    steps = [step for size, step in zip(hints(matrix.shape), hints(matrix.stride()), strict=True) if size > 1]
+    return all(step == 1 or step * matrix.itemsize % ROW_BYTES == 0 for step in steps)
+
+
+def misalignment_cost(a: Tensor, b: Tensor) -> int:
+    return math.prod(hints(a.shape)) * hint(b.shape[-1]) // _MULTIPLICATIONS_A_LOST_BYTE
+
+
+def padded_product(a: Tensor, b: Tensor) -> Tensor:
+    """`a @ b`, with each row of the result aligned."""
+    result = Packing(tuple(range(a.dim()))).padded(a).empty(a, (*a.shape[:-1], b.shape[-1]))
+    return (torch.mm if a.dim() == 2 else torch.bmm)(a, b, out=result)
+
+
+def _product(node: Node) -> list[Variant]:
+    factors, result = node.args[-2:], example(node)
+    crooked = [each for each in factors if not is_aligned(example(each))]
+    # cuBLAS adds a bias only to rows that have no gaps.
+    if (not crooked and is_aligned(result)) or (node.target is aten.addmm.default and not is_aligned(result)):
+        return []
+    operands = {each: Packing.of(example(each)).padded(result) for each in crooked}
+    rank = result.dim()
+    if any(packing.order[-1] < rank - 2 for packing in operands.values()) or not is_packed(result):
+        return []  # PyTorch has to copy such an operand, and it chooses how
+    as_traced = Variant({}, _traced(node), misalignment_cost(*map(example, factors)))
+    if is_aligned(result):
+        return [as_traced, Variant(operands, _traced(node))]
+    return [as_traced, Variant(operands, [Packing(tuple(range(rank))).padded(result)], target=padded_product)]
+
+
+_PRODUCTS = (aten.mm.default, aten.addmm.default, aten.bmm.default)
+_DESCRIBERS: dict[Any, Callable[[Node], list[Variant]]] = {
+    aten.convolution.default: _convolution,
+    aten.convolution_backward.default: _convolution,
+    **dict.fromkeys(_PRODUCTS, _product),
+}
