@@ -11,9 +11,9 @@ from collections.abc import Callable
 from typing import Any
 
 import torch
-from blocks import pixel_shuffle_add, time_innermost
 from torch import Tensor
 from torch.profiler import ProfilerActivity, profile
+from video_shuffle import pixel_shuffle_add, time_innermost
 
 CHANNELS, FRAMES, HEIGHT, WIDTH = 1024, 120, 45, 80
 CALLS = 5

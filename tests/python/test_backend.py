@@ -6,6 +6,7 @@ import torch
 import torch.nn.functional as F
 from conftest import command, compiled, needs_gpu, regions
 from stridewise.backend import FallbackWarning
+from stridewise.backend.support import Reason, reasons_to_leave
 from torch.utils._pytree import tree_leaves
 
 
@@ -214,12 +215,49 @@ def test_sizes_from_the_data_stay_with_pytorch(device, report):
     assert "depends on the data" in left(report)["add"].reason and len(regions(report)) == 1
 
 
-def test_ops_with_subgraphs_stay_with_pytorch(device, report):
-    def function(x):
-        return torch.cond(x.sum() > 0, lambda y: y.roll(1) * 2, lambda y: y - 1, (x + 1,)) * 3
+def _branches(x):
+    return torch.cond(x.sum() > 0, lambda y: y.roll(1) * 2, lambda y: y - 1, (x + 1,)) * 3
 
-    check(function, lambda: [torch.rand(4, device=device)])
-    assert len(regions(report)) == 2
+
+@torch.compiler.nested_compile_region
+def _layer(x):
+    return (x * 2).sin()
+
+
+def _loops(x):
+    start = torch.zeros((), dtype=torch.int64, device=x.device)
+    return torch.while_loop(lambda step, y: step < 3, lambda step, y: (step + 1, y.sin() * 2), (start, x))[1]
+
+
+@pytest.mark.parametrize(
+    "function, subgraphs",
+    [(_branches, 2), (lambda x: _layer(_layer(x) + 1), 1), (_loops, 2)],
+    ids=["cond", "nested", "loop"],
+)
+def test_subgraphs_are_compiled(function, subgraphs, device, report):
+    run = compiled(function)
+    for sign in (1, -9):
+        x = torch.rand(4, device=device) * sign
+        with torch.profiler.profile(activities=[torch.profiler.ProfilerActivity.CPU]) as profile:
+            result = run(x)
+        torch.testing.assert_close(result, function(x))
+        called = {each.name.removeprefix("stridewise::") for each in profile.events()}
+        assert any(region.name in called for graph in report.graphs[1:] for region in graph.regions)
+    assert len(report.graphs) == 1 + subgraphs and report.coverage == 1
+
+
+@pytest.mark.parametrize("function", [_branches, lambda x: _layer(_layer(x) + 1)], ids=["cond", "nested"])
+def test_subgraphs_train(function, device, report):
+    x = torch.rand(4, device=device, requires_grad=True)
+    torch.testing.assert_close(*(torch.autograd.grad(each(x).sum(), x) for each in (compiled(function), function)))
+    assert len(report.graphs) > 3 and report.coverage == 1
+
+
+def test_a_subgraph_that_is_not_compiled_counts_as_missed():
+    graph = torch.fx.Graph()
+    x = graph.placeholder("x")
+    node = graph.call_function(torch.ops.higher_order.associative_scan, (graph.get_attr("combine"), [x], []))
+    assert reasons_to_leave(graph)[node] == Reason("its subgraphs are not compiled")
 
 
 def test_autocast_inference_mode_and_checkpoints(device):

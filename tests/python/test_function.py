@@ -12,10 +12,10 @@ import numpy as np
 import pytest
 import stridewise
 import torch
-from blocks import pixel_shuffle_add, time_innermost
 from conftest import GRAPHS, command, needs_gpu
 from stridewise import Error, Graph
 from torch.autograd import forward_ad
+from video_shuffle import pixel_shuffle_add, time_innermost
 
 SHUFFLE = GRAPHS / "pixel_shuffle_add.yaml"
 

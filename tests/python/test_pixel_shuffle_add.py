@@ -3,8 +3,8 @@
 import pytest
 import stridewise
 import torch
-from blocks import pixel_shuffle_add, time_innermost
 from conftest import command, compiled, regions
+from video_shuffle import pixel_shuffle_add, time_innermost
 
 
 @torch.library.custom_op("tests::lies", mutates_args=())

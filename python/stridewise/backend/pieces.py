@@ -33,7 +33,9 @@ _RECOMPUTABLE = overloads("""
 
 def traced_in_pieces(trains: bool, keeps_calls: bool) -> dict[Any, Callable[..., Any]]:
     """AOTAutograd's table of decompositions."""
-    recomputable = {op: functools.partial(_in_pieces, op) for op in _RECOMPUTABLE if op in DECOMPOSITIONS}
+    recomputable: dict[Any, Any] = {op: functools.partial(_in_pieces, op) for op in _RECOMPUTABLE}
+    # The gradient of silu, among others, is traced with a `fill`, which the min-cut does not know to be cheap.
+    recomputable[aten.fill.Scalar] = torch.full_like
     return UNROLLINGS | (recomputable if trains else {}) | ({} if keeps_calls else _BIASES)
 
 

@@ -17,7 +17,7 @@ from .nodes import subgraphs_of
 from .partition import partition
 from .region import Region
 from .report import GraphReport, publish
-from .rewrite import rewrite
+from .rewrite import drop_detaches, rewrite
 from .settings import Settings
 from .support import RUNS_SUBGRAPHS, reasons_to_leave
 
@@ -34,6 +34,7 @@ class Pipeline:
         self.saved: dict[str, tuple[int, ...]] = {}  # the strides of those that the forward graph changed
 
     def cut(self, joint: GraphModule, inputs: Any, **facts: Any) -> tuple[GraphModule, GraphModule]:
+        drop_detaches(joint)
         forward, backward = min_cut_rematerialization_partition(joint, inputs, **facts)
         self.free = saved_in_any_layout(forward.graph, backward.graph, facts["num_fwd_outputs"])
         return forward, backward

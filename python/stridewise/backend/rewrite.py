@@ -6,7 +6,7 @@ import operator
 from typing import Any
 
 import torch
-from torch.fx import Graph, Node
+from torch.fx import Graph, GraphModule, Node
 
 from .effects import hoist_writes
 from .nodes import SYMBOLIC, aten, example, is_item, is_view, operand, readers_of, tensors_of
@@ -46,6 +46,14 @@ def rewrite(graph: Graph) -> None:
     hoist_writes(graph)
     for node in graph.find_nodes(op="call_function", target=aten.copy_.default):
         node.replace_all_uses_with(operand(node))  # the same tensor, which a region then need not return
+
+
+def drop_detaches(joint: GraphModule) -> None:
+    """Autograd detaches each result that it keeps, and the min-cut would not compute anything again through that."""
+    for node in joint.graph.find_nodes(op="call_function", target=aten.detach.default):
+        if all(user.op != "output" for user in node.users):
+            _replace(node, operand(node))
+    joint.recompile()
 
 
 def _is_absent(item: Node) -> bool:
