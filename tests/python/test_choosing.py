@@ -170,7 +170,7 @@ def test_a_choice_serves_other_sizes(device, report):
 
 
 def test_products_get_aligned_rows(device, monkeypatch):
-    monkeypatch.setattr("stridewise.backend.variants._MULTIPLICATIONS_A_LOST_BYTE", 1e-6)  # as if they were large
+    monkeypatch.setattr("stridewise.backend.variants._MISALIGNED_SLOWDOWN", 10**9)  # as if they were large
     model, x = make(nn.Sequential(nn.Linear(16, 61), nn.LogSoftmax(-1)), (2, 12, 16), device)
     run = compiled(model)
     assert_like_eager(run, model, x)

@@ -92,17 +92,24 @@ def _hardtanh_backward(gradient: Tensor, x: Tensor, low: float, high: float) -> 
 _SHORT_ROW = 1 << 14  # elements that a block keeps at hand
 
 
-def _centre(x: Tensor, axes: list[int], count: int) -> Tensor:
-    """The mean, exact for a constant row. A plain one may overflow, and its rounding would pass for a spread."""
+def _centred(x: Tensor, axes: list[int], count: int) -> tuple[Tensor, Tensor]:
+    """The deviations and the mean, exact for a constant row.
+
+    A plain mean may overflow, and its rounding would pass for a spread.
+    """
     if not x.numel() or not x.dim():
-        return x.mean(axes, keepdim=True)
-    if count <= _SHORT_ROW and min(axis % x.dim() for axis in axes) == x.dim() - len(axes):
-        return x.mean(axes, keepdim=True).clamp(x.amin(axes, keepdim=True), x.amax(axes, keepdim=True))
-    # Here each further reduction might read memory again, so it is cheaper to count from the row's first element.
-    first = x
-    for axis in axes:
-        first = first.narrow(axis, 0, 1)
-    return first + (x - first).mean(axes, keepdim=True)
+        mean = x.mean(axes, keepdim=True)
+    elif count <= _SHORT_ROW and min(axis % x.dim() for axis in axes) == x.dim() - len(axes):
+        mean = x.mean(axes, keepdim=True).clamp(x.amin(axes, keepdim=True), x.amax(axes, keepdim=True))
+    else:
+        # Each further reduction would read memory again, so here it is cheaper to count from the row's first element.
+        first = x
+        for axis in axes:
+            first = first.narrow(axis, 0, 1)
+        shifted = x - first
+        rest = shifted.mean(axes, keepdim=True)
+        return shifted - rest, first + rest  # in this form, fusion takes the mean and the variance in one pass
+    return x - mean, mean
 
 
 @_decomposes("var_mean.correction")
@@ -113,8 +120,7 @@ def _variance_and_mean(
     axes = list(dim or range(x.dim()))
     x = x if x.dtype is torch.float64 else x.float()
     count = math.prod(x.shape[axis] for axis in axes) if x.dim() else 1
-    mean = _centre(x, axes, count)
-    centred = x - mean
+    centred, mean = _centred(x, axes, count)
     variance = (centred * centred).sum(axes, keepdim) / max(0, count - (1 if correction is None else correction))
     return variance, mean.reshape(variance.shape)
 
@@ -135,7 +141,7 @@ def _group_norm(
     x: Tensor, weight: Tensor | None, bias: Tensor | None, batch: int, channels: int, area: int, groups: int, eps: float
 ) -> tuple[Tensor, Tensor, Tensor]:
     rows = x.reshape(batch, groups, channels // groups, area)  # which is a view of channels-last too
-    variance, mean = _variance_and_mean(rows, [2, 3], correction=0, keepdim=True)
+    variance, mean = torch.var_mean(_widened(rows), [2, 3], correction=0, keepdim=True)
     scale = (variance + eps).rsqrt()
     result = ((rows - mean) * scale).reshape(batch, channels, area)
     if weight is not None:

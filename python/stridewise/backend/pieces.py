@@ -22,20 +22,21 @@ from .nodes import aten, hints, overloads
 from .packing import ROW_BYTES, Packing, same_places
 from .variants import LAUNCH_BYTES, has_tensor_cores, misalignment_cost
 
-# From a row's few statistics and the input that is saved anyway, each of these can be computed again.
+# Losses and norms, whose results follow from a few statistics and an input that is saved anyway, and the activations
+# that stand in the way of that.
 _RECOMPUTABLE = overloads("""
     _log_softmax.default _log_softmax_backward_data.default nll_loss_forward.default nll_loss_backward.default
     native_layer_norm.default native_layer_norm_backward.default native_group_norm.default
     native_group_norm_backward.default _native_batch_norm_legit_functional.default native_batch_norm_backward.default
     _fused_rms_norm.default _fused_rms_norm_backward.default
+    silu_backward.default mish.default mish_backward.default hardswish.default hardswish_backward.default
+    hardtanh_backward.default leaky_relu_backward.default elu_backward.default
 """)
 
 
 def traced_in_pieces(trains: bool, keeps_calls: bool) -> dict[Any, Callable[..., Any]]:
     """AOTAutograd's table of decompositions."""
-    recomputable: dict[Any, Any] = {op: functools.partial(_in_pieces, op) for op in _RECOMPUTABLE}
-    # The gradient of silu, among others, is traced with a `fill`, which the min-cut does not know to be cheap.
-    recomputable[aten.fill.Scalar] = torch.full_like
+    recomputable = {op: functools.partial(_in_pieces, op) for op in _RECOMPUTABLE}
     return UNROLLINGS | (recomputable if trains else {}) | ({} if keeps_calls else _BIASES)
 
 

@@ -19,8 +19,8 @@ from .nodes import SYMBOLIC, aten, example, hint, hints, tensors_of
 from .packing import ROW_BYTES, Packing, is_packed, with_strides
 
 LAUNCH_BYTES = 6_000_000  # as in the C library's model of layouts
-# A product with misaligned rows loses the time to move one byte for this many of its multiplications.
-_MULTIPLICATIONS_A_LOST_BYTE = 50
+_MULTIPLICATIONS_A_BYTE = 100  # that tensor cores do while a copy moves one
+_MISALIGNED_SLOWDOWN = 3  # of their arithmetic
 
 
 class Variant(NamedTuple):
@@ -110,7 +110,11 @@ def is_aligned(matrix: Tensor) -> bool:
 
 
 def misalignment_cost(a: Tensor, b: Tensor) -> int:
-    return math.prod(hints(a.shape)) * hint(b.shape[-1]) // _MULTIPLICATIONS_A_LOST_BYTE
+    """A product takes as long as its arithmetic or its traffic, whichever is the longer."""
+    (*batch, rows, depth), columns = hints(a.shape), hint(b.shape[-1])
+    arithmetic = math.prod(batch) * rows * depth * columns // _MULTIPLICATIONS_A_BYTE
+    traffic = _bytes(a) + _bytes(b) + math.prod(batch) * rows * columns * a.itemsize
+    return max(_MISALIGNED_SLOWDOWN * arithmetic, traffic) - max(arithmetic, traffic)
 
 
 def padded_product(a: Tensor, b: Tensor) -> Tensor:

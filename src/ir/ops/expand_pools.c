@@ -74,9 +74,9 @@ static Pool pool_argument(Expansion *e, Layout unpooled) {
         e, KEY_KERNEL_SIZE,
         "`kernel_size` has a size for each of the last 1 to %d axes of the shape %s, not %d sizes",
         MAX_POOLED_AXES, show_list(e, unpooled.shape, unpooled.rank), count);
-  if (unpooled.rank + count > MAX_RANK)
+  if (unpooled.rank + 2 * count > MAX_RANK)
     refuse_as(e, SW_LIMIT, KEY_NONE, "a tensor that is pooled along %d axes may have %d", count,
-              MAX_RANK - count);
+              MAX_RANK - 2 * count);
   Pool pool = {.first = unpooled.rank - count, .count = count, .unpooled = row_major(e, unpooled)};
   pool.pooled = unpooled;
   for (int at = 0; at < count; at++) {
@@ -111,25 +111,6 @@ static int windows_of(Expansion *e, int x, const Pool *pool, Number outside) {
       x = emit_slice(e, x, pool->unpooled.rank + at, 0, sweep->taps, sweep->dilation);
   }
   return x;
-}
-
-// The other way round: each element of the unpooled shape has a tap for each window that may cover
-// it. With each window's value repeated `stride` times, those taps lie `stride` apart.
-static int covering_windows(Expansion *e, int pooled, const Pool *pool) {
-  Pool reverse = *pool;
-  for (int at = 0; at < pool->count; at++) {
-    const Sweep *sweep = &pool->sweeps[at];
-    const int axis = pool->first + at;
-    const int64_t taps = ceiling_divide(span(e, sweep), sweep->stride);
-    if (sweep->stride > 1) pooled = emit_repeat(e, pooled, axis, sweep->stride, true);
-    reverse.sweeps[at] = (Sweep){.size = layout_of(e, pooled)->shape[axis],
-                                 .windows = sweep->size,
-                                 .taps = taps,
-                                 .stride = 1,
-                                 .dilation = sweep->stride,
-                                 .before = (taps - 1) * sweep->stride - sweep->before};
-  }
-  return windows_of(e, pooled, &reverse, (Number){0});
 }
 
 static int reduce_taps(Expansion *e, Function function, int windows, const Pool *pool,
@@ -182,6 +163,59 @@ static int places_of(Expansion *e, const Pool *pool) {
   return emit_reshape(e, ramp(e, pool, 0, 1, layout_count(&plane), 0), plane);
 }
 
+// ---- Gradients ----
+//
+// Element `stride * q + r` of an axis can only lie in windows that are a fixed distance from `q`.
+// So a gradient is worked out with each pooled axis split into `q` and `r`, and a tap for each such
+// window. No address then needs a division, and the elements of one `q` share their loads.
+
+// The distances of those windows run from `least` to `most`.
+typedef struct {
+  int64_t least, most;
+} Reach;
+
+static Reach reach_of(Expansion *e, const Sweep *sweep) {
+  return (Reach){floor_divide(sweep->before - span(e, sweep), sweep->stride) + 1,
+                 ceiling_divide(sweep->before, sweep->stride)};
+}
+
+// How many axes follow the `r` of a pooled axis: the later ones' `q` and `r`, and all the taps.
+static int after_phase(const Pool *pool, int at) { return 3 * pool->count - 2 * (at + 1); }
+
+// Each `r` has size 1.
+static int covering_windows(Expansion *e, int pooled, const Pool *pool) {
+  Pool reverse = *pool;
+  for (int at = 0; at < pool->count; at++) {
+    const Sweep *sweep = &pool->sweeps[at];
+    const Reach reach = reach_of(e, sweep);
+    reverse.sweeps[at] = (Sweep){.size = sweep->windows,
+                                 .windows = ceiling_divide(sweep->size, sweep->stride),
+                                 .taps = reach.most - reach.least + 1,
+                                 .stride = 1,
+                                 .dilation = 1,
+                                 .before = -reach.least};
+  }
+  int windows = windows_of(e, pooled, &reverse, (Number){0});
+  for (int at = pool->count; at > 0; at--) windows = emit_unsqueeze(e, windows, pool->first + at);
+  return windows;
+}
+
+// `terms` broadcasts to the shape of the covering windows, with each `r` as long as its stride.
+static int gradient_from(Expansion *e, int terms, const Pool *pool, sw_dtype dtype) {
+  Layout split = *layout_of(e, terms), whole = pool->unpooled;
+  for (int at = 0; at < pool->count; at++) {
+    const int phase = pool->first + 2 * at + 1;
+    split.shape[phase] = pool->sweeps[at].stride;
+    whole.shape[pool->first + at] = size_multiply(e, split.shape[phase - 1], split.shape[phase]);
+  }
+  const uint32_t taps = ((1U << pool->count) - 1) << (split.rank - pool->count);
+  const int sums = emit_reduce(e, FUNCTION_ADD, emit_expand(e, terms, &split), taps, dtype);
+  int x = emit_reshape(e, emit_packed(e, sums), whole);
+  for (int at = 0; at < pool->count; at++)
+    x = emit_slice(e, x, pool->first + at, 0, pool->sweeps[at].size, 1);
+  return emit_packed(e, x);
+}
+
 // ---- Maxima ----
 
 static int windows_for_maximum(Expansion *e, int x, const Pool *pool) {
@@ -229,12 +263,21 @@ int expand_max_pool_backward(Expansion *e) {
   if (!dtype_is_real(dtype)) refuse(e, KEY_NONE, "the gradient %s must be real", show(e, gradient));
   if (dtype_of(e, winners) != SW_I32 && dtype_of(e, winners) != SW_I64)
     refuse(e, KEY_NONE, "the places %s must be i32 or i64", show(e, winners));
-  int places = emit_cast(e, places_of(e, &pool), SW_I64);
-  for (int at = 0; at < pool.count; at++) places = emit_unsqueeze(e, places, pool.unpooled.rank);
+  int places = integer(e, place_dtype(e, &pool), 0);
+  for (int at = 0; at < pool.count; at++) {
+    const Sweep *sweep = &pool.sweeps[at];
+    const int64_t row = pool.unpooled.strides[pool.first + at];
+    const int later = after_phase(&pool, at);
+    const int parts[] = {ramp(e, &pool, 0, row * sweep->stride,
+                              ceiling_divide(sweep->size, sweep->stride), later + 1),
+                         ramp(e, &pool, 0, row, sweep->stride, later)};
+    for (int part = 0; part < 2; part++)
+      places = combine(e, FUNCTION_ADD, dtype_of(e, places), places, parts[part]);
+  }
   const int candidates = covering_windows(e, emit_cast(e, winners, SW_I64), &pool);
-  const int terms = emit_masked(e, combine(e, FUNCTION_EQ, SW_BOOL, candidates, places),
-                                covering_windows(e, gradient, &pool));
-  return without_taps(e, reduce_taps(e, FUNCTION_ADD, terms, &pool, dtype), &pool);
+  const int won = combine(e, FUNCTION_EQ, SW_BOOL, candidates, emit_cast(e, places, SW_I64));
+  const int terms = emit_expand(e, covering_windows(e, gradient, &pool), layout_of(e, won));
+  return gradient_from(e, emit_masked(e, won, terms), &pool, dtype);
 }
 
 // ---- Averages ----
@@ -286,19 +329,21 @@ int expand_avg_pool(Expansion *e) {
   return without_taps(e, averaged(e, sums, &pool, dtype), &pool);
 }
 
-// Where the stride does not divide the kernel's size, the earliest of the windows that may cover an
-// element can end before it.
-static int drop_short_windows(Expansion *e, int terms, const Pool *pool, int at) {
+// A window that covers some `r` of a `q` need not cover the others.
+static int drop_windows_that_miss(Expansion *e, int terms, const Pool *pool, int at) {
   const Sweep *sweep = &pool->sweeps[at];
-  const int64_t reach = sweep->taps % sweep->stride;
-  if (!reach) return terms;
+  const Reach reach = reach_of(e, sweep);
+  const int64_t furthest = sweep->before - reach.least * sweep->stride; // the tap that `r` = 0 is
+  if (sweep->before % sweep->stride == 0 && furthest + sweep->stride <= sweep->taps) return terms;
   const sw_dtype dtype = place_dtype(e, pool);
-  const int later = pool->count - 1 - at;
-  const int places = ramp(e, pool, sweep->before, 1, sweep->size, pool->count + later);
-  const int phases =
-      combine(e, FUNCTION_REMAINDER, dtype, places, integer(e, dtype, sweep->stride));
-  const int reaches = ramp(e, pool, reach, sweep->stride, sweep->taps / sweep->stride + 1, later);
-  return emit_masked(e, combine(e, FUNCTION_LT, SW_BOOL, phases, reaches), terms);
+  const int tap = combine(
+      e, FUNCTION_SUB, dtype, ramp(e, pool, furthest, 1, sweep->stride, after_phase(pool, at)),
+      ramp(e, pool, 0, sweep->stride, reach.most - reach.least + 1, pool->count - 1 - at));
+  const int covers = combine(e, FUNCTION_BITWISE_AND, SW_BOOL,
+                             combine(e, FUNCTION_GE, SW_BOOL, tap, integer(e, dtype, 0)),
+                             combine(e, FUNCTION_LT, SW_BOOL, tap, integer(e, dtype, sweep->taps)));
+  const Layout phased = resized(layout_of(e, terms), pool->first + 2 * at + 1, sweep->stride);
+  return emit_masked(e, covers, emit_expand(e, terms, &phased));
 }
 
 int expand_avg_pool_backward(Expansion *e) {
@@ -306,6 +351,6 @@ int expand_avg_pool_backward(Expansion *e) {
   const int gradient = pooled_operand(e, &pool, 0);
   const sw_dtype dtype = dtype_of(e, gradient);
   int terms = covering_windows(e, averaged(e, gradient, &pool, dtype_computing(dtype)), &pool);
-  for (int at = 0; at < pool.count; at++) terms = drop_short_windows(e, terms, &pool, at);
-  return without_taps(e, reduce_taps(e, FUNCTION_ADD, terms, &pool, dtype), &pool);
+  for (int at = 0; at < pool.count; at++) terms = drop_windows_that_miss(e, terms, &pool, at);
+  return gradient_from(e, terms, &pool, dtype);
 }
