@@ -154,7 +154,7 @@ SW_API sw_status sw_graph_mark_output(sw_graph *graph, int handle, sw_error **er
 typedef struct sw_key {
   const char *name;
   sw_field_kind kind;       // integers also serve where reals do
-  const char *const *words; // the choices of SW_FIELD_TEXT, ended by NULL; else NULL
+  const char *const *words; // of a key that is one of a few words, ended by NULL; else NULL
 } sw_key;
 
 typedef struct sw_op {

@@ -21,6 +21,21 @@ Test(commands, infer_gives_layouts_and_a_graph_that_states_them) {
   expect_failure("infer stale.yaml", 1, "layout_mismatch", "");
 }
 
+Test(commands, layout_shows_each_choice_and_gives_the_graph) {
+  write_text("g.yaml", "dims: {N: 4}\ninputs: [{name: x, dtype: u8, shape: [N, 8]}]\nnodes:\n"
+                       "- {name: a, op: neg, in: x}\n"
+                       "- {name: y, op: call, in: a, dtype: u8, shape: [], variants: [\n"
+                       "  {operands: [[8, 1]], results: [[]], cost: 1000*N},\n"
+                       "  {operands: [[1, N]], results: [[]]}]}\noutputs: [y]");
+  const json_t *report = expect_report("layout g.yaml --dim N=5");
+  cr_expect_eq(integer_at(report, "saved_bytes"), 5000 - 40 / 4);
+  cr_expect_str_eq(list_at(item_at(report, "choices", 1), "strides").text, "[1, 5]");
+  cr_expect_eq(integer_at(item_at(report, "choices", 2), "variant"), 1);
+  expect_contains(shell("stridewise layout g.yaml")->out, "stored");
+  expect_contains(shell("stridewise layout g.yaml --yaml | stridewise infer -")->out, "restride");
+  expect_failure("check g.yaml", 1, "invalid_graph", "`y` is a call");
+}
+
 Test(commands, check_reports_one_proved_kernel_at_full_size) {
   const json_t *report = expect_report("check graphs/pixel_shuffle_add.yaml");
   const json_t *kernel = item_at(report, "kernels", 0), *proofs = json_object_get(kernel, "proofs");

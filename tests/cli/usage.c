@@ -9,8 +9,8 @@ static const char misspelt[] = "inputs: [{name: x, dtype: f32, shape: [2]}]\n"
                                "outputs: [y]\n";
 
 Test(usage, every_command_has_help) {
-  static const char *const names[] = {"infer",   "check", "emit",  "run",   "bench",
-                                      "explain", "prove", "audit", "export"};
+  static const char *const names[] = {"infer", "layout",  "check", "emit",  "run",
+                                      "bench", "explain", "prove", "audit", "export"};
   for (size_t k = 0; k < sizeof names / sizeof *names; k++) {
     expect_contains(shell("stridewise --help")->out, names[k]);
     const Reply *reply = shell("stridewise %s --help", names[k]);

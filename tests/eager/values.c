@@ -325,7 +325,7 @@ Test(eager, every_op_has_a_case) {
   for (int index = 0; op_at(index); index++) {
     char mention[64];
     const size_t length = (size_t)snprintf(mention, sizeof mention, "op: %s,", op_at(index)->name);
-    bool found = false;
+    bool found = op_is_opaque(op_at(index));
     for (int at = 0; at < COUNT_OF(single_ops); at++)
       found |= !strncmp(single_ops[at][0], mention + 4, length - 4);
     for (int at = 0; at < COUNT_OF(chains); at++) found |= strstr(chains[at][0], mention) != NULL;

@@ -38,6 +38,17 @@ static bool check_round_trip(const sw_graph *graph) {
   return true;
 }
 
+static void check_layout_choice(const sw_graph *graph) {
+  sw_graph *chosen;
+  sw_error *error;
+  const sw_status status = sw_graph_choose_layouts(graph, &chosen, NULL, NULL, &error);
+  // A layout that is chosen may pass a limit that the given one only came near.
+  if (status != SW_OK && status != SW_LIMIT) finding(sw_error_message(error));
+  if (status == SW_OK && !check_round_trip(chosen)) finding("the chosen graph is not valid");
+  sw_error_free(error);
+  sw_graph_free(chosen);
+}
+
 static void **zeroed_storages(Arena *arena, const Graph *graph, IntVector values) {
   void **storages = NEW(arena, void *, values.count);
   for (int at = 0; at < values.count; at++) {
@@ -62,6 +73,8 @@ static void run_if_small(Trial *trial, const Graph *graph) {
 static sw_status compile(void *context) {
   Trial *trial = context;
   Graph graph;
+  EACH (entry, graph_description(trial->graph)->entries)
+    if (op_is_opaque(entry->op)) return SW_OK;
   if (graph_resolve(&trial->arena, graph_description(trial->graph), NULL, &graph, &trial->error))
     finding(trial->error.message);
   run_if_small(trial, &graph);
@@ -73,9 +86,11 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
   sw_graph *graph;
   if (sw_graph_parse((const char *)data, size, &graph, NULL) != SW_OK) return 0;
   Trial trial = {.graph = graph};
-  if (check_round_trip(graph) &&
-      arena_guard(&trial.arena, compile, &trial, &trial.error) == SW_REFUTED)
-    finding(trial.error.message);
+  if (check_round_trip(graph)) {
+    check_layout_choice(graph);
+    if (arena_guard(&trial.arena, compile, &trial, &trial.error) == SW_REFUTED)
+      finding(trial.error.message);
+  }
   arena_free(&trial.arena);
   sw_graph_free(graph);
   return 0;

@@ -163,9 +163,11 @@ Test(handles, the_list_has_the_ops_and_keys_that_the_builder_takes) {
     for (int at = 0; at < operands; at++) fields[at] = (sw_field)HANDLE(x);
     for (int at = 0; at < op->key_count; at++) {
       const sw_key *key = op->keys[at];
-      cr_assert_eq(key->kind == SW_FIELD_TEXT, key->words != NULL);
+      const bool has_variants = !strcmp(key->name, "variants");
+      cr_assert_eq(key->kind == SW_FIELD_TEXT, key->words || has_variants);
+      const char *text = has_variants ? "[{operands: [any], results: [[1]]}]" : kinds[key->kind];
       fields[operands + at] =
-          (sw_field)FIELD(key->name, TEXT, text, key->words ? key->words[1] : kinds[key->kind]);
+          (sw_field)FIELD(key->name, TEXT, text, key->words ? key->words[1] : text);
     }
     // The values need not suit the op, but the reader must know each key and miss none.
     for (int given = 0; given <= op->key_count; given++) {

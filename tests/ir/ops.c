@@ -174,7 +174,7 @@ Test(ops, refusals) {
       {"max_pool, in: blank, kernel_size: [2, 2], padding: 1", "invalid_graph", "does not fit"},
       {"max_pool, in: m, kernel_size: 2, stride: [1, 1]", "invalid_graph", "one number"},
       {"max_pool, in: m, kernel_size: 2, dilation: 0", "invalid_graph", "at least 1"},
-      {"max_pool, in: deep, kernel_size: 1", "limit", "may have 15"},
+      {"max_pool, in: deep, kernel_size: 1", "limit", "may have 14"},
       {"avg_pool, in: m, kernel_size: 3, padding: 2", "invalid_graph", "over half"},
       {"avg_pool, in: m, kernel_size: 2, divisor_override: 0", "invalid_graph", "cannot be 0"},
       {"avg_pool_backward, in: back, shape: [6], kernel_size: 2", "invalid_graph", "gives [3]"},

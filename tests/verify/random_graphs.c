@@ -65,6 +65,7 @@ Test(random_graphs, the_generator_uses_every_op_and_dtype) {
       if (node->kind != NODE_INPUT) ops[op_find(node->op) - op_at(0)] = true;
     }
   }
-  for (int op = 0; op_at(op); op++) cr_expect(ops[op], "no graph has %s", op_at(op)->name);
+  for (int op = 0; op_at(op); op++)
+    cr_expect(ops[op] != op_is_opaque(op_at(op)), "no graph has %s", op_at(op)->name);
   for (int dtype = 0; dtype < DTYPE_COUNT; dtype++) cr_expect(dtypes[dtype], "dtype %d", dtype);
 }

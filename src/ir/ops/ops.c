@@ -96,6 +96,8 @@ static const Op ops[] = {
 
 _Static_assert(COUNT_OF(ops) <= MAX_OPS, "raise MAX_OPS");
 
+bool op_is_opaque(const Op *op) { return op->expand == expand_call || op->expand == expand_result; }
+
 const Op *op_at(int index) { return index < COUNT_OF(ops) ? &ops[index] : NULL; }
 
 const Op *op_find(const char *name) {

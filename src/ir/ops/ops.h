@@ -23,6 +23,9 @@ typedef struct Op {
 
 extern const Op input_op;
 
+// `call` and `result`, which the front end runs itself.
+bool op_is_opaque(const Op *op);
+
 // NULL past the last, and for an unknown name.
 const Op *op_at(int index);
 const Op *op_find(const char *name);

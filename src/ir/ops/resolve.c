@@ -51,7 +51,7 @@ static const int64_t *declared_sizes(Arena *arena, const Description *descriptio
 
 static sw_status refuse_calls(const Description *description, Error *error) {
   EACH (entry, description->entries)
-    if (entry_attribute(entry, KEY_VARIANTS))
+    if (op_is_opaque(entry->op))
       return fail_at(error, SW_INVALID_GRAPH, entry->name, entry->position,
                      "`%s` is a call, which only its front end can run. Choose this graph's "
                      "layouts, and compile the parts between its calls",

@@ -8,7 +8,7 @@ static const double LAUNCH_BYTES = 6e6;
 // between its rows.
 static const double TRANSPOSING_SHARE = 0.25, REORDERING_SHARE = 1.0 / 64;
 // So that nothing changes without a gain.
-static const double CHANGE_BYTES = 1;
+static const double CHANGE_BYTES = 1.0 / 1024;
 
 typedef struct {
   Arena *arena;
