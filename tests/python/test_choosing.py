@@ -92,6 +92,14 @@ def test_convolutions_go_channels_last_and_lose_their_bias(shape, device, report
         assert name != "aten::convolution" or not shapes[2]
 
 
+def test_the_gradient_of_a_pointwise_convolution_has_its_weights_strides(device):
+    layers = nn.ReLU(), nn.Conv2d(8, 8, 1), nn.ReLU(), nn.Conv2d(8, 4, 1), nn.ReLU()
+    model, x = make(nn.Sequential(*layers), (2, 8, 6, 5), device)
+    weights = list(model.parameters())
+    gradients = torch.autograd.grad(compiled(model)(x.detach()).sum(), weights)
+    assert [each.stride() for each in gradients] == [each.stride() for each in weights]
+
+
 def test_eager_layouts_give_eagers_bits(device):
     model, x = make(Residual(between=nn.ReLU()), (2, 8, 6, 5), device)
     run = compiled(nn.Sequential(model.first, nn.ReLU(), model.second), options={"eager_layouts": True})

@@ -5,7 +5,7 @@ import sys
 from pathlib import Path
 
 
-def test_two_ranks_train_to_eagers_weights(tmp_path):
+def test_two_ranks_train_to_eagers_weights_under_ddp_and_fsdp2(tmp_path):
     with socket.socket() as probe:
         probe.bind(("127.0.0.1", 0))
         port = probe.getsockname()[1]

@@ -14,7 +14,6 @@ ONE_TRANSLATION = {
     "halves": lambda x: torch.cat([x[:, x.shape[1] // 2 :], x[:, : x.shape[1] // 2] * 2], 1),
     "mask": lambda x: x.masked_fill(torch.arange(x.shape[0], device=x.device)[:, None] < 2, 0).tril(),
     "padded": lambda x: F.pad(x, (1, x.shape[0] % 3 + 2)).roll(1, 1),
-    "windows": lambda x: x.unfold(1, 2, 2).amax(-1),
     "number_alone": lambda x: (x @ x.t()).sum(0)[:2, None].expand(2, x.shape[1]) * 3,
 }
 

@@ -19,7 +19,7 @@ from torch.fx import Graph, Node
 from .._graph import Choice, Value
 from .builder import DTYPES, Defect, Unsupported
 from .nodes import SYMBOLIC, aten, base_of, example, hint, hints, is_item, is_op, is_view, may_write, tensors_of
-from .packing import Packing, is_packed, packing_of, same_places, set_packing
+from .packing import Packing, is_packed, packing_of, repack, same_places, set_packing
 from .report import FallbackWarning
 from .support import Reason, reads_strides
 from .translate import Description, Translation
@@ -215,11 +215,18 @@ class _Plan:
 
     def restore(self, result: Node, made: Packing) -> None:
         """Gives a call's pinned result its traced strides again."""
-        if not made.gives(self.values[result].shape, hints(example(result).stride())):
-            readers = list(result.users)
-            copy = self.copy(result, Packing.of(example(result)), min(readers))
-            for reader in readers:
-                reader.replace_input_with(result, copy)
+        traced, readers = Packing.of(example(result)), list(result.users)
+        shape = self.values[result].shape
+        if made.strides(shape) == traced.strides(shape) or not readers:
+            return
+        if made.gives(shape, traced.strides(shape)):  # they differ only on axes of size 1
+            with self.graph.inserting_after(result):
+                restored = self.graph.call_function(repack, (result, *traced))
+            restored.meta["val"] = example(result)
+        else:
+            restored = self.copy(result, traced, min(readers))
+        for reader in readers:
+            reader.replace_input_with(result, restored)
 
     def copy(self, source: Node, packing: Packing, before: Node) -> Node:
         with self.graph.inserting_before(before):

@@ -11,9 +11,7 @@ from torch import Tensor
 from torch.fx import Graph, GraphModule, Node
 
 from .nodes import aten, example, is_op, operand, overloads, unsafe_reshape
-
-# A view that autograd does not hear of, made without the dispatcher. The offset counts from the tensor's own.
-reinterpret = torch._C._dynamo.guards._reinterpret_tensor
+from .packing import reinterpret
 
 # `torch.mm` parses its arguments in half the time that `torch.ops.aten.mm.default` takes.
 _BINDINGS = {

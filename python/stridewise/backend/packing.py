@@ -13,6 +13,9 @@ from .nodes import hints
 
 ROW_BYTES = 16  # cuBLAS's fast kernels need each row to start at a multiple of this
 
+# A view that autograd does not hear of, made without the dispatcher. The offset counts from the tensor's own.
+reinterpret = torch._C._dynamo.guards._reinterpret_tensor
+
 
 class Packing(NamedTuple):
     order: tuple[int, ...]
@@ -71,13 +74,11 @@ def set_packing(node: Node, packing: Packing | None) -> None:
 
 
 def repack(tensor: Tensor, order: tuple[int, ...], multiple: int) -> Tensor:
-    """For PyTorch to store a node as was chosen."""
+    """The tensor in exactly this packing's strides. It is copied only if its elements must move."""
     packing = Packing(order, multiple)
-    return (
-        tensor
-        if tensor.stride() == packing.strides(tensor.shape)
-        else packing.empty(tensor, tensor.shape).copy_(tensor)
-    )
+    if packing.gives(tensor.shape, tensor.stride()):
+        return reinterpret(tensor, tensor.shape, packing.strides(tensor.shape), 0)
+    return packing.empty(tensor, tensor.shape).copy_(tensor)
 
 
 def with_strides(tensor: Tensor, strides: Sequence[int]) -> Tensor:

@@ -59,8 +59,8 @@ class _Partition:
                 self.leave(node)
         taken = {name for region in self.report.regions for name in region.nodes}
         for node in self.graph.nodes:
-            if node in self.finished and _counts(node) and node.name not in taken:
-                reason = self.reasons.get(node) or VIEW
+            if node in self.finished and node in self.reasons and _counts(node) and node.name not in taken:
+                reason = self.reasons[node] or VIEW
                 self.report.left.append(LeftNode(node.name, str(node.target), reason.text, reason.by_design))
         return self.result
 

@@ -17,9 +17,8 @@ from .._arrays import Kind, Layout, Torch
 from .._errors import Error
 from .._function import Function
 from .builder import Defect, Unsupported
-from .host import reinterpret
 from .nodes import SYMBOLIC, base_of, example, forgiving, hints
-from .packing import packing_of, repack
+from .packing import packing_of, reinterpret, repack
 from .report import FallbackWarning, RegionReport
 from .reuse import reuse_inputs
 from .rules import INDEXING, takes_by_value

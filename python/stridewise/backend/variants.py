@@ -86,19 +86,26 @@ def _convolution(node: Node) -> list[Variant]:
         return []
     first, last = Packing(tuple(range(rank))), Packing((0, *range(2, rank), 1))
 
-    def has(packing: Packing, tensors: Sequence[Tensor]) -> bool:
-        return all(each.dim() != rank or packing.gives(hints(each.shape), hints(each.stride())) for each in tensors)
+    def telling(tensors: Sequence[Tensor]) -> list[Tensor]:
+        """Those that differ between the two formats, as the weights of a 1x1 convolution do not."""
+        shaped = [each for each in tensors if each.dim() == rank]
+        return [each for each in shaped if not last.gives(hints(each.shape), first.strides(hints(each.shape)))]
+
+    def all_have(packing: Packing, tensors: Sequence[Tensor]) -> bool:
+        return all(packing.gives(hints(each.shape), hints(each.stride())) for each in telling(tensors))
 
     traced, results = tensors_of(node), _results_given(node, dict.fromkeys(images, last))
-    if len(results) != len(traced) or not has(last, results):
+    moved = telling([*map(example, images), *traced])
+    if len(results) != len(traced) or not all_have(last, results) or not moved:
         return []
-    channels_last = Variant(dict.fromkeys(images, last), [Packing.of(each) for each in results])
-    if has(last, traced):
-        return [channels_last._replace(results=_traced(node))]
-    moved = [each for each in (*map(example, images), *traced) if each.dim() == rank]
-    differing = [each for each in moved if not last.gives(hints(each.shape), first.strides(hints(each.shape)))]
-    cost = sum(2 * _bytes(each) + LAUNCH_BYTES for each in differing)
-    return [Variant(dict.fromkeys(images, first), _traced(node), cost), channels_last] if has(first, traced) else []
+    if telling(traced) and all_have(last, traced):
+        return [Variant(dict.fromkeys(images, last), _traced(node))]
+    if not all_have(first, traced) or (not telling(traced) and not all_have(first, moved)):
+        return []
+    return [
+        Variant(dict.fromkeys(images, first), _traced(node), sum(2 * _bytes(each) + LAUNCH_BYTES for each in moved)),
+        Variant(dict.fromkeys(images, last), [Packing.of(each) for each in results]),
+    ]
 
 
 # ---- Matrix products ----
