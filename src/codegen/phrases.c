@@ -134,6 +134,8 @@ Phrase result_phrase(const Phrases *phrases, const Instruction *instruction) {
   case CODE_DIVIDE: return division_phrase(phrases, instruction);
   case CODE_TEST: return (Phrase){condition_text(phrases, instruction->condition), true};
   case CODE_CONSTANT:
+    if (instruction->amount.passed)
+      return (Phrase){amount_text(phrases, instruction->amount, 64), false};
     return (Phrase){spell_number(phrases->arena, instruction->dtype, instruction->number), false};
   case CODE_CAST:
     return spell_cast(phrases->arena, instruction->dtype, dtype_of(phrases, operands[0]),

@@ -75,7 +75,7 @@ static void add_fields(const Listing *listing, const Instruction *given) {
                 given->count);
   if (opcode == CODE_SHARED) text_printf(text, " at byte %d", given->offset);
   if (given->unrolled) text_add(text, ", unrolled");
-  if (opcode != CODE_CONSTANT) return;
+  if (opcode != CODE_CONSTANT || given->amount.passed) return;
   text_add(text, " ");
   add_number(text, given->dtype, given->number);
 }

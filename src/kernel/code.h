@@ -63,7 +63,7 @@ typedef VECTOR(Test) Condition;
   X(TEST, test, "whether condition holds")                                                         \
   /* Values. */                                                                                    \
   X(SCALAR, scalar, "a parameter that is a number")                                                \
-  X(CONSTANT, constant, "number")                                                                  \
+  X(CONSTANT, constant, "number; or if amount is passed, that, as an i64")                         \
   X(CAST, cast, "operands[0], as dtype")                                                           \
   X(APPLY, apply, "function of the operands")                                                      \
   X(CHOOSE, choose, "operands[0] where condition holds, else operands[1]")                         \

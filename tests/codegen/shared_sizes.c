@@ -46,6 +46,20 @@ Test(shared_sizes, one_text_is_right_at_each_of_its_lengths) {
   cr_assert_leq(text_count, 10, "%d texts", text_count);
 }
 
+Test(shared_sizes, a_count_or_a_size_as_a_number_is_passed_too) {
+  subject_parse(&subject, "dims: {N: 2}\ninputs: [{name: x, dtype: f32, shape: [N, 4]}]\n"
+                          "nodes: [{name: a, op: mul, in: [x, 2*N]},\n"
+                          "        {name: rough, op: mean, in: a, dims: 0}]\noutputs: [rough]");
+  subject.options.share_sizes = true;
+  subject.options.effort = EFFORT_PLAIN;
+  for (int rows = 33; rows < 41; rows++) {
+    subject_resize(&subject, "N", rows);
+    cr_assert_eq(subject_expect_as_eager(&subject), SW_OK);
+    count_text();
+  }
+  cr_assert_leq(text_count, 2, "%d texts", text_count);
+}
+
 static void parse_reshape(void) {
   subject_parse(&subject, "dims: {N: 2, M: 7}\n"
                           "inputs: [{name: x, dtype: i16, shape: [N, M], strides: [1, N]}]\n"

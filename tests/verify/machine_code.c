@@ -251,7 +251,10 @@ static Held compute(const Run *run, const Instruction *given) {
   switch (given->opcode) {
   case CODE_SCALAR:
     return unknown(given->dtype, token_of_input(run->buffers[run->runner->next], 0));
-  case CODE_CONSTANT: return number(given->dtype, given->number.integer);
+  case CODE_CONSTANT:
+    SURE(!given->amount.passed || given->dtype == SW_I64, "it passes a constant that is no i64");
+    return number(given->dtype,
+                  given->amount.passed ? amount(run, given->amount, 64) : given->number.integer);
   case CODE_CAST: return held(run, given->operands[0]);
   case CODE_APPLY: return apply(run, given);
   case CODE_CHOOSE: return held(run, given->operands[!holds(run, given->condition)]);

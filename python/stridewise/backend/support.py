@@ -108,6 +108,8 @@ def _by_tensors(node: Node, uses_gpu: bool) -> Reason | None:
             return Reason(f"Stridewise has no {tensor.layout if tensor.dtype in DTYPES else tensor.dtype}")
         if tensor.device != device and (tensor.device.type != "cpu" or tensor.dim()):
             return Reason("a copy between devices", True)
+    if node.target is aten.cumsum.default and not isinstance(results[0].numel(), int):
+        return Reason("a scan whose size changes, and so may come to need several passes")
     if node.kwargs.get("pin_memory"):
         return Reason("it pins memory", True)
     for used in node.all_input_nodes:

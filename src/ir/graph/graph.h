@@ -107,6 +107,7 @@ typedef struct {
   int64_t start, step;
   uint8_t order[MAX_RANK];
   Number constant;
+  bool follows_sizes; // the constant may be another at other sizes
   const CallVariants *variants;
 } Node;
 

@@ -25,8 +25,11 @@ static Party literal_party(Literal literal) {
 
 static Party party(Expansion *e, int index) {
   const EntryOperand *given = &e->entry->operands[index];
-  if (given->entry < 0)
-    return literal_party((Literal){given->dtype, literal_of(e, &given->number).number});
+  if (given->entry < 0) {
+    Literal literal = literal_of(e, &given->number);
+    literal.dtype = given->dtype;
+    return literal_party(literal);
+  }
   const int value = e->resolver->values.items[given->entry];
   const Node *node = node_of(e, value);
   if (node->scalar) return (Party){.value = value, .dtype = number_dtype(node->dtype)};
@@ -245,7 +248,8 @@ int expand_quantize(Expansion *e) {
     refuse(e, KEY_DTYPE, "quantize gives u8 or i8, not %s", dtype_name(dtype));
   const Literal scale = number_argument(e, KEY_SCALE);
   const float inverse = 1 / (float)number_cast(SW_F32, scale.dtype, scale.number).real;
-  const int scaled = with_f32(e, FUNCTION_MUL, x, (Literal){SW_F64, {.real = inverse}}, SW_F32);
+  const int scaled =
+      with_f32(e, FUNCTION_MUL, x, (Literal){SW_F64, .number.real = inverse}, SW_F32);
   const int level =
       emit_pointwise(e, FUNCTION_ROUND, SW_F32, SW_F32, *layout_of(e, scaled), scaled, -1);
   // The cast of the sum saturates, which is the clamp.

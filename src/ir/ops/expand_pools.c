@@ -136,7 +136,7 @@ static sw_dtype place_dtype(Expansion *e, const Pool *pool) {
 }
 
 static int integer(Expansion *e, sw_dtype dtype, int64_t value) {
-  return emit_number(e, dtype, (Literal){SW_I64, {value}});
+  return emit_number(e, dtype, (Literal){SW_I64, .number.integer = value});
 }
 
 // Counts along the axis that has `later` axes after it.

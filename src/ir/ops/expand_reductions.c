@@ -82,8 +82,9 @@ int expand_truth(Expansion *e) {
 static int divided_sum(Expansion *e, int x, uint32_t axes, double divisor, sw_dtype dtype) {
   const sw_dtype wide = dtype_computing(dtype);
   const int sum = emit_reduce(e, FUNCTION_ADD, x, axes, wide);
-  return emit_pointwise(e, FUNCTION_DIV, wide, dtype, *layout_of(e, sum), sum,
-                        emit_number(e, wide, (Literal){SW_F64, {.real = divisor}}));
+  return emit_pointwise(
+      e, FUNCTION_DIV, wide, dtype, *layout_of(e, sum), sum,
+      emit_number(e, wide, (Literal){SW_F64, {.real = divisor}, .follows_sizes = true}));
 }
 
 int expand_mean(Expansion *e) {
@@ -147,8 +148,9 @@ int expand_place_of_extreme(Expansion *e) {
   const int64_t count = layout_count(&along);
   const sw_dtype dtype = count <= INT32_MAX ? SW_I32 : SW_I64; // a GPU compares 32 bits at a time
   const int places = emit_reshape(e, emit_cast(e, emit_iota(e, 0, 1, count), dtype), along);
-  const int marked = emit_choice(e, *layout_of(e, attained), attained, places,
-                                 emit_number(e, dtype, (Literal){SW_I64, {count}}));
+  const int marked =
+      emit_choice(e, *layout_of(e, attained), attained, places,
+                  emit_number(e, dtype, (Literal){SW_I64, {count}, .follows_sizes = true}));
   return finish(e, emit_cast(e, emit_reduce(e, FUNCTION_MINIMUM, marked, axes, dtype), SW_I64),
                 axes);
 }

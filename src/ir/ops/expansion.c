@@ -110,8 +110,8 @@ int choice_argument(const Expansion *e, Keyword key, int absent) {
 }
 
 Literal literal_of(Expansion *e, const Quantity *term) {
-  if (term->is_real) return (Literal){SW_F64, {.real = term->real}};
-  Literal literal = {SW_I64, {0}};
+  if (term->is_real) return (Literal){SW_F64, .number.real = term->real};
+  Literal literal = {SW_I64, .follows_sizes = term->expression.formula};
   if (expression_evaluate(term->expression, e->resolver->sizes, &literal.number.integer, e->error))
     unwind(e, term->position);
   return literal;
@@ -136,7 +136,7 @@ Integers list_argument(Expansion *e, Keyword key) {
 
 Literal number_argument(Expansion *e, Keyword key) {
   const Attribute *attribute = entry_attribute(e->entry, key);
-  return attribute ? literal_of(e, attribute->terms) : (Literal){SW_I64, {0}};
+  return attribute ? literal_of(e, attribute->terms) : (Literal){.dtype = SW_I64};
 }
 
 Number fill_argument(Expansion *e, Keyword key, sw_dtype dtype) {

@@ -53,6 +53,7 @@ typedef struct {
 typedef struct {
   sw_dtype dtype; // bool, i64 or f64
   Number number;
+  bool follows_sizes;
 } Literal;
 
 static inline const Node *node_of(const Expansion *e, int value) {

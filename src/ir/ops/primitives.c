@@ -221,7 +221,11 @@ int emit_constant(Expansion *e, sw_dtype dtype, Layout layout, Number number) {
 }
 
 int emit_number(Expansion *e, sw_dtype dtype, Literal literal) {
-  return emit_constant(e, dtype, (Layout){0}, number_cast(dtype, literal.dtype, literal.number));
+  const Node node = {.kind = NODE_CONSTANT,
+                     .dtype = dtype,
+                     .constant = number_cast(dtype, literal.dtype, literal.number),
+                     .follows_sizes = literal.follows_sizes};
+  return emit_base(e, node, NULL, 0);
 }
 
 int emit_iota(Expansion *e, int64_t start, int64_t step, int64_t count) {

@@ -65,7 +65,10 @@ static void decode_parts(Writer *writer, Index block) {
     block = index_named(writer, "block_from_last",
                         index_add(writer, index_of(writer, last, 0, 32), -1, block));
   }
-  write_digits(writer, &nest->block_order, block, 1, nest->blocks);
+  if (writer->share_sizes && nest->block_order.count > 1)
+    write_varying_digits(writer, &nest->block_order, block);
+  else
+    write_digits(writer, &nest->block_order, block, 1, nest->blocks);
   if (nest->flat) {
     thread.bits = nest->index_bits;
     writer->numbered_thread = EMIT(writer, CODE_SUM, index_dtype(thread.bits), "grid_thread",

@@ -48,15 +48,27 @@ static bool is_constant(const Writer *writer, int index) {
          node_of(writer, index)->kind == NODE_CONSTANT;
 }
 
+// A count, such as a mean's, is passed like any other size.
+static int write_constant(Writer *writer, const Node *node, sw_dtype dtype) {
+  const Number whole = number_cast(SW_I64, node->dtype, node->constant);
+  if (writer->share_sizes && node->follows_sizes &&
+      number_cast(node->dtype, SW_I64, whole).integer == node->constant.integer) {
+    const Amount amount = passed(writer, node, 0, whole.integer);
+    if (amount.passed)
+      return cast(writer, dtype,
+                  cast(writer, node->dtype, EMIT(writer, CODE_CONSTANT, SW_I64, .amount = amount)));
+  }
+  return EMIT(writer, CODE_CONSTANT, dtype,
+              .number = number_cast(dtype, node->dtype, node->constant));
+}
+
 // For arithmetic. In memory any byte but 0 is true, so such a byte is made a bool first.
 static int as_number(Writer *writer, int index, sw_dtype dtype) {
   const int source = source_of(writer, index);
   const Node *node = node_of(writer, source);
   if (is_constant(writer, source) && dtype_is_compound(dtype))
     return cast(writer, dtype, as_number(writer, source, node->dtype));
-  if (is_constant(writer, source))
-    return EMIT(writer, CODE_CONSTANT, dtype,
-                .number = number_cast(dtype, node->dtype, node->constant));
+  if (is_constant(writer, source)) return write_constant(writer, node, dtype);
   return cast(writer, dtype,
               cast(writer, value_dtype(writer, source), write_value(writer, source)));
 }

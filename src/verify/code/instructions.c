@@ -176,6 +176,10 @@ static Symbolic integer(Walker *walker, const Instruction *given, Form form) {
 // The printer would round or wrap a number that its dtype cannot hold.
 static Symbolic constant(Walker *walker, const Instruction *given) {
   const bool real = dtype_is_real(given->dtype);
+  if (given->amount.passed) {
+    oblige(walker, PROOF_ELEMENT, given->dtype == SW_I64, "a constant that is passed is no i64");
+    return symbolic_constant(walker->symbols, SW_I64, (Number){amount_of(walker, given->amount)});
+  }
   if (!rely(walker, PROOF_ELEMENT, !dtype_is_compound(given->dtype),
             "no rule gives a compound constant"))
     return (Symbolic){exactly(0), given->dtype};
