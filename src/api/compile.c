@@ -3,8 +3,7 @@
 #include "api/tune.h"
 
 sw_status compile_specialized(Arena *arena, Specialization *special, const Target *target,
-                              const sw_prepare_options *options, Compilation *compilation,
-                              Error *error) {
+                              const PlanRequest *request, Compilation *compilation, Error *error) {
   const sw_device device = special->signature.device;
   Target at_hand;
   if (!target && device_is_gpu(device)) {
@@ -13,10 +12,11 @@ sw_status compile_specialized(Arena *arena, Specialization *special, const Targe
   }
   const LowerOptions lowering = {.target = target,
                                  .blas = device_is_gpu(device),
-                                 .share_sizes = options->share_sizes,
-                                 .phases = special->phases};
+                                 .share_sizes = request->options.share_sizes,
+                                 .phases = special->phases,
+                                 .precedents = request->precedents};
   TRY(pipeline_compile(arena, &special->graph, &lowering, compilation, error));
-  if (options->tune) TRY(tune(arena, special, device, &lowering, compilation, error));
+  if (request->options.tune) TRY(tune(arena, special, device, &lowering, compilation, error));
   specialize_to_program(special, &compilation->program);
   return SW_OK;
 }

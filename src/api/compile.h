@@ -8,8 +8,7 @@
 // Schedules for `target` or, if that is NULL, for the signature's device, which must then be
 // entered. The signature comes to ask for what the proof assumed. `arena` must be under a guard.
 sw_status compile_specialized(Arena *arena, Specialization *special, const Target *target,
-                              const sw_prepare_options *options, Compilation *compilation,
-                              Error *error);
+                              const PlanRequest *request, Compilation *compilation, Error *error);
 
 // Fails for the interpreter.
 sw_status expect_compiling_device(sw_device device, Error *error);

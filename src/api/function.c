@@ -11,11 +11,12 @@
 struct sw_function {
   const Description *description;
   sw_prepare_options options;
-  Arena arena;           // for the options
   pthread_rwlock_t lock; // over the rest
+  Arena arena;           // which holds the options' dims too
   PlanCache cache;
-  uint64_t additions;  // the clock by which plans age
-  sw_status bad_index; // that an evicted plan had met, and that is still to be reported
+  Precedents precedents; // in `arena`, and only ever added to, so a copy stays good
+  uint64_t additions;    // the clock by which plans age
+  sw_status bad_index;   // that an evicted plan had met, and that is still to be reported
   Error bad_index_error;
 };
 
@@ -39,7 +40,8 @@ typedef struct {
   const Arguments *arguments;
   Arena arena; // for a long key, and for eviction
   Key key;
-  sw_plan *made; // until the cache owns it
+  Precedents precedents; // as they were when the plan was not found
+  sw_plan *made;         // until the cache owns it
   sw_plan *found;
   PlanCache spare;
   Plans evicted;
@@ -64,6 +66,7 @@ static sw_status find(void *context) {
     key->words = NEW(&search->arena, int64_t, key->capacity);
   }
   hold(function, search->found);
+  search->precedents = function->precedents;
   return SW_OK;
 }
 
@@ -82,7 +85,9 @@ static sw_status insert(void *context) {
   sw_function *function = search->function;
   TRY(find(search));
   if (search->found) return SW_OK; // another thread was first
-  function->cache.arena.guardian = search->spare.arena.guardian = &search->arena;
+  function->cache.arena.guardian = function->arena.guardian = &search->arena;
+  search->spare.arena.guardian = &search->arena;
+  precedents_extend(&function->arena, &function->precedents, &search->made->precedents);
   if (function->options.max_plans) make_room(search);
   search->found = search->made;
   cache_add(&function->cache, &search->made, &search->key);
@@ -95,7 +100,7 @@ static sw_status insert(void *context) {
 static sw_status prepare_and_insert(Search *search, Error *error) {
   sw_function *function = search->function;
   PlanRequest request = {function->description, function->options, search->arguments->inputs,
-                         .outputs = search->arguments->outputs};
+                         .outputs = search->arguments->outputs, .precedents = search->precedents};
   request.options.device = search->device;
   TRY(plan_prepare(&request, &search->made, error));
   sw_status status = function->options.max_plans ? plan_make_evictable(search->made, error) : SW_OK;

@@ -18,6 +18,7 @@ struct sw_plan {
   Tenancy *tenancy; // NULL unless it can be evicted
   Arena arena;
   Signature signature;
+  Precedents precedents; // that it sets, under share_sizes
   Executable executable; // on the cuda and cpu devices
   Arena graph_arena;     // on the eager device, these two instead
   Graph graph;

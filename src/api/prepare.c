@@ -39,8 +39,10 @@ static sw_status from_request(void *context) {
     return SW_OK;
   }
   Compilation compilation;
-  TRY(compile_specialized(&plan->graph_arena, &special, NULL, &job->request->options, &compilation,
+  TRY(compile_specialized(&plan->graph_arena, &special, NULL, job->request, &compilation,
                           job->error));
+  if (job->request->options.share_sizes)
+    plan->precedents = precedents_set_by(&plan->arena, &compilation.program);
   return load(job, &special, &compilation);
 }
 

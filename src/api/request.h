@@ -3,6 +3,7 @@
 #define API_REQUEST_H
 
 #include "ir/read/description.h"
+#include "lower/schedule/precedent.h"
 
 typedef struct {
   const Description *description;
@@ -10,6 +11,7 @@ typedef struct {
   const sw_tensor *inputs;  // examples, one for each; NULL for what the graph declares
   const sw_tensor *outputs; // examples, of which only the alignment counts; or NULL
   bool layouts_suffice;     // an example with no storage stands for the least that holds it
+  Precedents precedents;    // from a function's earlier plans
 } PlanRequest;
 
 // Checks the arguments of sw_prepare or sw_compile.

@@ -89,7 +89,7 @@ static sw_status compile(void *context) {
   specialize_keep_names(arena, &special->graph);
   signature_place(&special->signature, job->device);
   inspection->shown.resolve_microseconds = system_microseconds() - start;
-  TRY(compile_specialized(arena, special, target, &job->request.options, &inspection->compilation,
+  TRY(compile_specialized(arena, special, target, &job->request, &inspection->compilation,
                           &job->error));
 
   inspection->description = job->request.description;

@@ -39,7 +39,8 @@ static sw_status add_nest(const Setting *setting, const Body *body, Warmth *warm
   if (previous && previous->threads >= 4 * WARP && body_only_fills(body))
     problem.given_threads = previous->threads;
   Schedule schedule;
-  if (!choose_schedule(&problem, seed_of(setting->options.recipe, jobs->count), &schedule)) {
+  if (!choose_schedule(&problem, jobs->count, seed_of(setting->options.recipe, jobs->count),
+                       &schedule)) {
     const Node *node = &setting->graph->nodes.items[body->stores.items->node];
     return fail_at(error, SW_LIMIT, node->name, node->position,
                    "computing '%s' would take more than 2^31 blocks", node->name);

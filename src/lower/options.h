@@ -3,6 +3,7 @@
 #define LOWER_OPTIONS_H
 
 #include "kernel/target.h"
+#include "lower/schedule/precedent.h"
 
 #include <stdbool.h>
 
@@ -42,12 +43,13 @@ typedef struct {
 typedef struct {
   const Target *target; // NULL for an H100
   Effort effort;
-  bool blas;            // real matrix products become STEP_PRODUCT
-  bool share_sizes;     // make code that stays the same as outer sizes change
-  const int *phases;    // for each node, Buffer.phase_bytes should it get a buffer; NULL for all 0
-  int choice;           // 0 takes the cheapest schedules, and tests take the next ones too
-  unsigned departures;  // if not 0, tests ask for just these, wherever they are possible
-  const Recipe *recipe; // or NULL
+  bool blas;             // real matrix products become STEP_PRODUCT
+  bool share_sizes;      // make code that stays the same as outer sizes change
+  const int *phases;     // for each node, Buffer.phase_bytes should it get a buffer; NULL for all 0
+  int choice;            // 0 takes the cheapest schedules, and tests take the next ones too
+  unsigned departures;   // if not 0, tests ask for just these, wherever they are possible
+  const Recipe *recipe;  // or NULL
+  Precedents precedents; // which a recipe overrules
 } LowerOptions;
 
 #endif

@@ -1,6 +1,7 @@
 """torch.compile's modes: CUDA graphs and tuning."""
 
 import copy
+import inspect
 import logging
 
 import pytest
@@ -9,6 +10,7 @@ import torch
 import torch.nn.functional as F
 from conftest import compiled, needs_gpu
 from torch import nn
+from torch._inductor import cudagraph_trees as trees
 
 
 def regions_called(step):
@@ -38,6 +40,33 @@ def test_every_mode_gives_eagers_results(mode, device):
 def test_bad_settings(settings, message):
     with pytest.raises(Exception, match=message):
         compiled(torch.neg, **settings)(torch.ones(1))
+
+
+def test_a_replay_is_set_up_as_pytorch_asks(monkeypatch):
+    """With no GPU, this stands in for PyTorch's trees, and holds the backend to what they take."""
+    recorded = []
+
+    def record(run, inputs, static, **facts):
+        inspect.signature(trees.cudagraphify).bind(run, inputs, static, **facts)
+        recorded.append((len(inputs), static, facts))
+
+        def replay(given):
+            results = run(given)
+            assert not given and len(results) == len(facts["stack_traces"])
+            return results
+
+        return replay
+
+    monkeypatch.setattr(trees, "cudagraphify_impl", record)
+    monkeypatch.setattr("stridewise.backend.cuda_graphs._devices", lambda module: {torch.device("cuda", 0)})
+    model, x = nn.Sequential(nn.Linear(4, 4), nn.BatchNorm1d(4)), torch.randn(3, 4)
+    run = compiled(model, mode="reduce-overhead")
+    for _ in range(2):
+        run(x).sum().backward()
+    (inputs, static, forward), (saved_and_gradient, saved, backward) = recorded
+    assert len(static) == inputs - 1 and len(forward["mutated_input_idxs"]) == 3
+    assert set(forward["mutated_input_idxs"]) <= set(static) and len(saved) == saved_and_gradient - 1
+    assert (forward["is_backward"], forward["is_inference"], backward["is_backward"]) == (False, False, True)
 
 
 def network():

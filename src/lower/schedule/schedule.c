@@ -18,6 +18,7 @@ typedef struct {
 
 typedef struct {
   const Problem *problem;
+  const Precedent *precedent;                // if not NULL, only candidates that follow it count
   int movable[MAX_IN_SHARED], movable_count; // streams that may wait in either place
   Table seen;
   Choice best;
@@ -110,6 +111,9 @@ static double place_streams(Trial *trial, int left, Mask in_shared, Demand *dema
 static double consider(void *context, const Splitting *splitting) {
   Search *search = context;
   const Problem *problem = search->problem;
+  if (search->precedent &&
+      splitting_fingerprint(splitting, problem->loop_count) != search->precedent->fingerprint)
+    return INFINITY;
   Trial trial; // too large to clear for every candidate
   trial.search = search;
   trial.splitting = splitting;
@@ -143,8 +147,9 @@ static int by_time(const void *a, const void *b) {
   return first->arrival - second->arrival;
 }
 
-static bool find_choice(const Problem *problem, Schedule *schedule) {
-  Search search = {.problem = problem, .best.microseconds = INFINITY};
+// Gives the schedule's predicted microseconds, which are infinite if there is none.
+static double find_choice(const Problem *problem, const Precedent *precedent, Schedule *schedule) {
+  Search search = {.problem = problem, .precedent = precedent, .best.microseconds = INFINITY};
   const Arena before = *problem->setting.arena;
   find_movable(&search);
   propose_splittings(problem, consider, &search);
@@ -156,7 +161,31 @@ static bool find_choice(const Problem *problem, Schedule *schedule) {
   *schedule = (Schedule){.splitting = search.best.splitting};
   EACH_BIT (option, search.best.in_shared)
     schedule->in_shared[schedule->in_shared_count++] = search.movable[option];
-  return !isinf(search.best.microseconds);
+  return search.best.microseconds;
+}
+
+static bool is_nearly(double microseconds, double best) { return microseconds <= 1.15 * best + 1; }
+
+// The oldest precedent that is good enough, so that the program's other nests meet the same company
+// as before. That takes no search to tell if it was chosen for nearly this size, or comes near the
+// memory's own limit.
+static double find_familiar(const Problem *problem, int body, Schedule *schedule) {
+  double bytes = 0, best = NAN;
+  EACH (stream, problem->streams) bytes += stream->footprint;
+  EACH (precedent, problem->setting.options.precedents) {
+    if (precedent->body != body) continue;
+    Schedule familiar;
+    const double microseconds = find_choice(problem, precedent, &familiar);
+    if (isinf(microseconds)) continue;
+    if (fabs(log2(problem->points / precedent->points)) > 1 &&
+        !is_nearly(microseconds, bytes / problem->setting.target->copy_bytes_a_microsecond)) {
+      if (isnan(best)) best = find_choice(problem, NULL, schedule);
+      if (!is_nearly(microseconds, best)) continue;
+    }
+    *schedule = familiar;
+    return microseconds;
+  }
+  return isnan(best) ? find_choice(problem, NULL, schedule) : best;
 }
 
 // The schedules that win under nearby weights differ from one another more than the runners-up do,
@@ -171,14 +200,15 @@ static void disturb_weights(int seed, double *scales) {
   }
 }
 
-bool choose_schedule(const Problem *problem, int seed, Schedule *schedule) {
+bool choose_schedule(const Problem *problem, int body, int seed, Schedule *schedule) {
   Problem weighted = *problem;
   double scales[COST_FEATURES];
   if (seed) disturb_weights(seed, scales);
   weighted.scales = seed ? scales : NULL;
-  if (find_choice(&weighted, schedule)) return true;
+  if (problem->setting.options.recipe) weighted.setting.options.precedents.count = 0;
+  if (!isinf(find_familiar(&weighted, body, schedule))) return true;
   // Every thorough candidate would spill. A plain one unrolls nothing, so it cannot.
   Problem plain = *problem;
   plain.setting.options.effort = EFFORT_PLAIN;
-  return find_choice(&plain, schedule);
+  return !isinf(find_choice(&plain, NULL, schedule));
 }

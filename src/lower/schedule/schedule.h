@@ -4,8 +4,9 @@
 
 #include "lower/schedule/streams.h"
 
-// Gives the cheapest schedule, or the one that LowerOptions.choice asks for. `seed` is as in
+// Gives the cheapest schedule, a precedent that is nearly as cheap, or the one that
+// LowerOptions.choice asks for. `body` counts the nests before this one, and `seed` is as in
 // Reseeding. Returns false if the body is too large for any launch.
-bool choose_schedule(const Problem *problem, int seed, Schedule *schedule);
+bool choose_schedule(const Problem *problem, int body, int seed, Schedule *schedule);
 
 #endif
