@@ -232,5 +232,6 @@ static int run_examples(const char *page) {
 Test(commands, the_manuals_examples_give_what_it_shows) {
   cr_expect_geq(run_examples("docs/command-line.md"), 8);
   cr_expect_geq(run_examples("docs/architecture.md"), 6);
+  cr_expect_geq(run_examples("docs/layouts.md"), 1);
   cr_expect_geq(run_examples("docs/../README.md"), 4);
 }

@@ -17,10 +17,11 @@ static Reply reply;
 static char *last_file;
 
 void program_set_up(void) {
-  char program[PATH_MAX], graphs[PATH_MAX], docs[PATH_MAX], *path = NULL;
+  char program[PATH_MAX], graphs[PATH_MAX], docs[PATH_MAX], examples[PATH_MAX], *path = NULL;
   const char *named = getenv("STRIDEWISE_PROGRAM");
   cr_assert(realpath(named ? named : BUILD_DIRECTORY "/stridewise", program));
-  cr_assert(realpath("graphs", graphs) && realpath("docs", docs), "run from the repository's root");
+  cr_assert(realpath("graphs", graphs) && realpath("docs", docs) && realpath("examples", examples),
+            "run from the repository's root");
   cr_assert(asprintf(&path, "%s:%s", dirname(program), getenv("PATH")) > 0);
   setenv("PATH", path, 1);
   free(path);
@@ -29,7 +30,7 @@ void program_set_up(void) {
   setenv("CUDA_VISIBLE_DEVICES", "", 1); // the same answers on a machine with a GPU
   scratch_folder_make();
   cr_assert(chdir(scratch_path(".")) == 0 && symlink(graphs, "graphs") == 0 &&
-            symlink(docs, "docs") == 0);
+            symlink(docs, "docs") == 0 && symlink(examples, "examples") == 0);
 }
 
 static void forget_reply(void) {

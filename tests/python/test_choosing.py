@@ -177,11 +177,26 @@ def test_a_choice_serves_other_sizes(device, report):
     assert all(is_channels_last(shapes[0], strides[0]) for _, shapes, strides in calls_of(lambda: run(x)))
 
 
-def test_products_get_aligned_rows(device, monkeypatch):
+@pytest.mark.parametrize("dynamic", [False, True])
+def test_products_get_aligned_rows(dynamic, device, monkeypatch):
     monkeypatch.setattr("stridewise.backend.variants._MISALIGNED_SLOWDOWN", 10**9)  # as if they were large
     model, x = make(nn.Sequential(nn.Linear(16, 61), nn.LogSoftmax(-1)), (2, 12, 16), device)
-    run = compiled(model)
+    run = compiled(model, dynamic=dynamic)
     assert_like_eager(run, model, x)
     calls = calls_of(lambda: run(x).sum().backward())
     assert len(calls) == 3
     assert all(max(each) % 8 == 0 for _, _, strides in calls for each in strides if each)
+
+
+@torch.no_grad()
+def test_padding_follows_a_size_that_changes(device, monkeypatch):
+    monkeypatch.setattr("stridewise.backend.variants._MISALIGNED_SLOWDOWN", 10**9)
+
+    def attention(q, k):
+        return (q @ k.mT).softmax(-1) @ k
+
+    run = compiled(attention, dynamic=True)
+    for length in (13, 16, 21):
+        q, k = (torch.randn(2, length, 8, device=device).bfloat16() for _ in range(2))
+        torch.testing.assert_close(run(q, k), attention(q, k), check_stride=True, rtol=0.03, atol=0.03)
+    assert all(max(each) % 8 == 0 for _, _, strides in calls_of(lambda: run(q, k)) for each in strides if each)

@@ -22,8 +22,8 @@ from .nodes import SYMBOLIC, aten, base_of, example, hint, hints, is_item, is_op
 from .packing import Packing, is_packed, packing_of, repack, same_places, set_packing
 from .report import FallbackWarning
 from .support import Reason, reads_strides
-from .translate import Description, Translation
-from .variants import Variant, variants_of
+from .translate import Description, Translation, can_translate
+from .variants import Variant, set_variant, variants_of
 
 logger = logging.getLogger("stridewise")
 
@@ -34,8 +34,11 @@ def _sees_storage(node: Node) -> bool:
     """Whether the op could tell a copy of an operand from the operand itself."""
     if not is_op(node):
         return node.op == "call_function" and not is_item(node)
-    asks = node.target in (aten.sym_stride.int, aten.sym_storage_offset.default)
-    return asks or node.target.namespace not in ("aten", "prims") or may_write(node) or reads_strides(node)
+    if node.target.namespace not in ("aten", "prims") or (is_view(node) and not can_translate(node.target)):
+        return True
+    return (
+        may_write(node) or reads_strides(node) or node.target in (aten.sym_stride.int, aten.sym_storage_offset.default)
+    )
 
 
 def saved_in_any_layout(forward: Graph, backward: Graph, results: int) -> set[str]:
@@ -203,7 +206,7 @@ class _Plan:
                         copies[used, wanted] = self.copy(used, wanted, node)
                     node.replace_input_with(used, copies[used, wanted])
         for node, variant in chosen.items():
-            node.meta["stridewise_target"] = variant.target
+            set_variant(node, variant)
             for result, packing in zip(_results(node) if variant.results else (), variant.results, strict=True):
                 if result in self.pinned:
                     self.restore(result, packing)

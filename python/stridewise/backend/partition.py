@@ -21,6 +21,7 @@ from .region import Region
 from .report import GraphReport, LeftNode, RegionReport
 from .settings import Settings
 from .support import VIEW, Reason, reads_strides
+from .variants import target_of
 
 
 def partition(
@@ -122,8 +123,9 @@ class _Partition:
         if reads_strides(node):
             traced = tuple(stride if isinstance(stride, int) else None for stride in example(operand(node)).stride())
             self.result.call_function(expect_strides, (self.finished[operand(node)], traced, operand(node).name))
-        self.finished[node] = forgiving(self.result.node_copy(node, self.finished.__getitem__))
-        self.finished[node].target = node.meta.get("stridewise_target") or self.finished[node].target
+        copied = self.result.node_copy(node, self.finished.__getitem__)
+        copied.target = target_of(node)
+        self.finished[node] = forgiving(copied)
 
     def launch(self, waiting: Iterable[Node]) -> None:
         by_device: dict[torch.device, set[Node]] = {}

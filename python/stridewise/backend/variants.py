@@ -41,6 +41,16 @@ def variants_of(node: Node) -> list[Variant]:
     return describe(node)
 
 
+def set_variant(node: Node, variant: Variant) -> None:
+    node.meta["stridewise_variant"] = variant
+
+
+def target_of(node: Node) -> Any:
+    """What PyTorch is to call for the node."""
+    variant = node.meta.get("stridewise_variant")
+    return (variant and variant.target) or node.target
+
+
 def has_tensor_cores(op: Any, tensor: Tensor) -> bool:
     """Only the kernels that use them mind these layouts. The cpu device follows suit, so that it tests the same."""
     if tensor.dtype is torch.float32 and tensor.is_cuda:
