@@ -165,9 +165,10 @@ Test(handles, the_list_has_the_ops_and_keys_that_the_builder_takes) {
       const sw_key *key = op->keys[at];
       const bool has_variants = !strcmp(key->name, "variants");
       cr_assert_eq(key->kind == SW_FIELD_TEXT, key->words || has_variants);
-      const char *text = has_variants ? "[{operands: [any], results: [[1]]}]" : kinds[key->kind];
-      fields[operands + at] =
-          (sw_field)FIELD(key->name, TEXT, text, key->words ? key->words[1] : text);
+      const char *text = key->words     ? key->words[1]
+                         : has_variants ? "[{operands: [any], results: [[1]]}]"
+                                        : kinds[key->kind];
+      fields[operands + at] = (sw_field)FIELD(key->name, TEXT, text, text);
     }
     // The values need not suit the op, but the reader must know each key and miss none.
     for (int given = 0; given <= op->key_count; given++) {
