@@ -58,6 +58,17 @@ Test(shared_sizes, a_count_or_a_size_as_a_number_is_passed_too) {
     count_text();
   }
   cr_assert_leq(text_count, 2, "%d texts", text_count);
+
+  Code *code = subject.compilation.codes;
+  int planted = 0;
+  EACH (instruction, code->instructions) {
+    if (instruction->opcode != CODE_CONSTANT || !instruction->amount.passed) continue;
+    code->numbers.items[instruction->amount.passed - 1]++;
+    cr_expect_neq(subject_verify_code(&subject), SW_OK);
+    code->numbers.items[instruction->amount.passed - 1]--;
+    planted++;
+  }
+  cr_expect_geq(planted, 2);
 }
 
 static void parse_reshape(void) {

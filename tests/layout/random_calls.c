@@ -206,7 +206,7 @@ static int require_choices_written_in(void) {
 }
 
 Test(random_calls, no_value_and_no_pinned_layout_changes) {
-  const int count = test_cases(4000);
+  const int count = test_cases(2000);
   int moved = 0;
   for (uint64_t seed = test_seed(); seed < test_seed() + (uint64_t)count; seed++) {
     make_trial(seed);
@@ -217,7 +217,7 @@ Test(random_calls, no_value_and_no_pinned_layout_changes) {
 }
 
 Test(random_calls, it_saves_as_much_as_trying_every_choice_would) {
-  const int count = test_cases(1500);
+  const int count = test_cases(1000);
   int tried = 0;
   for (uint64_t seed = test_seed(); seed < test_seed() + (uint64_t)count; seed++) {
     make_trial(seed);

@@ -1,3 +1,4 @@
+import gc
 import json
 import subprocess
 import sys
@@ -15,6 +16,10 @@ needs_gpu = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GP
 
 def pytest_addoption(parser):
     parser.addoption("--all-samples", action="store_true", help="every op and OpInfo sample, and not only a slice")
+
+
+def pytest_collection_finish():
+    gc.freeze()  # PyTorch's samples are millions of objects, which every later collection would walk
 
 
 @pytest.fixture(params=["cpu", pytest.param("cuda", marks=needs_gpu)])
