@@ -93,6 +93,26 @@ def test_a_result_takes_the_place_of_a_dead_input(function, reuses, device, repo
     assert any("op: copy_" in file.read_text() for region in regions(report) for file in region.files) == reuses
 
 
+@torch.no_grad()
+def test_sizes_that_only_happen_to_agree_are_not_reused(device, report):
+    def function(x, y):
+        return (x @ x.t()).amax() * y
+
+    x, y = torch.ones(SIDE, 4, device=device), torch.ones(SIDE, SIDE, device=device)
+    torch._dynamo.mark_dynamic(y, 0)
+    run = compiled(function)
+    for each in (y, torch.ones(SIDE + 5, SIDE, device=device)):
+        torch.testing.assert_close(run(x, each), function(x, each))
+    assert len(report.graphs) == 1
+
+
+@torch.no_grad()
+def test_padding_is_not_passed_on_by_reuse(device, monkeypatch):
+    monkeypatch.setattr("stridewise.backend.variants._MISALIGNED_SLOWDOWN", 10**9)
+    x, y = (torch.ones(shape, device=device).bfloat16() for shape in ((SIDE, 8), (8, 2 * SIDE + 1)))
+    assert compiled(lambda x, y: (x @ y).relu(), dynamic=True)(x, y).is_contiguous()
+
+
 def test_a_reused_result_may_be_changed_in_place_under_autograd(device):
     x = torch.ones(SIDE, SIDE, device=device, requires_grad=True)
     compiled(lambda x: (x @ x) + 1)(x).mul_(3).sum().backward()

@@ -61,7 +61,9 @@ def _is_fixed_view(node: Node) -> bool:
     if node.op != "call_function" or node.target not in _PLAIN_VIEWS or len(node.all_input_nodes) != 1:
         return False
     viewed = example(operand(node))
-    return viewed is not None and viewed.layout is torch.strided and all(type(size) is int for size in viewed.shape)
+    if viewed is None or viewed.layout is not torch.strided:
+        return False
+    return all(isinstance(number, int) for number in (*viewed.shape, *viewed.stride()))
 
 
 def _shorten(node: Node) -> None:

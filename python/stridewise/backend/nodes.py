@@ -8,6 +8,7 @@ from typing import Any
 
 import torch
 from torch.fx import Node
+from torch.fx.experimental.symbolic_shapes import statically_known_true
 from torch.utils._pytree import tree_leaves
 
 aten = torch.ops.aten
@@ -41,6 +42,11 @@ def hint(number: Any) -> Any:
 
 def hints(numbers: Iterable[Any]) -> tuple[Any, ...]:
     return tuple(map(hint, numbers))
+
+
+def same_count(one: torch.Tensor, other: torch.Tensor) -> bool:
+    """Whether they have as many elements as each other at any sizes."""
+    return statically_known_true(one.numel() == other.numel())
 
 
 def tensors_of(node: Node) -> list[torch.Tensor]:

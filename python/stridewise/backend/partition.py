@@ -16,7 +16,8 @@ from torch.fx import Graph, Node
 
 from .._errors import Error
 from .effects import has_side_effect
-from .nodes import base_of, example, forgiving, is_item, is_view, may_write, operand, readers_of, tensors_of
+from .nodes import base_of, example, forgiving, is_item, is_view, may_write, operand, readers_of, same_count, tensors_of
+from .packing import packing_of
 from .region import Region
 from .report import GraphReport, LeftNode, RegionReport
 from .settings import Settings
@@ -33,6 +34,13 @@ def partition(
 
 def _counts(node: Node) -> bool:
     return node.op == "call_function" and not is_item(node) and bool(tensors_of(node))
+
+
+def _fills_storage(node: Node, base: Node) -> bool:
+    """Whether the node has every element of its base, and that has no padding between them."""
+    packing = packing_of(base)
+    padded = packing.multiple > 1 if packing else target_of(base) is not base.target
+    return not padded and same_count(example(node), example(base))
 
 
 class _Partition:
@@ -180,7 +188,7 @@ class _Partition:
         dead = [
             places[node]
             for node, base in zip(inputs, bases, strict=True)
-            if bases.count(base) == 1 and self.dies_in(members, base, device)
+            if bases.count(base) == 1 and self.dies_in(members, base, device) and _fills_storage(node, base)
         ]
         region = Region(graph, dead, device, report, self.settings)
         self.regions.append(region)

@@ -13,7 +13,7 @@ from torch.fx import Node
 
 from .._errors import Error
 from .._graph import Graph
-from .nodes import base_of, hints, is_view
+from .nodes import base_of, hints, is_view, same_count
 from .packing import Packing
 from .translate import Translation
 
@@ -60,12 +60,14 @@ def reuse_inputs(
     """Call it after the region's `nodes` are added, and before its outputs are."""
     sizes = {node: _dense_bytes(translation, node) for node in (*dead, *map(base_of, outputs))}
     results = sorted((node for node in sizes if node.op != "placeholder"), key=lambda node: -sizes[node])
+    fakes = translation.results
     pairs = [
         (result, old)
         for result in results
         for old in dead
-        if sizes[result] == sizes[old] >= _SMALLEST_BYTES
-        and translation.results[result].dtype == translation.results[old].dtype
+        if min(sizes[result], sizes[old]) >= _SMALLEST_BYTES
+        and fakes[result].dtype == fakes[old].dtype
+        and same_count(fakes[result], fakes[old])
     ]
     if not pairs:
         return
