@@ -1,6 +1,8 @@
 // A function with `max_plans`: what it evicts, and what it must not.
+#include "base/integer.h"
 #include "stridewise_unstable.h"
 #include "support/allocation.h"
+#include "support/dice.h"
 #include "support/gpu_double.h"
 #include "support/plans.h"
 #include "support/scratch_folder.h"
@@ -168,12 +170,14 @@ Test(bounded, a_bad_index_outlives_its_plan) {
 }
 
 // On the GPU double each plan is lowered, proved and loaded, with events and shared modules.
+// Under ASan this takes fewer, and tests/threads takes all of them.
 Test(bounded, memory_is_flat_over_100000_layouts) {
   enum { LAYOUTS = 100000, WARM = 5000 };
+  const int64_t count = minimum(LAYOUTS, test_cases(LAYOUTS));
   start(GPU(0), 64);
   room = vector_on(GPU(0), 1 << 20, 0);
   size_t warm = 0;
-  for (int64_t at = 0; at < LAYOUTS; at++) {
+  for (int64_t at = 0; at < count; at++) {
     const int64_t size = 2 + at % 10, stride = 1 + at / 10;
     sw_tensor input = room, output = results;
     input.layout.shape = output.layout.shape = &size;
