@@ -118,6 +118,16 @@ Test(choices, what_depends_on_its_strides_keeps_them) {
   expect_choice("inner", "pinned", FIRST);
 }
 
+Test(choices, a_copy_that_is_written_does_not_become_a_view) {
+  choose(BETWEEN("- {name: pixels, op: permute, in: a, dims: [0, 2, 3, 1]}\n"
+                 "- {name: copy, op: contiguous, in: pixels}\n"
+                 "- {name: cleared, op: copy_, in: [copy, 0]}\n" RELU("inner", "a")));
+  expect_choice("a", "stored", LAST);
+  const sw_value *copy = NULL;
+  cr_assert_eq(sw_graph_find(chosen, "copy", &copy, NULL), SW_OK);
+  cr_expect_eq(copy->base, copy);
+}
+
 Test(choices, rows_are_padded_and_each_result_has_its_own_layout) {
   choose("- {name: cut, op: slice, in: x, dim: 3, end: 29}\n" RELU(
       "a", "cut") "- {name: b, op: call, in: a, dtype: f32, shape: [3, 5], variants: ["
