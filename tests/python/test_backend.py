@@ -229,10 +229,18 @@ def _loops(x):
     return torch.while_loop(lambda step, y: step < 3, lambda step, y: (step + 1, y.sin() * 2), (start, x))[1]
 
 
+def _maps(x):
+    return torch._higher_order_ops.map(lambda row: row.sin() * 2, x.view(2, 2))
+
+
+def _scans(x):
+    return torch._higher_order_ops.scan(lambda total, row: (total + row, total * 2), x[:2] * 0, x.view(2, 2))
+
+
 @pytest.mark.parametrize(
     "function, subgraphs",
-    [(_branches, 2), (lambda x: _layer(_layer(x) + 1), 1), (_loops, 2)],
-    ids=["cond", "nested", "loop"],
+    [(_branches, 2), (lambda x: _layer(_layer(x) + 1), 1), (_loops, 2), (_maps, 1), (_scans, 1)],
+    ids=["cond", "nested", "loop", "map", "scan"],
 )
 def test_subgraphs_are_compiled(function, subgraphs, device, report):
     run = compiled(function)
