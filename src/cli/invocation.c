@@ -78,6 +78,16 @@ json_t *append(Invocation *call, json_t *array, json_t *value) {
 static void release_contents(void *contents) { contents_free(contents); }
 static void release_graph(void *graph) { sw_graph_free(graph); }
 
+bool hold_graph(Invocation *call, sw_graph *graph) { return hold(call, graph, release_graph); }
+
+bool put_yaml(Invocation *call, const sw_graph *graph) {
+  char *text = NULL;
+  if (!CALL(call, sw_graph_to_yaml(graph, 1, &text, &call->error))) return false;
+  put(call, call->report, "yaml", text_json(text));
+  free(text);
+  return true;
+}
+
 bool load_file(Invocation *call, const char *path, size_t most, const Contents **contents) {
   Contents *file = allocate(call, 1, sizeof *file);
   *contents = file;
@@ -108,7 +118,7 @@ bool load_graph(Invocation *call, const char *path, sw_graph **graph, double *pa
   const double start = seconds_now();
   if (!CALL(call, sw_graph_parse(text, file->size, graph, &call->error))) return false;
   if (parse_us) *parse_us = 1e6 * (seconds_now() - start);
-  return hold(call, *graph, release_graph) && apply_dims(call, *graph);
+  return hold_graph(call, *graph) && apply_dims(call, *graph);
 }
 
 bool list_values(Invocation *call, const sw_graph *graph, sw_value_list list, Values *values) {

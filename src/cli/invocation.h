@@ -55,6 +55,9 @@ json_t *append(Invocation *call, json_t *array, json_t *value);
 
 // Reads a file, or standard input for "-", and holds its contents.
 bool load_file(Invocation *call, const char *path, size_t most, const Contents **contents);
+bool hold_graph(Invocation *call, sw_graph *graph);
+// Reports the graph as a file, with every `expect` filled in.
+bool put_yaml(Invocation *call, const sw_graph *graph);
 // Reads a graph, applies each --dim, and holds it. `parse_us` may be NULL.
 bool load_graph(Invocation *call, const char *path, sw_graph **graph, double *parse_us);
 

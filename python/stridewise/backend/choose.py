@@ -9,7 +9,7 @@ from __future__ import annotations
 
 import logging
 import warnings
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Mapping
 from typing import Any
 
 import torch
@@ -21,13 +21,13 @@ from .builder import DTYPES, Defect, Unsupported
 from .nodes import SYMBOLIC, aten, base_of, example, hint, hints, is_item, is_op, is_view, may_write, tensors_of
 from .packing import Packing, is_packed, packing_of, repack, same_places, set_packing
 from .report import FallbackWarning
-from .support import Reason, reads_strides
+from .support import Reasons, is_taken, reads_strides
 from .translate import Description, Translation, can_translate
 from .variants import Variant, set_variant, variants_of
 
 logger = logging.getLogger("stridewise")
 
-Reasons = dict[Node, Reason | None]
+_NO_CHOICE = [Variant({}, [])]
 
 
 def _sees_storage(node: Node) -> bool:
@@ -99,20 +99,19 @@ class _Plan:
         self.calls: dict[Node, Value] = {}
         self.choices: dict[str, Choice] = {}
 
-    def is_taken(self, node: Node) -> bool:
-        return node in self.reasons and not self.reasons[node]
-
-    def left_nodes(self) -> Iterator[Node]:
-        return (node for node in self.graph.nodes if self.reasons.get(node) and not is_item(node) and _reads(node))
+    def is_call(self, node: Node) -> bool:
+        """Whether PyTorch runs the node, and it depends on more than its operands' sizes."""
+        asks_a_size = node.target in (aten.sym_size.int, aten.sym_numel.default)
+        return bool(self.reasons.get(node)) and not is_item(node) and not asks_a_size
 
     def pin(self, free: Collection[Node]) -> None:
         self.pinned = {base_of(node) for node in self.graph.output_node().all_input_nodes if node not in free}
-        for node in self.left_nodes():
+        for node in filter(self.is_call, self.graph.nodes):
             for used in node.all_input_nodes:
                 if _sees_storage(node) or is_view(node) or not _can_be_copied(used):
                     self.pinned.add(base_of(used))
         for node in self.pinned:
-            if self.is_taken(node) and _can_be_copied(node):
+            if is_taken(node, self.reasons) and _can_be_copied(node):
                 set_packing(node, Packing.of(example(node)))
 
     # ---- Describing the graph ----
@@ -120,13 +119,13 @@ class _Plan:
     def describe(self, given: Mapping[str, tuple[int, ...]], free: Collection[Node]) -> None:
         translation = self.translation
         for node in self.graph.nodes:
-            if self.is_taken(node):
+            if is_taken(node, self.reasons):
                 translation.add_node(node, escapes=True)
             elif node in self.variants:
                 self.add_call(node, self.variants[node])
             elif node not in translation.results and node.op != "output":
-                if self.reasons.get(node) and not is_item(node) and _reads(node):
-                    self.add_call(node, [Variant({}, [])])
+                if self.is_call(node):
+                    self.add_call(node, _NO_CHOICE)
                 self.add_input(node, given.get(node.name) if node.op == "placeholder" else None)
             result = translation.results.get(node)
             if isinstance(result, Tensor) and result.device == translation.device:
@@ -189,12 +188,12 @@ class _Plan:
 
     def apply(self) -> None:
         for node in self.values:
-            if self.is_taken(node) and not (is_view(node) or may_write(node) or packing_of(node)):
+            if is_taken(node, self.reasons) and not (is_view(node) or may_write(node) or packing_of(node)):
                 if _can_be_copied(node) and node not in self.pinned:
                     traced = self.is_as_traced(node)
                     set_packing(node, Packing.of(example(node), None if traced else self.strides(node)))
         chosen = {
-            node: self.variants.get(node, [Variant({}, [])])[self.choices[value.name].variant or 0]
+            node: self.variants.get(node, _NO_CHOICE)[self.choices[value.name].variant or 0]
             for node, value in self.calls.items()
         }
         copies: dict[tuple[Node, Packing], Node] = {}
@@ -249,8 +248,3 @@ def _can_be_described(value: Any) -> bool:
 def _can_be_copied(node: Node) -> bool:
     """Whether a copy can have the node's traced strides."""
     return _can_be_described(example(node)) and is_packed(example(node))
-
-
-def _reads(node: Node) -> bool:
-    """Whether the op depends on more than its operands' sizes."""
-    return node.target not in (aten.sym_size.int, aten.sym_numel.default)

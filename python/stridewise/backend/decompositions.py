@@ -13,7 +13,7 @@ from torch._decomp import decomposition_table
 from torch._prims_common import ELEMENTWISE_TYPE_PROMOTION_KIND, elementwise_dtypes
 
 from .builder import Unsupported
-from .nodes import overloads
+from .nodes import inverse, overloads
 
 # Named one by one, since some of PyTorch's would turn a scan or a product into far more work than its own kernel.
 _FROM_PYTORCH = """
@@ -259,7 +259,7 @@ def _index_put(x: Tensor, indices: Sequence[Tensor | None], values: Tensor, accu
     rows, axis, places, shape, order = _merge(x, indices)
     values = values.reshape(values.shape[max(0, values.dim() - len(shape)) :]).expand(shape)
     result = _put(rows, axis, places, values.reshape(*rows.shape[:axis], places.shape[0], *rows.shape[axis + 1 :]))
-    return result.reshape([x.shape[each] for each in order]).permute([order.index(each) for each in range(x.dim())])
+    return result.reshape([x.shape[each] for each in order]).permute(inverse(order))
 
 
 @_decomposes("index_copy.default")

@@ -13,7 +13,7 @@ from torch.fx import Graph, GraphModule, Node
 from .nodes import aten, example, is_op, operand, overloads, unsafe_reshape
 from .packing import reinterpret
 
-# `torch.mm` parses its arguments in half the time that `torch.ops.aten.mm.default` takes.
+# `torch.mm` goes straight to C++, where `torch.ops.aten.mm.default` first passes through Python and a generic parser.
 _BINDINGS = {
     getattr(aten, name).default: getattr(torch, name)
     for name in """mm addmm bmm baddbmm convolution _scaled_dot_product_flash_attention

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import operator
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import torch
@@ -42,6 +42,11 @@ def hint(number: Any) -> Any:
 
 def hints(numbers: Iterable[Any]) -> tuple[Any, ...]:
     return tuple(map(hint, numbers))
+
+
+def inverse(order: Sequence[int]) -> list[int]:
+    """The permutation that undoes this one."""
+    return [order.index(axis) for axis in range(len(order))]
 
 
 def same_count(one: torch.Tensor, other: torch.Tensor) -> bool:

@@ -21,13 +21,11 @@ from .packing import packing_of
 from .region import Region
 from .report import GraphReport, LeftNode, RegionReport
 from .settings import Settings
-from .support import VIEW, Reason, reads_strides
+from .support import VIEW, Reasons, is_taken, reads_strides
 from .variants import target_of
 
 
-def partition(
-    graph: Graph, reasons: dict[Node, Reason | None], report: GraphReport, settings: Settings
-) -> tuple[Graph, list[Region]]:
+def partition(graph: Graph, reasons: Reasons, report: GraphReport, settings: Settings) -> tuple[Graph, list[Region]]:
     work = _Partition(graph, reasons, report, settings)
     return work.run(), work.regions
 
@@ -44,9 +42,7 @@ def _fills_storage(node: Node, base: Node) -> bool:
 
 
 class _Partition:
-    def __init__(
-        self, graph: Graph, reasons: dict[Node, Reason | None], report: GraphReport, settings: Settings
-    ) -> None:
+    def __init__(self, graph: Graph, reasons: Reasons, report: GraphReport, settings: Settings) -> None:
         self.graph, self.reasons, self.report, self.settings = graph, reasons, report, settings
         self.regions: list[Region] = []
         self.result = Graph()
@@ -60,7 +56,7 @@ class _Partition:
         for node in self.graph.nodes:
             if node in self.seen:
                 continue
-            if self.is_taken(node):
+            if is_taken(node, self.reasons):
                 # The items of a tuple go with it, so that no tuple has to leave a region.
                 for member in (node, *filter(is_item, node.users)):
                     self.take(member)
@@ -72,9 +68,6 @@ class _Partition:
                 reason = self.reasons[node] or VIEW
                 self.report.left.append(LeftNode(node.name, str(node.target), reason.text, reason.by_design))
         return self.result
-
-    def is_taken(self, node: Node) -> bool:
-        return node in self.reasons and not self.reasons[node]
 
     def take(self, node: Node) -> None:
         self.seen.add(node)
@@ -113,7 +106,7 @@ class _Partition:
         self.copy(node)
 
     def can_grow(self, group: list[Node]) -> bool:
-        return any(user not in self.seen and self.is_taken(user) for member in group for user in member.users)
+        return any(user not in self.seen and is_taken(user, self.reasons) for member in group for user in member.users)
 
     def fetch(self, node: Node) -> Node:
         """The node's value for PyTorch. One that is not finished yet is a view of one that is."""
@@ -159,7 +152,7 @@ class _Partition:
         )
 
     def has_run(self, node: Node) -> bool:
-        return node in self.seen and node not in self.groups if self.is_taken(node) else node in self.finished
+        return node in self.seen and node not in self.groups if is_taken(node, self.reasons) else node in self.finished
 
     def add_region(self, device: torch.device, members: set[Node]) -> None:
         outputs = [node for node in sorted(members) if not members.issuperset(node.users)]

@@ -18,7 +18,7 @@ from torch.utils._pytree import tree_leaves
 from .builder import DTYPES
 from .decompositions import DECOMPOSITIONS
 from .foreach import UNROLLINGS
-from .nodes import aten, hints, overloads
+from .nodes import aten, hints, inverse, overloads
 from .packing import ROW_BYTES, Packing, same_places
 from .variants import LAUNCH_BYTES, has_tensor_cores, misalignment_cost
 
@@ -60,7 +60,7 @@ def _like(result: Tensor | None, eager: Tensor | None) -> Tensor | None:
     if same_places(hints(eager.shape), hints(result.stride()), hints(eager.stride())):
         return result
     order = Packing.of(eager).order
-    return result.permute(order).contiguous().permute([order.index(axis) for axis in range(len(order))])
+    return result.permute(order).contiguous().permute(inverse(order))
 
 
 def _in_pieces(op: Any, *args: Any, **kwargs: Any) -> Any:

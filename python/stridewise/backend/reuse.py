@@ -13,7 +13,7 @@ from torch.fx import Node
 
 from .._errors import Error
 from .._graph import Graph
-from .nodes import base_of, hints, is_view, same_count
+from .nodes import base_of, hints, inverse, is_view, same_count
 from .packing import Packing
 from .translate import Translation
 
@@ -35,7 +35,7 @@ def _store_over(translation: Translation, result: Node, dead: Node, nodes: Seque
     translation.prefix = result.name
     place = translation.node("permute", translation.value_of(old), dims=Packing.of(old).order)
     place = translation.node("reshape", place, shape=[fake.shape[axis] for axis in order])
-    place = translation.node("permute", place, dims=[order.index(axis) for axis in range(len(order))])
+    place = translation.node("permute", place, dims=inverse(order))
     translation.node("copy_", place, translation.value_of(fake))
     translation.bind(fake, place)
     for node in nodes:

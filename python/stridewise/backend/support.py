@@ -26,6 +26,8 @@ class Reason(NamedTuple):
     is_library_call: bool = False
 
 
+Reasons = dict[Node, Reason | None]
+
 VIEW = Reason("a view that only PyTorch reads, which moves no data", True)
 
 _PRODUCTS = {"mm", "bmm", "addmm", "baddbmm", "addbmm", "mv", "addmv", "dot", "_scaled_mm", "_int_mm", "_grouped_mm"}
@@ -47,11 +49,15 @@ def reads_strides(node: Node) -> bool:
     return is_op(node) and node.target.namespace == "aten" and name_of(node) in _STRIDE_READERS
 
 
-def reasons_to_leave(graph: Graph) -> dict[Node, Reason | None]:
+def is_taken(node: Node, reasons: Reasons) -> bool:
+    return node in reasons and not reasons[node]
+
+
+def reasons_to_leave(graph: Graph) -> Reasons:
     """For each call in the graph: why it stays with PyTorch, or None if Stridewise takes it."""
     uses_gpu = any(tensor.is_cuda for node in graph.nodes for tensor in tensors_of(node))
     trials: dict[str, Reason | None] = {}
-    reasons: dict[Node, Reason | None] = {}
+    reasons: Reasons = {}
     for node in graph.nodes:
         if node.op != "call_function":
             continue

@@ -34,11 +34,12 @@ class Variant(NamedTuple):
 
 def variants_of(node: Node) -> list[Variant]:
     """Empty for a node whose layouts are not ours to choose."""
-    describe = _DESCRIBERS.get(node.target)
-    tensors = [tensor for each in (node, *node.all_input_nodes) for tensor in tensors_of(each)]
-    if not describe or not all(map(_has_known_elements, tensors)) or not has_tensor_cores(node.target, tensors[0]):
+    if node.target not in _DESCRIBERS:
         return []
-    return describe(node)
+    tensors = [tensor for each in (node, *node.all_input_nodes) for tensor in tensors_of(each)]
+    if not all(map(_has_known_elements, tensors)) or not has_tensor_cores(node.target, tensors[0]):
+        return []
+    return _DESCRIBERS[node.target](node)
 
 
 def set_variant(node: Node, variant: Variant) -> None:

@@ -1,8 +1,6 @@
 // stridewise infer
 #include "cli/invocation.h"
 
-#include <stdlib.h>
-
 static bool infer(Invocation *call) {
   sw_graph *graph = NULL;
   Values lists[2];
@@ -14,12 +12,7 @@ static bool infer(Invocation *call) {
   for (int list = 0; list < 2; list++)
     for (int k = 0; k < lists[list].count; k++)
       append(call, values, value_json(lists[list].items[k]));
-  if (!arguments_find(&call->arguments, "--yaml")) return true;
-  char *text = NULL;
-  if (!CALL(call, sw_graph_to_yaml(graph, 1, &text, &call->error))) return false;
-  put(call, call->report, "yaml", text_json(text));
-  free(text);
-  return true;
+  return !arguments_find(&call->arguments, "--yaml") || put_yaml(call, graph);
 }
 
 static void print(const json_t *report) {

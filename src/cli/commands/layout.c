@@ -2,9 +2,6 @@
 #include "cli/invocation.h"
 
 #include <math.h>
-#include <stdlib.h>
-
-static void free_graph(void *graph) { sw_graph_free(graph); }
 
 static json_t *choice_json(Invocation *call, const sw_value *given, const sw_choice *choice) {
   json_t *row = json_object();
@@ -25,7 +22,7 @@ static bool choose(Invocation *call) {
   int count = 0;
   if (!load_graph(call, arguments_find(&call->arguments, NULL), &graph, NULL) ||
       !CALL(call, sw_graph_choose_layouts(graph, &chosen, &choices, &count, &call->error)) ||
-      !hold(call, chosen, free_graph))
+      !hold_graph(call, chosen))
     return false;
   json_t *rows = put(call, call->report, "choices", json_array());
   double saved = 0;
@@ -36,12 +33,7 @@ static bool choose(Invocation *call) {
     saved += choices[handle]->saved_bytes;
   }
   put(call, call->report, "saved_bytes", json_integer(llround(saved)));
-  if (!arguments_find(&call->arguments, "--yaml")) return true;
-  char *text = NULL;
-  if (!CALL(call, sw_graph_to_yaml(chosen, 0, &text, &call->error))) return false;
-  put(call, call->report, "yaml", text_json(text));
-  free(text);
-  return true;
+  return !arguments_find(&call->arguments, "--yaml") || put_yaml(call, chosen);
 }
 
 static void print(const json_t *report) {
