@@ -2,6 +2,7 @@
 #include "api/options.h"
 #include "api/plan.h"
 #include "eager/eager.h"
+#include "runtime/overlaps.h"
 
 // A launch that needs memory of its own: for the interpreter, or for copies of inputs.
 typedef struct {

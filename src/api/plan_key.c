@@ -1,6 +1,7 @@
 #include "api/plan_key.h"
 
 #include "api/specialize.h"
+#include "runtime/overlaps.h"
 
 static void add(Key *key, int64_t word) {
   if (key->count < key->capacity) key->words[key->count] = word;
@@ -24,13 +25,6 @@ void key_start(Key *key, sw_device device, const sw_tensor *inputs, int count) {
   key->layout_count = key->count;
 }
 
-// What as_strided reaches depends on the offset, so there the whole storage stands in for it.
-static Span reach(const Parameter *parameter, const sw_tensor *tensor) {
-  if (!tensor->storage) return (Span){0, 0};
-  if (!parameter->fixed) return argument_span(parameter, tensor);
-  return (Span){(uintptr_t)tensor->storage, (uintptr_t)tensor->storage + tensor->storage_bytes};
-}
-
 static uintptr_t first_element(const Parameter *parameter, const sw_tensor *tensor) {
   return (uintptr_t)tensor->storage +
          (uintptr_t)tensor->layout.offset * (uintptr_t)parameter->element_bytes;
@@ -39,13 +33,15 @@ static uintptr_t first_element(const Parameter *parameter, const sw_tensor *tens
 void key_finish(Key *key, const Signature *signature, const Arguments *arguments) {
   const Parameter *parameters = signature->parameters;
   const sw_tensor *inputs = arguments->inputs;
+  const bool apart = arguments_are_apart(signature, arguments, signature->input_count);
   for (int at = 0; at < signature->input_count; at++) {
     if (parameters[at].fixed) add(key, inputs[at].layout.offset);
     if (parameters[at].fixed || parameters[at].written) add(key, tensor_phase(&inputs[at]));
     if (!parameters[at].written) continue;
-    const Span written = reach(&parameters[at], &inputs[at]);
-    for (int other = 0; other < signature->input_count; other++) {
-      if (other == at || !spans_meet(written, reach(&parameters[other], &inputs[other]))) continue;
+    const Span written = argument_reach(&parameters[at], &inputs[at]);
+    for (int other = 0; !apart && other < signature->input_count; other++) {
+      if (other == at || !spans_meet(written, argument_reach(&parameters[other], &inputs[other])))
+        continue;
       add(key, other);
       add(key, (int64_t)(first_element(&parameters[other], &inputs[other]) -
                          first_element(&parameters[at], &inputs[at])));

@@ -198,52 +198,6 @@ sw_status arguments_check_each(const Signature *signature, const Arguments *argu
   return check_workspace(signature->device, &arguments->options, workspace_bytes, error);
 }
 
-static sw_status refuse_overlap(const char *writer, Span written, const Parameter *other, Span span,
-                                Error *error) {
-  return fail_at(error, SW_OVERLAP, other->shown.name, (Position){0, 0},
-                 "%s is written, and was expected apart from %s: got %p to %p, and %p to %p",
-                 writer, other->subject, (void *)written.first, (void *)written.end,
-                 (void *)span.first, (void *)span.end);
-}
-
-// Whether `written` meets no argument but those whose owner is `owner`.
-static sw_status check_apart(const Signature *signature, const Arguments *arguments,
-                             const char *writer, Span written, int owner, Error *error) {
-  for (int index = 0; index < signature->count; index++) {
-    const Parameter *other = &signature->parameters[index];
-    if (other->derived || other->owner == owner) continue;
-    const Span span = argument_span(other, argument_tensor(signature, arguments, index));
-    if (spans_meet(written, span)) return refuse_overlap(writer, written, other, span, error);
-  }
-  return SW_OK;
-}
-
-sw_status arguments_check_overlap(const Signature *signature, const Arguments *arguments,
-                                  size_t workspace_bytes, Error *error) {
-  for (int index = 0; index < signature->count; index++) {
-    const Parameter *parameter = &signature->parameters[index];
-    if (parameter->derived) continue;
-    const sw_tensor *tensor = argument_tensor(signature, arguments, index);
-    if (parameter->owner != index) {
-      const Parameter *owner = &signature->parameters[parameter->owner];
-      const uintptr_t drift = argument_origin(parameter, tensor) -
-                              argument_origin(owner, &arguments->inputs[parameter->owner]);
-      if (drift)
-        return fail_at(error, SW_OVERLAP, parameter->shown.name, (Position){0, 0},
-                       "%s was expected to overlap %s as in the examples, but is %" PRId64
-                       " bytes from there",
-                       parameter->subject, owner->subject, (int64_t)drift);
-    }
-    if (parameter->written)
-      TRY(check_apart(signature, arguments, parameter->subject, argument_span(parameter, tensor),
-                      parameter->owner, error));
-  }
-  const uintptr_t workspace = (uintptr_t)arguments->options.workspace;
-  if (!workspace || !workspace_bytes) return SW_OK;
-  return check_apart(signature, arguments, "the workspace",
-                     (Span){workspace, workspace + workspace_bytes}, -1, error);
-}
-
 void arguments_derive_outputs(const Signature *signature, const Arguments *arguments) {
   for (int index = signature->input_count; index < signature->count; index++) {
     const Parameter *parameter = &signature->parameters[index];

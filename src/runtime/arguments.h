@@ -85,9 +85,6 @@ sw_status argument_check_dtype(const char *subject, sw_dtype expected, bool scal
 // entered.
 sw_status arguments_check_each(const Signature *signature, const Arguments *arguments,
                                size_t workspace_bytes, Error *error);
-// After that: whether they are apart, or together, as the plan assumes.
-sw_status arguments_check_overlap(const Signature *signature, const Arguments *arguments,
-                                  size_t workspace_bytes, Error *error);
 
 // Describes the outputs that are views of other arguments.
 void arguments_derive_outputs(const Signature *signature, const Arguments *arguments);
