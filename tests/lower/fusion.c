@@ -265,3 +265,16 @@ Test(fusion, the_first_pass_of_a_long_reduction_holds_no_other) {
   cr_assert_eq(subject_expect_as_eager(&subject), SW_OK);
   cr_expect_eq(subject.compilation.program.steps.count, 3);
 }
+
+// As a batch norm's running statistic, which comes after the normalised result in the graph.
+Test(fusion, a_late_second_pass_shares_the_launch_of_an_earlier_one) {
+  subject_parse(&subject,
+                "inputs: [{name: x, dtype: f32, shape: [200000, 64]}]\n"
+                "nodes: [{name: total, op: sum, in: x, dims: [0]},\n"
+                "  {name: scale, op: rsqrt, in: total}, {name: out, op: mul, in: [x, scale]},\n"
+                "  {name: half, op: mul, in: [total, 0.5]}]\n"
+                "outputs: [scale, out, half]");
+  const Program *program = subject_compile(&subject);
+  cr_expect_eq(count_nests(program), 4);
+  cr_expect_eq(program->steps.count, 3);
+}

@@ -245,12 +245,11 @@ static bool join_any(Order *order, const Group *guest) {
 }
 
 // Second passes are small, and those that come together share a launch. So they stay last for as
-// long as no other group has to follow one of them.
+// long as no other group has to follow one of them, and a new one goes back to the latest.
 static int last_place(const Groups *ordered, const Group *group, Slack slack) {
+  if (!group->body) return ordered->count;
   int place = ordered->count;
-  while (group->body && !group->domain.finishes && place &&
-         ordered->items[place - 1]->domain.finishes)
-    place--;
+  while (place && ordered->items[place - 1]->domain.finishes != group->domain.finishes) place--;
   return place > slack.after && place > slack.from ? place : ordered->count;
 }
 
