@@ -1,5 +1,6 @@
 """Layouts are chosen across a model, and its user cannot tell."""
 
+import itertools
 import json
 import tempfile
 from pathlib import Path
@@ -9,6 +10,7 @@ import stridewise
 import torch
 import torch.nn.functional as F
 from conftest import compiled, regions
+from stridewise.backend.products import aligned_product
 from torch import nn
 
 
@@ -41,7 +43,7 @@ def calls_of(step):
     step()
     with torch.profiler.profile(activities=[torch.profiler.ProfilerActivity.CPU], record_shapes=True) as profile:
         step()
-    names = ("aten::convolution", "aten::convolution_backward", "aten::mm", "aten::addmm", "aten::bmm")
+    names = ("aten::convolution", "aten::convolution_backward", "aten::mm", "aten::addmm", "aten::addmm_", "aten::bmm")
     with tempfile.NamedTemporaryFile(suffix=".json") as trace:
         profile.export_chrome_trace(trace.name)
         events = [each for each in json.loads(Path(trace.name).read_text())["traceEvents"] if each["name"] in names]
@@ -184,8 +186,34 @@ def test_products_get_aligned_rows(dynamic, device, monkeypatch):
     run = compiled(model, dynamic=dynamic)
     assert_like_eager(run, model, x)
     calls = calls_of(lambda: run(x).sum().backward())
-    assert len(calls) == 3
     assert all(max(each) % 8 == 0 for _, _, strides in calls for each in strides if each)
+    # Each of the three products is one of 56 and one of 5.
+    assert (
+        sorted(size for _, shapes, _ in calls for size in {5, 56, 61} & {*shapes[0], *shapes[1]}) == [5] * 3 + [56] * 3
+    )
+
+
+@pytest.mark.parametrize("batch", [(), (2,)])
+@pytest.mark.parametrize("transposed", [(0, 0), (0, 1), (1, 0), (1, 1)])
+def test_a_product_in_parts_is_the_whole_product(batch, transposed, device):
+    def matrix(rows, columns, flipped):
+        padded = torch.randint(-2, 3, (*batch, 24, 24), device=device).half()  # whose sums are exact
+        return (padded.mT if flipped else padded)[..., :rows, :columns]
+
+    for rows, depth, columns in itertools.product((3, 16, 17, 23), repeat=3):
+        a, b = matrix(rows, depth, transposed[0]), matrix(depth, columns, transposed[1])
+        result = aligned_product(a, b)
+        assert torch.equal(result, a @ b) and result.stride(-2) % 8 == 0
+
+
+@torch.no_grad()
+def test_a_product_keeps_its_bias_only_where_no_kernel_of_ours_follows(device):
+    model, x = make(nn.Sequential(nn.Linear(8, 16), nn.GELU(), nn.Linear(16, 16), nn.Linear(16, 8)), (4, 8), device)
+    run = compiled(model)
+    torch.testing.assert_close(run(x), model(x), rtol=0.03, atol=0.03)
+    assert [name for name, _, _ in calls_of(lambda: run(x))] == ["aten::mm", "aten::addmm", "aten::addmm"]
+    run = compiled(model, options={"eager_layouts": True})
+    assert [name for name, _, _ in calls_of(lambda: run(x))] == ["aten::addmm"] * 3
 
 
 @torch.no_grad()

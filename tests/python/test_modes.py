@@ -25,6 +25,18 @@ def test_regions_show_in_the_profiler(device, report):
     assert regions_called(lambda: run(x)) == [f"stridewise::{each.name}" for each in report.graphs[0].regions]
 
 
+def test_repeated_layers_are_compiled_once(device, tmp_path, monkeypatch):
+    def function(x, w):
+        for scale in (2, 2, 3, 2):
+            x = (x @ w * scale).tanh()
+        return x
+
+    monkeypatch.setenv("STRIDEWISE_CACHE_DIR", str(tmp_path))
+    x, w = torch.randn(2, 7, 7, device=device)
+    torch.testing.assert_close(compiled(function)(x, w), function(x, w))
+    assert len(list(tmp_path.glob("*.kernel"))) == 2
+
+
 @pytest.mark.parametrize("mode", ["reduce-overhead", "max-autotune", "max-autotune-no-cudagraphs"])
 def test_every_mode_gives_eagers_results(mode, device):
     run = compiled(lambda x: (x.t() * 2).softmax(1), mode=mode)

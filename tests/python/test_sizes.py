@@ -5,7 +5,6 @@ import pytest
 import torch
 import torch.nn.functional as F
 from conftest import compiled, regions
-from stridewise.backend import region as region_module
 
 ONE_TRANSLATION = {
     "pointwise": lambda x: (x.t() * 2 + x.shape[0]).sin(),
@@ -62,7 +61,7 @@ def test_a_block_trains_at_several_lengths(device, report, tmp_path):
 
 
 def test_evicted_plans_are_made_again(device, monkeypatch):
-    monkeypatch.setattr(region_module, "_MOST_PLANS", 2)
+    monkeypatch.setattr("stridewise.backend.functions._MOST_PLANS", 2)
     run = compiled(lambda x: x * 2, dynamic=True)
     for rows in [*range(2, 9)] * 2:
         x = torch.randn(rows, 1024, device=device)

@@ -21,6 +21,7 @@ from torch._subclasses.fake_tensor import FakeTensorMode
 
 from . import compatibility, cuda_graphs  # noqa: F401 (the first checks the version of PyTorch)
 from .assumptions import checked, overlaps_to_check
+from .attention import give_dense_rows
 from .layouts import keep_layouts, with_eager_layouts
 from .pieces import traced_in_pieces
 from .pipeline import Pipeline
@@ -50,6 +51,8 @@ def compile_graph(
         keep_inference_input_mutations=True,
     )
     keep_layouts(module)
+    if not settings.eager_layouts:
+        give_dense_rows(module)
     context = TracingContext.try_get() or TracingContext(detect_fake_mode(examples) or FakeTensorMode())
     with_eager_layouts(context.fake_mode)  # which Dynamo has made for the backend alone
     with tracing(context):

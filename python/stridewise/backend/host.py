@@ -11,7 +11,7 @@ from torch import Tensor
 from torch.fx import Graph, GraphModule, Node
 
 from .nodes import aten, example, is_op, operand, overloads, unsafe_reshape
-from .packing import reinterpret
+from .packing import reinterpret, repack
 
 # `torch.mm` goes straight to C++, where `torch.ops.aten.mm.default` first passes through Python and a generic parser.
 _BINDINGS = {
@@ -21,6 +21,7 @@ _BINDINGS = {
 }
 _PLAIN_VIEWS = {
     unsafe_reshape,
+    repack,
     *overloads("reshape t transpose.int permute expand unsqueeze squeeze slice.Tensor select.int alias detach"),
 }
 

@@ -1,4 +1,4 @@
-"""Questions about the nodes of an ATen graph."""
+"""Questions about the nodes of an ATen graph, and small changes to them."""
 
 from __future__ import annotations
 
@@ -105,6 +105,21 @@ def subgraphs_of(node: Node) -> list[Node]:
 def may_write(node: Node) -> bool:
     """Ops with subgraphs are not looked into."""
     return node.target._schema.is_mutable if is_op(node) else isinstance(node.target, torch._ops.HigherOrderOperator)
+
+
+def replace(node: Node, replacement: Node) -> None:
+    node.replace_all_uses_with(replacement)
+    node.graph.erase_node(node)
+
+
+def insert_before(node: Node, target: Any, *args: Any, **kwargs: Any) -> Node:
+    """The new node does part of this one's work, so it has the same notes, such as whether to compute it again."""
+    with node.graph.inserting_before(node):
+        new = node.graph.call_function(target, args, kwargs)
+    values, keywords = torch.fx.map_arg((args, kwargs), example)
+    with tensors_of(node)[0].fake_mode, torch._dispatch.python.enable_python_dispatcher(), torch.no_grad():
+        new.meta = node.meta | {"val": target(*values, **keywords)}
+    return new
 
 
 def forgiving(node: Node) -> Node:

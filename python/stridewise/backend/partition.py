@@ -16,6 +16,7 @@ from torch.fx import Graph, Node
 
 from .._errors import Error
 from .effects import has_side_effect
+from .functions import Compiler
 from .nodes import base_of, example, forgiving, is_item, is_view, may_write, operand, readers_of, same_count, tensors_of
 from .packing import packing_of
 from .region import Region
@@ -43,7 +44,7 @@ def _fills_storage(node: Node, base: Node) -> bool:
 
 class _Partition:
     def __init__(self, graph: Graph, reasons: Reasons, report: GraphReport, settings: Settings) -> None:
-        self.graph, self.reasons, self.report, self.settings = graph, reasons, report, settings
+        self.graph, self.reasons, self.report, self.compiler = graph, reasons, report, Compiler(settings)
         self.regions: list[Region] = []
         self.result = Graph()
         self.finished: dict[Node, Node] = {}  # to its place in the result
@@ -183,7 +184,7 @@ class _Partition:
             for node, base in zip(inputs, bases, strict=True)
             if bases.count(base) == 1 and self.dies_in(members, base, device) and _fills_storage(node, base)
         ]
-        region = Region(graph, dead, device, report, self.settings)
+        region = Region(graph, dead, device, report, self.compiler)
         self.regions.append(region)
         call = self.result.call_function(region.entry(), tuple(map(self.fetch, inputs)))
         for place, node in enumerate(outputs):

@@ -9,6 +9,8 @@ from typing import Any
 from torch._functorch.partitioners import min_cut_rematerialization_partition
 from torch.fx import Graph, GraphModule
 
+from .attention import drop_constant_masks
+from .biases import split_biased_products
 from .choose import choose_layouts, saved_in_any_layout
 from .cuda_graphs import Boxed, Replayer
 from .effects import stand_in_for_streams
@@ -33,13 +35,21 @@ class Pipeline:
         self.free: Collection[str] = ()  # the saved values that the backward graph can take in any layout
         self.saved: dict[str, tuple[int, ...]] = {}  # the strides of those that the forward graph changed
 
+    def _lighten_calls(self, module: GraphModule) -> None:
+        """Before the cut, which then saves nothing for the work that the libraries are spared."""
+        if not self.settings.eager_layouts:
+            drop_constant_masks(module)
+            split_biased_products(module)
+
     def cut(self, joint: GraphModule, inputs: Any, **facts: Any) -> tuple[GraphModule, GraphModule]:
         drop_detaches(joint)
+        self._lighten_calls(joint)
         forward, backward = min_cut_rematerialization_partition(joint, inputs, **facts)
         self.free = saved_in_any_layout(forward.graph, backward.graph, facts["num_fwd_outputs"])
         return forward, backward
 
     def inference(self, module: GraphModule, examples: Sequence[Any]) -> Boxed:
+        self._lighten_calls(module)
         return self.forward(module, examples, trains=False)
 
     def forward(self, module: GraphModule, examples: Sequence[Any], trains: bool = True) -> Boxed:

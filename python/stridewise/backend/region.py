@@ -13,59 +13,20 @@ from torch import fx
 from torch._C._profiler import _RecordFunctionFast
 from torch.autograd import profiler
 
-from .._arrays import Kind, Layout, Torch
 from .._errors import Error
 from .._function import Function
 from .builder import Defect, Unsupported
-from .nodes import SYMBOLIC, base_of, example, forgiving, hints
-from .packing import packing_of, reinterpret, repack
+from .functions import Compiler
+from .nodes import SYMBOLIC, base_of, example, forgiving
+from .packing import packing_of, repack
 from .report import FallbackWarning, RegionReport
 from .reuse import reuse_inputs
 from .rules import INDEXING, takes_by_value
-from .settings import Settings
 from .sizes import Sizes
 from .translate import Description, Translation
 
 # The compiler gave up and launched nothing. Any other error is about the arguments or the machine.
 _DECLINED = ("unproved", "refuted", "limit", "overflow")
-_MOST_PLANS = 256  # for each translation whose sizes change
-
-
-class _Traced(Torch):
-    """AOTAutograd looks after gradients, views and versions, and `assumptions` after tangents."""
-
-    minds_gradients = False
-
-    def suspects(self, array_type: type | None) -> tuple[Callable[[Any], bool], ...]:
-        return (torch.Tensor.is_neg,)
-
-    def changed(self, array: Any) -> None:
-        pass
-
-    def view(self, base: Any, layout: Layout) -> Any:
-        return reinterpret(base, layout.shape, layout.strides, layout.offset)
-
-
-_TRACED = _Traced()
-
-
-class _RegionFunction(Function):
-    def __init__(self, translation: Translation, strides: list[tuple[Any, ...]], changes: bool, tune: bool) -> None:
-        super().__init__(translation.graph._lend(), {}, str(translation.device), changes, tune, changes * _MOST_PLANS)
-        self.eager_strides = list(map(hints, strides))
-        self.eager_shapes = [value.shape for value in translation.graph.outputs]
-
-    def _kind(self, array_type: type | None) -> Kind:
-        return _TRACED
-
-    def _layouts(self, planned: list[Layout]) -> list[Layout]:
-        """PyTorch guesses memory formats from strides that reach no element too, so those are eager's."""
-        layouts = []
-        for layout, shape, eager in zip(planned, self.eager_shapes, self.eager_strides, strict=True):
-            axes = zip(shape, layout.strides, eager, strict=True)
-            strides = tuple(theirs if size == 1 or 0 in shape else ours for size, ours, theirs in axes)
-            layouts.append(layout._replace(strides=strides) if layout.shape == shape else layout)
-        return layouts
 
 
 class _Version(NamedTuple):
@@ -77,10 +38,10 @@ class _Version(NamedTuple):
 
 class Region:
     def __init__(
-        self, graph: fx.Graph, dead: list[fx.Node], device: torch.device, report: RegionReport, settings: Settings
+        self, graph: fx.Graph, dead: list[fx.Node], device: torch.device, report: RegionReport, compiler: Compiler
     ) -> None:
         """Nothing reads the memory of the `dead` inputs afterwards."""
-        self.graph, self.dead, self.device, self.report, self.settings = graph, dead, device, report, settings
+        self.graph, self.dead, self.device, self.report, self.compiler = graph, dead, device, report, compiler
         self.inputs = graph.find_nodes(op="placeholder")
         self.indexes = any(node.target in INDEXING for node in graph.nodes)
         self.by_value = {
@@ -177,9 +138,9 @@ class Region:
                 translation.add_node(node, node in escaping)
             reuse_inputs(translation, nodes, outputs, self.dead)
             strides = [translation.add_output(node) for node in outputs]
-        if self.settings.dump_dir:
-            self.dump(self.settings.dump_dir, translation.graph.to_yaml())
-        function = _RegionFunction(translation, strides, self.changes, self.settings.tune)
+        if folder := self.compiler.settings.dump_dir:
+            self.dump(folder, translation.graph.to_yaml())
+        function = self.compiler.function(translation, strides, self.changes)
         self.functions.append(function)
         if not self.numbers:
             return function

@@ -9,7 +9,7 @@ import torch
 from torch.fx import Graph, GraphModule, Node
 
 from .effects import hoist_writes
-from .nodes import SYMBOLIC, aten, example, is_item, is_view, operand, readers_of, tensors_of
+from .nodes import SYMBOLIC, aten, example, insert_before, is_item, is_view, operand, readers_of, replace
 
 # The view that each of these writes through.
 _SCATTERS = {
@@ -34,7 +34,7 @@ def rewrite(graph: Graph) -> None:
             # Asking a tensor for a size that is already at hand would cut a region in two.
             known = symbols.setdefault(value.node.expr, node)
             if known is not node and node.target is aten.sym_size.int:
-                _replace(node, known)
+                replace(node, known)
         elif is_item(node) and _is_absent(node):
             for user in list(node.users):
                 user.args = torch.fx.map_arg(user.args, lambda used, absent=node: None if used is absent else used)
@@ -52,7 +52,7 @@ def drop_detaches(joint: GraphModule) -> None:
     """Autograd detaches each result that it keeps, and the min-cut would not compute anything again through that."""
     for node in joint.graph.find_nodes(op="call_function", target=aten.detach.default):
         if all(user.op != "output" for user in node.users):
-            _replace(node, operand(node))
+            replace(node, operand(node))
     joint.recompile()
 
 
@@ -61,26 +61,12 @@ def _is_absent(item: Node) -> bool:
     return isinstance(results, tuple | list) and results[item.args[1]] is None
 
 
-def _replace(node: Node, replacement: Node) -> None:
-    node.replace_all_uses_with(replacement)
-    node.graph.erase_node(node)
-
-
-def _insert(before: Node, target: Any, *args: Any, **kwargs: Any) -> Node:
-    with before.graph.inserting_before(before):
-        node = before.graph.call_function(target, args, kwargs)
-    values, keywords = torch.fx.map_arg((args, kwargs), example)
-    with tensors_of(before)[0].fake_mode, torch._dispatch.python.enable_python_dispatcher(), torch.no_grad():
-        node.meta["val"] = target(*values, **keywords)
-    return node
-
-
 def _start_by_value(node: Node) -> None:
     """arange(position, position + n) becomes arange(n) + position, which is one kernel for every position."""
     start, end = node.args
     if example(node).dtype is torch.int64 and isinstance(example(start), torch.SymInt):
-        steps = _insert(node, aten.arange.default, _insert(node, operator.sub, end, start), **node.kwargs)
-        _replace(node, _insert(node, aten.add.Tensor, steps, start))
+        steps = insert_before(node, aten.arange.default, insert_before(node, operator.sub, end, start), **node.kwargs)
+        replace(node, insert_before(node, aten.add.Tensor, steps, start))
 
 
 def _update_in_place(write: Node) -> None:
@@ -107,8 +93,8 @@ def _update_in_place(write: Node) -> None:
             with update.graph.inserting_before(update):
                 in_place = update.graph.call_function(_INDEXED_WRITES[update.target], update.args, update.kwargs)
             in_place.meta["val"] = example(destination)
-            _replace(update, destination)
-    _replace(write, destination)
+            replace(update, destination)
+    replace(write, destination)
 
 
 def _is_small(tensor: torch.Tensor) -> bool:
@@ -123,13 +109,13 @@ def _scatter_in_place(update: Node, destination: Node) -> None:
         view, place = _SCATTERS[source.target], source.args[2:]
         outer, source = source, source.args[1]
         spent.append(outer)
-        window = _insert(update, view, window, *place, **outer.kwargs)
+        window = insert_before(update, view, window, *place, **outer.kwargs)
         if not (source.target in _SCATTERS and len(source.users) == 1 and _same_view(operand(source), window)):
             break
     if source.target is aten.copy.default and len(source.users) == 1 and example(source).dtype == example(window).dtype:
         spent.append(source)
         source = source.args[1]
-    _insert(update, aten.copy_.default, window, source)
+    insert_before(update, aten.copy_.default, window, source)
     update.replace_all_uses_with(destination)
     for node in spent:
         node.graph.erase_node(node)

@@ -12,6 +12,7 @@ from torch._higher_order_ops.map import map_impl
 from torch._higher_order_ops.scan import scan_op
 from torch._higher_order_ops.while_loop import while_loop_op, while_loop_stack_output_op
 from torch.fx import Graph, Node
+from torch.utils._pytree import tree_leaves
 
 from .builder import DTYPES, Defect, Unsupported
 from .nodes import SYMBOLIC, aliases_of, aten, example, hint, is_item, is_op, is_view, operand, subgraphs_of, tensors_of
@@ -51,6 +52,18 @@ def reads_strides(node: Node) -> bool:
 
 def is_taken(node: Node, reasons: Reasons) -> bool:
     return node in reasons and not reasons[node]
+
+
+def would_be_fused(*operands: Any) -> bool:
+    """Whether Stridewise takes the pieces of an op on these. In PyTorch they would be slower than the whole."""
+    tensors = [leaf for leaf in tree_leaves(operands) if isinstance(leaf, torch.Tensor)]
+    return all(
+        each.dtype in DTYPES
+        and each.layout is torch.strided
+        and each.device.type in ("cpu", "cuda")
+        and all(map(hint, each.shape))
+        for each in tensors
+    )
 
 
 def reasons_to_leave(graph: Graph) -> Reasons:

@@ -17,6 +17,7 @@ from torch.fx import Node, map_arg
 
 from .nodes import SYMBOLIC, aten, example, hint, hints, tensors_of
 from .packing import ROW_BYTES, Packing, is_packed, with_strides
+from .products import Excess, aligned_product
 
 LAUNCH_BYTES = 6_000_000  # as in the C library's model of layouts
 _MULTIPLICATIONS_A_BYTE = 100  # that tensor cores do while a copy moves one
@@ -55,7 +56,7 @@ def target_of(node: Node) -> Any:
 def has_tensor_cores(op: Any, tensor: Tensor) -> bool:
     """Only the kernels that use them mind these layouts. The cpu device follows suit, so that it tests the same."""
     if tensor.dtype is torch.float32 and tensor.is_cuda:
-        setting = torch.backends.cuda.matmul if op in _PRODUCTS else torch.backends.cudnn.conv
+        setting = torch.backends.cudnn.conv if "convolution" in op.name() else torch.backends.cuda.matmul
         return setting.fp32_precision == "tf32"
     return tensor.dtype in (torch.float16, torch.bfloat16) and tensor.device.type in ("cpu", "cuda")
 
@@ -64,7 +65,7 @@ def _has_known_elements(tensor: Tensor) -> bool:
     return tensor.layout is torch.strided and all(hints(tensor.shape))
 
 
-def _bytes(tensor: Tensor) -> int:
+def bytes_of(tensor: Tensor) -> int:
     return math.prod(hints(tensor.shape)) * tensor.itemsize
 
 
@@ -113,53 +114,57 @@ def _convolution(node: Node) -> list[Variant]:
         return [Variant(dict.fromkeys(images, last), _traced(node))]
     if not all_have(first, traced) or (not telling(traced) and not all_have(first, moved)):
         return []
+    transposes = sum(2 * bytes_of(each) + LAUNCH_BYTES for each in moved)
+    first_loses, last_loses = _depthwise_losses(*map(example, images[-2:]), is_gradient=len(images) == 3)
     return [
-        Variant(dict.fromkeys(images, first), _traced(node), sum(2 * _bytes(each) + LAUNCH_BYTES for each in moved)),
-        Variant(dict.fromkeys(images, last), [Packing.of(each) for each in results]),
+        Variant(dict.fromkeys(images, first), _traced(node), transposes + first_loses),
+        Variant(dict.fromkeys(images, last), [Packing.of(each) for each in results], last_loses),
     ]
+
+
+def _depthwise_losses(x: Tensor, weight: Tensor, is_gradient: bool) -> tuple[int, int]:
+    """Depthwise kernels are slow with channels first. With channels last, only f32 gradients of large windows are."""
+    channels, *window = hints(weight.shape[1:])
+    copy = 2 * bytes_of(x) if channels == 1 and hint(x.shape[1]) > 1 else 0
+    return 4 * copy, 80 * copy if is_gradient and x.dtype is torch.float32 and math.prod(window) > 9 else 0
 
 
 # ---- Matrix products ----
 
 
-def is_aligned(matrix: Tensor) -> bool:
+def _is_aligned(matrix: Tensor) -> bool:
     steps = [step for size, step in zip(hints(matrix.shape), hints(matrix.stride()), strict=True) if size > 1]
     return all(step == 1 or step * matrix.itemsize % ROW_BYTES == 0 for step in steps)
 
 
 def misalignment_cost(a: Tensor, b: Tensor) -> int:
-    """A product takes as long as its arithmetic or its traffic, whichever is the longer."""
+    """What `aligned_product` saves on `a @ b`, which takes the longer of its arithmetic and its traffic."""
     (*batch, rows, depth), columns = hints(a.shape), hint(b.shape[-1])
+    excess, result = Excess.of(a, b), math.prod(batch) * rows * columns * a.itemsize
+    if not any(excess) and _is_aligned(a) and _is_aligned(b):
+        return 0
     arithmetic = math.prod(batch) * rows * depth * columns // _MULTIPLICATIONS_A_BYTE
-    traffic = _bytes(a) + _bytes(b) + math.prod(batch) * rows * columns * a.itemsize
-    return max(_MISALIGNED_SLOWDOWN * arithmetic, traffic) - max(arithmetic, traffic)
-
-
-def padded_product(a: Tensor, b: Tensor) -> Tensor:
-    """`a @ b`, with each row of the result aligned."""
-    result = Packing(tuple(range(a.dim()))).padded(a).empty(a, (*a.shape[:-1], b.shape[-1]))
-    return (torch.mm if a.dim() == 2 else torch.bmm)(a, b, out=result)
+    traffic = bytes_of(a) + bytes_of(b) + result
+    moved_again = bytes_of(b), 2 * result, bytes_of(a)
+    thin = sum(moved + LAUNCH_BYTES for left, moved in zip(excess, moved_again, strict=True) if left)
+    return max(_MISALIGNED_SLOWDOWN * arithmetic - max(arithmetic, traffic) - thin, 0)
 
 
 def _product(node: Node) -> list[Variant]:
-    factors, result = node.args[-2:], example(node)
-    crooked = [each for each in factors if not is_aligned(example(each))]
-    # cuBLAS adds a bias only to rows that have no gaps.
-    if (not crooked and is_aligned(result)) or (node.target is aten.addmm.default and not is_aligned(result)):
+    result, cost = example(node), misalignment_cost(*map(example, node.args))
+    if not cost or not is_packed(result):
         return []
-    operands = {each: Packing.of(example(each)).padded(result) for each in crooked}
+    operands = {each: Packing.of(example(each)).padded(result) for each in node.args if not _is_aligned(example(each))}
     rank = result.dim()
-    if any(packing.order[-1] < rank - 2 for packing in operands.values()) or not is_packed(result):
+    if any(packing.order[-1] < rank - 2 for packing in operands.values()):
         return []  # PyTorch has to copy such an operand, and it chooses how
-    as_traced = Variant({}, _traced(node), misalignment_cost(*map(example, factors)))
-    if is_aligned(result):
-        return [as_traced, Variant(operands, _traced(node))]
-    return [as_traced, Variant(operands, [Packing(tuple(range(rank))).padded(result)], target=padded_product)]
+    padded = Packing(tuple(range(rank))).padded(result)
+    return [Variant({}, _traced(node), cost), Variant(operands, [padded], target=aligned_product)]
 
 
-_PRODUCTS = (aten.mm.default, aten.addmm.default, aten.bmm.default)
 _DESCRIBERS: dict[Any, Callable[[Node], list[Variant]]] = {
     aten.convolution.default: _convolution,
     aten.convolution_backward.default: _convolution,
-    **dict.fromkeys(_PRODUCTS, _product),
+    aten.mm.default: _product,
+    aten.bmm.default: _product,
 }

@@ -1,0 +1,123 @@
+"""Lets attention run in its fastest kernel.
+
+PyTorch's fused kernels take only operands whose last axis has stride 1. Given any other, it multiplies in f32 and
+stores every score. A fused kernel is two or three times faster again without a mask. Models leave out a mask that is
+empty or causal once they have looked at it, which they cannot do while they are traced, so that is done here.
+"""
+
+from __future__ import annotations
+
+import enum
+from typing import Any
+
+import torch
+from torch import Tensor
+from torch._subclasses.fake_tensor import FakeTensor
+from torch.fx import GraphModule, Node
+
+from .constants import constant_value, erase_unused
+from .nodes import hints, inverse, overloads
+from .packing import Packing
+
+# ---- Strides, in Dynamo's graph, since tracing chooses the kernel ----
+
+_OPERANDS = ("query", "key", "value", "attn_mask")
+_RESHAPES = ("transpose", "permute", "reshape", "flatten", "contiguous")  # methods that take any layout
+
+
+def _example(node: Any) -> Tensor | None:
+    value = node.meta.get("example_value") if isinstance(node, Node) else None
+    plain = isinstance(value, FakeTensor) and value.layout is torch.strided and not value.is_nested
+    return value if plain and None not in hints((*value.shape, *value.stride())) else None
+
+
+def _has_strided_rows(node: Any) -> bool:
+    value = _example(node)
+    return value is not None and value.dim() > 1 and hints(value.stride())[-1] != 1 and hints(value.shape)[-1] > 1
+
+
+def _in_order(tensor: Tensor, order: tuple[int, ...]) -> Tensor:
+    return tensor.permute(order).contiguous().permute(inverse(order))
+
+
+def _keep_layout(result: Node) -> None:
+    """Another kernel gives other strides. They are put back as late as may be, where that often takes no copy."""
+    while len(result.users) == 1:
+        user = next(iter(result.users))
+        if user.op != "call_method" or user.target not in _RESHAPES or _example(user) is None:
+            break
+        result = user
+    with result.graph.inserting_after(result):
+        restored = result.graph.call_function(_in_order, (result, Packing.of(_example(result)).order))
+    result.replace_all_uses_with(restored, lambda user: user is not restored)
+
+
+def give_dense_rows(module: GraphModule) -> None:
+    for inner in module.children():  # a checkpointed block, for one
+        if isinstance(inner, GraphModule):
+            give_dense_rows(inner)
+    for call in module.graph.find_nodes(op="call_function", target=torch.nn.functional.scaled_dot_product_attention):
+        given = dict(zip((*_OPERANDS, "dropout_p"), call.args, strict=False)) | call.kwargs
+        strided = dict.fromkeys(given[name] for name in _OPERANDS if _has_strided_rows(given.get(name)))
+        # Another kernel would draw other random numbers.
+        if not strided or given.get("dropout_p") or _example(call) is None:
+            continue
+        for used in strided:
+            with module.graph.inserting_before(call):
+                call.replace_input_with(used, module.graph.call_method("contiguous", (used,)))
+        _keep_layout(call)
+    module.recompile()
+
+
+# ---- Masks, in an ATen graph ----
+
+_FUSED = overloads("""
+    _scaled_dot_product_cudnn_attention _scaled_dot_product_cudnn_attention_backward
+    _scaled_dot_product_efficient_attention _scaled_dot_product_efficient_attention_backward
+    _scaled_dot_product_flash_attention_for_cpu _scaled_dot_product_flash_attention_for_cpu_backward
+""")
+_HIDDEN = torch.finfo(torch.float16).min  # what PyTorch adds to a score that cuDNN is to ignore
+
+
+class _Mask(enum.Enum):
+    EMPTY = enum.auto()
+    CAUSAL = enum.auto()
+    OTHER = enum.auto()
+
+
+def _kind_of(mask: Tensor) -> _Mask:
+    """The mask is what is added to the scores."""
+    mask = mask[tuple(slice(1 if stride == 0 else None) for stride in mask.stride()[:-2])]
+    if not mask.any():
+        return _Mask.EMPTY
+    # A mask of one row is broadcast. Where there are more keys than queries, kernels differ on what is causal.
+    if mask.dim() < 2 or not mask.shape[-1] == mask.shape[-2] > 1:
+        return _Mask.OTHER
+    seen = mask.new_ones(mask.shape[-2:], dtype=torch.bool).tril()
+    return _Mask.CAUSAL if torch.where(seen, mask == 0, mask <= _HIDDEN).all() else _Mask.OTHER
+
+
+def _set_argument(call: Node, name: str, value: Any) -> None:
+    place = [each.name for each in call.target._schema.arguments].index(name)
+    if place < len(call.args):
+        call.update_arg(place, value)
+    else:
+        call.update_kwarg(name, value)
+
+
+def drop_constant_masks(module: GraphModule) -> None:
+    kinds: dict[Node, _Mask | None] = {}
+    for call in [node for node in module.graph.nodes if node.target in _FUSED]:
+        names = [each.name for each in call.target._schema.arguments]
+        name = "attn_bias" if "attn_bias" in names else "attn_mask"
+        mask = (dict(zip(names, call.args, strict=False)) | call.kwargs).get(name)
+        if mask is None:
+            continue
+        if mask not in kinds:
+            kinds[mask] = constant_value(mask, _kind_of)
+        if kinds[mask] is _Mask.CAUSAL:
+            _set_argument(call, "is_causal", True)
+        if kinds[mask] in (_Mask.EMPTY, _Mask.CAUSAL):
+            _set_argument(call, name, None)
+            erase_unused(mask)
+    module.recompile()

@@ -1,0 +1,147 @@
+"""Attention gets a fused kernel, and no mask that says nothing new."""
+
+import pytest
+import torch
+import torch.nn.functional as F
+from conftest import compiled, needs_gpu, regions
+from torch.nn.attention import SDPBackend, sdpa_kernel
+from torch.utils.checkpoint import checkpoint
+
+LENGTH = 24
+
+
+def fused_calls(step):
+    """For each fused kernel of a step, forward or backward, whether it is given a mask."""
+    with torch.profiler.profile(activities=[torch.profiler.ProfilerActivity.CPU], record_shapes=True) as profile:
+        step()
+    calls = [each for each in profile.events() if each.name.startswith("aten::_scaled_dot_product_")]
+    fused = [each.input_shapes for each in calls if "math" not in each.name]
+    # Only a mask has an axis of keys last. The saved statistics have one of queries, and three axes.
+    return [any(len(shape) in (2, 4) and shape[-1] == LENGTH for shape in shapes) for shapes in fused]
+
+
+def operands(device, dtype=torch.bfloat16):
+    return [torch.randn(2, 4, LENGTH, 32, device=device, dtype=dtype, requires_grad=True) for _ in range(3)]
+
+
+def step_of(function, leaves, *rest):
+    result = function(*leaves, *rest)
+    return result, *torch.autograd.grad(result, leaves, result.detach().cos())
+
+
+def assert_like_eager(run, function, leaves, *rest):
+    ours, due = step_of(run, leaves, *rest), step_of(function, leaves, *rest)
+    torch.testing.assert_close(ours, due, rtol=0.04, atol=0.04)
+    assert ours[0].stride() == due[0].stride()
+
+
+def distances(device):
+    places = torch.arange(LENGTH, device=device)
+    return places[:, None] - places
+
+
+def additive(seen, hidden):
+    return torch.where(seen, 0.0, hidden).bfloat16()
+
+
+# Each makes a mask from the distance of a query past a key. The flag says whether it can be left out.
+MASKS = {
+    "causal": (lambda past: past >= 0, True),
+    "causal_added": (lambda past: additive(past >= 0, torch.finfo(torch.bfloat16).min), True),
+    "causal_written": (lambda past: torch.full_like(past, -torch.inf, dtype=torch.bfloat16).triu_(1), True),
+    "empty": (lambda past: past < LENGTH, True),
+    "empty_and_broadcast": (lambda past: (past[:, :1] >= 0).expand(2, 1, LENGTH, LENGTH), True),
+    "one_key_ahead": (lambda past: past >= -1, False),
+    "sliding": (lambda past: (past >= 0) & (past < LENGTH - 1), False),
+    "a_small_penalty": (lambda past: additive(past >= 0, -2.0), False),
+    "causal_with_slopes": (lambda past: additive(past >= 0, -torch.inf) - past.bfloat16() / 8, False),
+    "causal_in_one_batch": (lambda past: torch.stack([past >= 0, past >= -5])[:, None], False),
+    "the_first_row_for_all": (lambda past: past[:1] >= 0, False),
+}
+
+
+@pytest.mark.parametrize("name", MASKS)
+def test_only_a_mask_that_is_empty_or_causal_is_left_out(name, device, report):
+    make, needless = MASKS[name]
+
+    def function(q, k, v):
+        return F.scaled_dot_product_attention(q, k, v, make(distances(device)))
+
+    run, leaves = compiled(function), operands(device)
+    assert_like_eager(run, function, leaves)
+    assert fused_calls(lambda: step_of(run, leaves)) == [not needless] * 2
+    assert not (needless and regions(report)), "nothing is left to compute the mask"
+
+
+@needs_gpu
+@pytest.mark.parametrize("kernel", [SDPBackend.EFFICIENT_ATTENTION, SDPBackend.CUDNN_ATTENTION])
+def test_each_kernel_that_takes_a_mask_can_do_without(kernel):
+    def function(q, k, v):
+        return F.scaled_dot_product_attention(q, k, v, distances("cuda") >= 0)
+
+    run, leaves = compiled(function), operands("cuda")
+    with sdpa_kernel(kernel):
+        assert_like_eager(run, function, leaves)
+        assert fused_calls(lambda: step_of(run, leaves)) == [False] * 2
+
+
+@torch.no_grad()
+def test_a_mask_that_may_change_is_kept(device):
+    def given(q, k, v, reach):
+        return F.scaled_dot_product_attention(q, k, v, distances(device) >= -reach)
+
+    def drawn(q, k, v):  # which is empty for the first call's numbers, too
+        return F.scaled_dot_product_attention(q, k, v, torch.rand(LENGTH, LENGTH, device=device) < 0.999999)
+
+    run, leaves = compiled(given), operands(device)
+    for reach in torch.tensor([0, 3], device=device):
+        torch.testing.assert_close(run(*leaves, reach), given(*leaves, reach), rtol=0.04, atol=0.04)
+    run = compiled(drawn)
+    run(*leaves)
+    assert fused_calls(lambda: run(*leaves)) == [True]
+
+
+ENDINGS = {
+    "returned": lambda y: y,
+    "heads_joined": lambda y: y.transpose(1, 2).reshape(2, LENGTH, -1),
+    "viewed": lambda y: y.view(8, -1),
+    "transposed": lambda y: y.transpose(1, 2),
+}
+
+
+@pytest.mark.parametrize("ending", ENDINGS)
+def test_operands_in_any_layout_get_a_fused_kernel(ending, device):
+    def function(q, k, v):
+        heads_inside = q.transpose(1, 2).contiguous().transpose(1, 2)  # which a fused kernel's result follows
+        return ENDINGS[ending](F.scaled_dot_product_attention(heads_inside, k.mT.contiguous().mT, value=v))
+
+    run, leaves = compiled(function), operands(device)
+    assert_like_eager(run, function, leaves)
+    assert not fused_calls(lambda: step_of(function, leaves))
+    assert len(fused_calls(lambda: step_of(run, leaves))) == 2
+
+
+def test_a_checkpointed_block_gets_both(device):
+    def block(q, k, v):
+        return F.scaled_dot_product_attention(q, k.mT.contiguous().mT, v, distances(device) >= 0).sin()
+
+    def function(*leaves):
+        return checkpoint(block, *leaves, use_reentrant=False)
+
+    run, leaves = compiled(function), operands(device)
+    assert_like_eager(run, function, leaves)
+    assert set(fused_calls(lambda: step_of(run, leaves))) == {False}
+
+
+@torch.no_grad()
+@pytest.mark.parametrize("dropout, options", [(0.0, {"eager_layouts": True}), (0.5, {})])
+def test_eagers_kernel_stays_for_its_bits_or_its_random_numbers(dropout, options, device):
+    def function(q, k, v):
+        return F.scaled_dot_product_attention(q, k.mT.contiguous().mT, v, distances(device) >= 0, dropout)
+
+    run, leaves, sides = compiled(function, options=options), operands(device, torch.float32), []
+    for each in (run, function):
+        torch.manual_seed(1)
+        sides.append(each(*leaves))
+    torch.testing.assert_close(*sides)
+    assert not fused_calls(lambda: run(*leaves))
