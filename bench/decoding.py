@@ -9,6 +9,7 @@ random, so in bf16 near ties would decide the tokens. Those are compared in f32,
 from __future__ import annotations
 
 import argparse
+import copy
 import json
 import statistics
 import time
@@ -32,13 +33,16 @@ def configuration(backend: str) -> Any:
     return made
 
 
-def milliseconds_a_token(model: Any, prompt: torch.Tensor, backend: str, tokens: int) -> float:
-    times = []
-    for _ in range(7):
-        started = time.perf_counter()
-        generate(model, prompt, backend, tokens)
-        times.append((time.perf_counter() - started) / tokens * 1e3)
-    return round(statistics.median(times[2:]), 3)
+def milliseconds_a_token(models: dict[str, Any], prompt: torch.Tensor, tokens: int) -> dict[str, float]:
+    """The backends take turns, since the host's speed drifts. The first rounds compile and record."""
+    times: dict[str, list[float]] = {backend: [] for backend in models}
+    for turn in range(17):
+        for backend, model in models.items():
+            if backend != "eager" or turn < 5:
+                started = time.perf_counter()
+                generate(model, prompt, backend, tokens)
+                times[backend].append((time.perf_counter() - started) / tokens * 1e3)
+    return {backend: round(statistics.median(each[2:]), 3) for backend, each in times.items()}
 
 
 def main() -> None:
@@ -53,16 +57,16 @@ def main() -> None:
         model = transformers.LlamaForCausalLM(transformers.LlamaConfig(num_hidden_layers=layers, **sizes)).eval()
         prompt = torch.randint(1000, (1, 32))
 
+    models = {backend: copy.deepcopy(model).bfloat16() for backend in ("eager", *options.backends)}
+
     due = generate(model, prompt, "eager", tokens)
     found: dict[str, dict[str, float]] = {}
     for backend in options.backends:
         pairs = enumerate(zip(generate(model, prompt, backend, tokens), due, strict=True))
         found[backend] = {"eager_tokens": next((place for place, (ours, theirs) in pairs if ours != theirs), tokens)}
-    model.bfloat16()
-    for backend in ("eager", *options.backends):
-        torch.compiler.reset()
-        vars(model).pop("_cache", None)
-        found.setdefault(backend, {})["ms"] = milliseconds_a_token(model, prompt, backend, tokens)
+    torch.compiler.reset()
+    for backend, milliseconds in milliseconds_a_token(models, prompt, tokens).items():
+        found.setdefault(backend, {})["ms"] = milliseconds
     print(json.dumps({"tokens": tokens, **found}))
 
 

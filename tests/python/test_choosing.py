@@ -94,6 +94,18 @@ def test_convolutions_go_channels_last_and_lose_their_bias(shape, device, report
         assert name != "aten::convolution" or not shapes[2]
 
 
+@pytest.mark.parametrize("bias", [False, True])
+def test_so_do_those_of_a_signal(bias, device):
+    first, last = nn.Conv1d(8, 16, 3, stride=2, padding=1, bias=bias), nn.Conv1d(8, 8, 3, dilation=2, bias=bias)
+    middle = nn.ConvTranspose1d(16, 8, 4, stride=2, output_padding=1, bias=bias)
+    model, x = make(nn.Sequential(first, nn.GELU(), middle, nn.GELU(), last), (2, 8, 21), device)
+    run = compiled(model)
+    assert_like_eager(run, model, x)
+    assert_like_eager(run, model, x.detach().mT.contiguous().mT.requires_grad_())
+    calls = calls_of(lambda: run(x).sum().backward())
+    assert len(calls) == 6 and all(is_channels_last(shapes[0], strides[0]) for _, shapes, strides in calls)
+
+
 def test_the_gradient_of_a_pointwise_convolution_has_its_weights_strides(device):
     layers = nn.ReLU(), nn.Conv2d(8, 8, 1), nn.ReLU(), nn.Conv2d(8, 4, 1), nn.ReLU()
     model, x = make(nn.Sequential(*layers), (2, 8, 6, 5), device)
@@ -191,6 +203,13 @@ def test_products_get_aligned_rows(dynamic, device, monkeypatch):
     assert (
         sorted(size for _, shapes, _ in calls for size in {5, 56, 61} & {*shapes[0], *shapes[1]}) == [5] * 3 + [56] * 3
     )
+
+
+def test_both_gradients_of_a_product_read_one_padded_copy(device, report, monkeypatch):
+    monkeypatch.setattr("stridewise.backend.variants._MISALIGNED_SLOWDOWN", 10**9)
+    model, x = make(nn.Linear(16, 61, bias=False), (24, 16), device)
+    assert_like_eager(compiled(model), model, x)
+    assert sum(name.startswith("clone") for region in report.graphs[1].regions for name in region.nodes) == 1
 
 
 @pytest.mark.parametrize("batch", [(), (2,)])

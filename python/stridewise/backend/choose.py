@@ -18,7 +18,21 @@ from torch.fx import Graph, Node
 
 from .._graph import Choice, Value
 from .builder import DTYPES, Defect, Unsupported
-from .nodes import SYMBOLIC, aten, base_of, example, hint, hints, is_item, is_op, is_view, may_write, tensors_of
+from .nodes import (
+    SYMBOLIC,
+    aten,
+    base_of,
+    example,
+    hint,
+    hints,
+    is_item,
+    is_op,
+    is_view,
+    may_write,
+    operand,
+    readers_of,
+    tensors_of,
+)
 from .packing import Packing, is_packed, packing_of, repack, same_places, set_packing
 from .report import FallbackWarning
 from .support import Reasons, is_taken, reads_strides
@@ -98,6 +112,7 @@ class _Plan:
         self.values: dict[Node, Value] = {}
         self.calls: dict[Node, Value] = {}
         self.choices: dict[str, Choice] = {}
+        self.copies: dict[tuple[Node, Packing], Node] = {}
 
     def is_call(self, node: Node) -> bool:
         """Whether PyTorch runs the node, and it depends on more than its operands' sizes."""
@@ -196,14 +211,11 @@ class _Plan:
             node: self.variants.get(node, _NO_CHOICE)[self.choices[value.name].variant or 0]
             for node, value in self.calls.items()
         }
-        copies: dict[tuple[Node, Packing], Node] = {}
         for node, variant in chosen.items():
             for used in node.all_input_nodes:
                 wanted = self.wanted(variant, used) if used in self.values else None
                 if wanted and not self.has(used, wanted):
-                    if (used, wanted) not in copies or base_of(used) in self.pinned:  # which may be written between
-                        copies[used, wanted] = self.copy(used, wanted, node)
-                    node.replace_input_with(used, copies[used, wanted])
+                    node.replace_input_with(used, self.shared_copy(used, wanted, node))
         for node, variant in chosen.items():
             set_variant(node, variant)
             for result, packing in zip(_results(node) if variant.results else (), variant.results, strict=True):
@@ -229,6 +241,19 @@ class _Plan:
             restored = self.copy(result, traced, min(readers))
         for reader in readers:
             reader.replace_input_with(result, restored)
+
+    def shared_copy(self, source: Node, packing: Packing, before: Node) -> Node:
+        """One copy serves each call that wants it, and its transpose too, as a product's two gradients do."""
+        if source.target is aten.t.default:
+            flipped = packing._replace(order=tuple(len(packing.order) - 1 - axis for axis in packing.order))
+            copy = self.shared_copy(operand(source), flipped, before)
+            with self.graph.inserting_before(before):
+                view = self.graph.node_copy(source, lambda _: copy)
+            self.reasons[view] = None
+            return view
+        if (source, packing) not in self.copies or any(map(may_write, readers_of(base_of(source)))):
+            self.copies[source, packing] = self.copy(source, packing, before)
+        return self.copies[source, packing]
 
     def copy(self, source: Node, packing: Packing, before: Node) -> Node:
         with self.graph.inserting_before(before):

@@ -13,7 +13,7 @@ from typing import Any
 from torch import Tensor
 from torch.fx.experimental.proxy_tensor import disable_proxy_modes_tracing
 
-from .biases import WITHOUT_BIASES
+from .convolutions import CONVOLUTIONS
 from .decompositions import DECOMPOSITIONS
 from .foreach import UNROLLINGS
 from .nodes import hints, inverse, overloads
@@ -35,7 +35,7 @@ _RECOMPUTABLE = overloads("""
 def traced_in_pieces(trains: bool, keeps_calls: bool) -> dict[Any, Callable[..., Any]]:
     """AOTAutograd's table of decompositions."""
     recomputable = {op: functools.partial(_in_pieces, op) for op in _RECOMPUTABLE}
-    return UNROLLINGS | (recomputable if trains else {}) | ({} if keeps_calls else WITHOUT_BIASES)
+    return UNROLLINGS | (recomputable if trains else {}) | ({} if keeps_calls else CONVOLUTIONS)
 
 
 def _like(result: Tensor | None, eager: Tensor | None) -> Tensor | None:
