@@ -10,14 +10,17 @@ from torch.utils.checkpoint import checkpoint
 LENGTH = 24
 
 
-def fused_calls(step):
-    """For each fused kernel of a step, forward or backward, whether it is given a mask."""
+def fused_shapes(step):
+    """The operands' shapes in each fused kernel of a step, forward or backward."""
     with torch.profiler.profile(activities=[torch.profiler.ProfilerActivity.CPU], record_shapes=True) as profile:
         step()
     calls = [each for each in profile.events() if each.name.startswith("aten::_scaled_dot_product_")]
-    fused = [each.input_shapes for each in calls if "math" not in each.name]
-    # Only a mask has an axis of keys last. The saved statistics have one of queries, and three axes.
-    return [any(len(shape) in (2, 4) and shape[-1] == LENGTH for shape in shapes) for shapes in fused]
+    return [each.input_shapes for each in calls if "math" not in each.name]
+
+
+def fused_calls(step):
+    """For each of them, whether it has a mask. Only that has the keys on its last axis, of two or four."""
+    return [any(len(shape) in (2, 4) and shape[-1] == LENGTH for shape in shapes) for shapes in fused_shapes(step)]
 
 
 def operands(device, dtype=torch.bfloat16):
@@ -145,3 +148,30 @@ def test_eagers_kernel_stays_for_its_bits_or_its_random_numbers(dropout, options
         sides.append(each(*leaves))
     torch.testing.assert_close(*sides)
     assert not fused_calls(lambda: run(*leaves))
+
+
+# Each makes four heads of two. The number is how many the kernel is then given.
+REPEATS = {
+    "expanded": (lambda x: x[:, :, None].expand(-1, -1, 2, -1, -1).flatten(1, 2), 2),
+    "interleaved": (lambda x: x.repeat_interleave(2, 1), 2),
+    "tiled": (lambda x: x[:, None].expand(-1, 2, -1, -1, -1).flatten(1, 2), 4),
+    "misaligned": (lambda x: F.pad(x, (1, 0))[..., 1:].repeat_interleave(2, 1), 4),
+    "regrouped": (lambda x: x[:1, :, None].expand(-1, -1, 4, -1, -1).reshape(2, 4, -1, 32), 4),
+}
+
+
+@torch.no_grad()
+@pytest.mark.parametrize("queries", [1, LENGTH])
+@pytest.mark.parametrize("name", REPEATS)
+def test_repeated_heads_are_not_copied(name, queries, device):
+    repeat, heads = REPEATS[name]
+
+    def function(q, k, v, mask):
+        return F.scaled_dot_product_attention(q, repeat(k * 2), repeat(v), mask)
+
+    q, k, v = operands(device)
+    given = q[:, :, :queries], k[:, :2], v[:, 2:], distances(device)[-queries:] > -3
+    run = compiled(function)
+    with sdpa_kernel(SDPBackend.CUDNN_ATTENTION if device == "cuda" else SDPBackend.FLASH_ATTENTION):
+        torch.testing.assert_close(run(*given), function(*given), rtol=0.04, atol=0.04, check_stride=True)
+        assert [shapes[1][1] for shapes in fused_shapes(lambda: run(*given))] == [heads]

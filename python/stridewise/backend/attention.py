@@ -14,10 +14,11 @@ import torch
 from torch import Tensor
 from torch._subclasses.fake_tensor import FakeTensor
 from torch.fx import GraphModule, Node
+from torch.fx.experimental.symbolic_shapes import statically_known_true
 
-from .constants import constant_value, erase_unused
-from .nodes import hints, inverse, overloads
-from .packing import Packing
+from .constants import constant_value
+from .nodes import aten, erase_unused, example, hints, insert_before, inverse, operand, overloads
+from .packing import ROW_BYTES, Packing
 
 # ---- Strides, in Dynamo's graph, since tracing chooses the kernel ----
 
@@ -25,14 +26,15 @@ _OPERANDS = ("query", "key", "value", "attn_mask")
 _RESHAPES = ("transpose", "permute", "reshape", "flatten", "contiguous")  # methods that take any layout
 
 
-def _example(node: Any) -> Tensor | None:
+def _traced(node: Any) -> Tensor | None:
     value = node.meta.get("example_value") if isinstance(node, Node) else None
-    plain = isinstance(value, FakeTensor) and value.layout is torch.strided and not value.is_nested
-    return value if plain and None not in hints((*value.shape, *value.stride())) else None
+    if not isinstance(value, FakeTensor) or value.layout is not torch.strided or value.is_nested:
+        return None
+    return None if None in hints((*value.shape, *value.stride())) else value
 
 
 def _has_strided_rows(node: Any) -> bool:
-    value = _example(node)
+    value = _traced(node)
     return value is not None and value.dim() > 1 and hints(value.stride())[-1] != 1 and hints(value.shape)[-1] > 1
 
 
@@ -44,11 +46,11 @@ def _keep_layout(result: Node) -> None:
     """Another kernel gives other strides. They are put back as late as may be, where that often takes no copy."""
     while len(result.users) == 1:
         user = next(iter(result.users))
-        if user.op != "call_method" or user.target not in _RESHAPES or _example(user) is None:
+        if user.op != "call_method" or user.target not in _RESHAPES or _traced(user) is None:
             break
         result = user
     with result.graph.inserting_after(result):
-        restored = result.graph.call_function(_in_order, (result, Packing.of(_example(result)).order))
+        restored = result.graph.call_function(_in_order, (result, Packing.of(_traced(result)).order))
     result.replace_all_uses_with(restored, lambda user: user is not restored)
 
 
@@ -60,7 +62,7 @@ def give_dense_rows(module: GraphModule) -> None:
         given = dict(zip((*_OPERANDS, "dropout_p"), call.args, strict=False)) | call.kwargs
         strided = dict.fromkeys(given[name] for name in _OPERANDS if _has_strided_rows(given.get(name)))
         # Another kernel would draw other random numbers.
-        if not strided or given.get("dropout_p") or _example(call) is None:
+        if not strided or given.get("dropout_p") or _traced(call) is None:
             continue
         for used in strided:
             with module.graph.inserting_before(call):
@@ -120,4 +122,38 @@ def drop_constant_masks(module: GraphModule) -> None:
         if kinds[mask] in (_Mask.EMPTY, _Mask.CAUSAL):
             _set_argument(call, name, None)
             erase_unused(mask)
+    module.recompile()
+
+
+# ---- Heads that share their keys and values, in an ATen graph that has no backward pass ----
+
+_VIEWS = (aten.view.default, aten._unsafe_view.default)
+_GROUPING = overloads("_scaled_dot_product_cudnn_attention _scaled_dot_product_flash_attention_for_cpu")
+
+
+def _before_repeating(heads: Node) -> Node | None:
+    """The broadcast, of shape [batch, group, repeat, place, feature], that was copied to give these heads."""
+    if heads.target not in _VIEWS or operand(heads).target is not aten.clone.default:
+        return None
+    source = operand(operand(heads))
+    broadcast, repeated = example(source), example(heads)
+    if broadcast.dim() != 5:
+        return None
+    *strides, last = broadcast.stride()
+    needs = [strides[2] == 0, last == 1, *(broadcast.shape[axis] == repeated.shape[axis] for axis in (0, -2, -1))]
+    needs += [each * broadcast.itemsize % ROW_BYTES == 0 for each in (*strides, broadcast.storage_offset())]
+    # A broadcast along any other axis is more than the kernels take.
+    needs += [(broadcast.shape[axis] == 1) | (strides[axis] > 0) for axis in (0, 1, 3)]
+    return source if all(map(statically_known_true, needs)) else None
+
+
+def group_heads(module: GraphModule) -> None:
+    """These kernels take fewer heads of keys than of queries, which spares a copy of the whole cache at each token."""
+    for call in [node for node in module.graph.nodes if node.target in _GROUPING]:
+        repeated = call.args[1:3]
+        sources = list(filter(None, map(_before_repeating, repeated)))
+        if len(sources) == 2 and statically_known_true(example(sources[0]).shape[1] == example(sources[1]).shape[1]):
+            for place, source in enumerate(sources, 1):
+                call.update_arg(place, insert_before(call, aten.select.int, source, 2, 0))
+            erase_unused(*repeated)
     module.recompile()

@@ -35,18 +35,13 @@ def _constant_ancestors(node: Node) -> list[Node]:
     return sorted(found)
 
 
-def erase_unused(constant: Node) -> None:
-    for node in reversed(_constant_ancestors(constant)):
-        if not node.users:
-            node.graph.erase_node(node)
-
-
 def constant_value(node: Node, ask: Callable[[Any], Answer]) -> Answer | None:
     """What `ask` says of the node's real value, or None if that is not a constant. The graph must be functional."""
     needed = _constant_ancestors(node)
     if not needed:
         return None
-    graph, places = Graph(), {}
+    graph = Graph()
+    places: dict[Node, Node] = {}
     for each in needed:
         places[each] = graph.node_copy(each, places.__getitem__)
     graph.output(places[node])

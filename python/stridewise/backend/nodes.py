@@ -112,6 +112,16 @@ def replace(node: Node, replacement: Node) -> None:
     node.graph.erase_node(node)
 
 
+def erase_unused(*nodes: Node) -> None:
+    """Those of them that nothing reads, and whatever was computed only for those."""
+    unexplored = set(nodes)
+    while unexplored:
+        node = unexplored.pop()
+        if not node.users and not node.is_impure():
+            unexplored.update(node.all_input_nodes)
+            node.graph.erase_node(node)
+
+
 def insert_before(node: Node, target: Any, *args: Any, **kwargs: Any) -> Node:
     """The new node does part of this one's work, so it has the same notes, such as whether to compute it again."""
     with node.graph.inserting_before(node):

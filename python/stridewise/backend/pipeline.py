@@ -9,7 +9,7 @@ from typing import Any
 from torch._functorch.partitioners import min_cut_rematerialization_partition
 from torch.fx import Graph, GraphModule
 
-from .attention import drop_constant_masks
+from .attention import drop_constant_masks, group_heads
 from .biases import split_biased_products
 from .choose import choose_layouts, saved_in_any_layout
 from .cuda_graphs import Boxed, Replayer
@@ -35,21 +35,24 @@ class Pipeline:
         self.free: Collection[str] = ()  # the saved values that the backward graph can take in any layout
         self.saved: dict[str, tuple[int, ...]] = {}  # the strides of those that the forward graph changed
 
-    def _lighten_calls(self, module: GraphModule) -> None:
+    def _lighten_calls(self, module: GraphModule, trains: bool) -> None:
         """Before the cut, which then saves nothing for the work that the libraries are spared."""
-        if not self.settings.eager_layouts:
-            drop_constant_masks(module)
-            split_biased_products(module)
+        if self.settings.eager_layouts:
+            return
+        drop_constant_masks(module)
+        split_biased_products(module)
+        if not trains:
+            group_heads(module)
 
     def cut(self, joint: GraphModule, inputs: Any, **facts: Any) -> tuple[GraphModule, GraphModule]:
         drop_detaches(joint)
-        self._lighten_calls(joint)
+        self._lighten_calls(joint, trains=True)
         forward, backward = min_cut_rematerialization_partition(joint, inputs, **facts)
         self.free = saved_in_any_layout(forward.graph, backward.graph, facts["num_fwd_outputs"])
         return forward, backward
 
     def inference(self, module: GraphModule, examples: Sequence[Any]) -> Boxed:
-        self._lighten_calls(module)
+        self._lighten_calls(module, trains=False)
         return self.forward(module, examples, trains=False)
 
     def forward(self, module: GraphModule, examples: Sequence[Any], trains: bool = True) -> Boxed:

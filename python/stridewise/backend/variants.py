@@ -115,15 +115,17 @@ def _convolution(node: Node) -> list[Variant]:
     if not all_have(first, traced) or (not telling(traced) and not all_have(first, moved)):
         return []
     transposes = sum(2 * bytes_of(each) + LAUNCH_BYTES for each in moved)
-    first_loses, last_loses = _depthwise_losses(*map(example, images[-2:]), is_gradient=len(images) == 3)
+    first_loses, last_loses = _depthwise_losses(node)
     return [
         Variant(dict.fromkeys(images, first), _traced(node), transposes + first_loses),
         Variant(dict.fromkeys(images, last), [Packing.of(each) for each in results], last_loses),
     ]
 
 
-def _depthwise_losses(x: Tensor, weight: Tensor, is_gradient: bool) -> tuple[int, int]:
+def _depthwise_losses(node: Node) -> tuple[int, int]:
     """Depthwise kernels are slow with channels first. With channels last, only f32 gradients of large windows are."""
+    is_gradient = node.target is aten.convolution_backward.default
+    x, weight = map(example, node.args[1:3] if is_gradient else node.args[:2])
     channels, *window = hints(weight.shape[1:])
     copy = 2 * bytes_of(x) if channels == 1 and hint(x.shape[1]) > 1 else 0
     return 4 * copy, 80 * copy if is_gradient and x.dtype is torch.float32 and math.prod(window) > 9 else 0
