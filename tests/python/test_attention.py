@@ -4,6 +4,8 @@ import pytest
 import torch
 import torch.nn.functional as F
 from conftest import compiled, needs_gpu, regions
+from stridewise.backend.attention import fix_gradient_strides
+from torch.fx.experimental.proxy_tensor import make_fx
 from torch.nn.attention import SDPBackend, sdpa_kernel
 from torch.utils.checkpoint import checkpoint
 
@@ -122,6 +124,46 @@ def test_operands_in_any_layout_get_a_fused_kernel(ending, device):
     assert_like_eager(run, function, leaves)
     assert not fused_calls(lambda: step_of(function, leaves))
     assert len(fused_calls(lambda: step_of(run, leaves))) == 2
+
+
+@needs_gpu
+def test_no_gradient_is_read_with_the_strides_of_another():
+    def causal(q, k, v):
+        return F.scaled_dot_product_attention(q, k, v, is_causal=True)
+
+    def masked(q, k, v):
+        return F.scaled_dot_product_attention(q, k, v, distances("cuda") >= 0)
+
+    def gradients(function, leaves, gradient):
+        return [each.float() for each in torch.autograd.grad(function(*leaves), leaves, gradient)]
+
+    leaves = [each[:, :3].detach().requires_grad_() for each in operands("cuda")]  # a shape that has no plan yet
+    by_head = torch.randn_like(leaves[0]).contiguous()
+    by_place = by_head.transpose(1, 2).contiguous().transpose(1, 2)
+    due = gradients(causal, [each.double() for each in leaves], by_head.double())
+    turns = [
+        (causal, by_head),
+        (compiled(lambda *given: masked(*given).transpose(1, 2).flatten(2)), by_place.transpose(1, 2).flatten(2)),
+        (compiled(masked), by_head),
+        (causal, by_head),
+    ]
+    with sdpa_kernel(SDPBackend.CUDNN_ATTENTION):
+        for function, gradient in turns:
+            torch.testing.assert_close(gradients(function, leaves, gradient), due, rtol=0.04, atol=0.04)
+
+
+@pytest.mark.parametrize("heads_inside", [False, True])
+def test_cudnn_always_gets_a_gradient_with_the_heads_inside(heads_inside):
+    def backward(gradient, x):
+        gradient = gradient.transpose(1, 2).contiguous().transpose(1, 2) if heads_inside else gradient
+        op = torch.ops.aten._scaled_dot_product_cudnn_attention_backward
+        return op(gradient, *[x] * 7, None, None, None, LENGTH, LENGTH, 0.0, False)
+
+    module = make_fx(backward, tracing_mode="fake")(*operands("meta")[:2])
+    fix_gradient_strides(module)
+    (call,) = [node for node in module.graph.nodes if "cudnn" in node.name]
+    assert call.args[0].meta["val"].transpose(1, 2).is_contiguous() and ", -0.0, " in module.code
+    assert module.code.count("aten.clone") == 1
 
 
 def test_a_checkpointed_block_gets_both(device):

@@ -3,6 +3,8 @@
 PyTorch's fused kernels take only operands whose last axis has stride 1. Given any other, it multiplies in f32 and
 stores every score. A fused kernel is two or three times faster again without a mask. Models leave out a mask that is
 empty or causal once they have looked at it, which they cannot do while they are traced, so that is done here.
+
+A call with dropout is left as it is, since another kernel may draw other random numbers.
 """
 
 from __future__ import annotations
@@ -12,12 +14,24 @@ from typing import Any
 
 import torch
 from torch import Tensor
+from torch._prims_common import is_contiguous_or_false
 from torch._subclasses.fake_tensor import FakeTensor
 from torch.fx import GraphModule, Node
 from torch.fx.experimental.symbolic_shapes import statically_known_true
 
 from .constants import constant_value
-from .nodes import aten, erase_unused, example, hints, insert_before, inverse, operand, overloads
+from .nodes import (
+    arguments_of,
+    aten,
+    erase_unused,
+    example,
+    hints,
+    insert_before,
+    inverse,
+    operand,
+    overloads,
+    set_argument,
+)
 from .packing import ROW_BYTES, Packing
 
 # ---- Strides, in Dynamo's graph, since tracing chooses the kernel ----
@@ -61,7 +75,6 @@ def give_dense_rows(module: GraphModule) -> None:
     for call in module.graph.find_nodes(op="call_function", target=torch.nn.functional.scaled_dot_product_attention):
         given = dict(zip((*_OPERANDS, "dropout_p"), call.args, strict=False)) | call.kwargs
         strided = dict.fromkeys(given[name] for name in _OPERANDS if _has_strided_rows(given.get(name)))
-        # Another kernel would draw other random numbers.
         if not strided or given.get("dropout_p") or _traced(call) is None:
             continue
         for used in strided:
@@ -99,30 +112,45 @@ def _kind_of(mask: Tensor) -> _Mask:
     return _Mask.CAUSAL if torch.where(seen, mask == 0, mask <= _HIDDEN).all() else _Mask.OTHER
 
 
-def _set_argument(call: Node, name: str, value: Any) -> None:
-    place = [each.name for each in call.target._schema.arguments].index(name)
-    if place < len(call.args):
-        call.update_arg(place, value)
-    else:
-        call.update_kwarg(name, value)
-
-
 def drop_constant_masks(module: GraphModule) -> None:
     kinds: dict[Node, _Mask | None] = {}
     for call in [node for node in module.graph.nodes if node.target in _FUSED]:
-        names = [each.name for each in call.target._schema.arguments]
-        name = "attn_bias" if "attn_bias" in names else "attn_mask"
-        mask = (dict(zip(names, call.args, strict=False)) | call.kwargs).get(name)
-        if mask is None:
+        given = arguments_of(call)
+        name = "attn_bias" if "attn_bias" in given else "attn_mask"
+        mask = given.get(name)
+        if mask is None or given.get("dropout_p"):
             continue
         if mask not in kinds:
             kinds[mask] = constant_value(mask, _kind_of)
         if kinds[mask] is _Mask.CAUSAL:
-            _set_argument(call, "is_causal", True)
+            set_argument(call, "is_causal", True)
         if kinds[mask] in (_Mask.EMPTY, _Mask.CAUSAL):
-            _set_argument(call, name, None)
+            set_argument(call, name, None)
             erase_unused(mask)
     module.recompile()
+
+
+# ---- The gradient's strides, in a joint graph ----
+
+
+def fix_gradient_strides(joint: GraphModule) -> None:
+    """Keeps cuDNN from reading a gradient with the strides of another.
+
+    PyTorch 2.11 caches the plan of a backward call by the bytes of its arguments, but leaves out the gradient's
+    strides. The changes above can make a call look like one of eager's, which may have had others. So ours always have
+    the heads inside, as most do anyway, and a dropout of -0.0 gives them plans of their own.
+    """
+    backward = aten._scaled_dot_product_cudnn_attention_backward.default
+    for call in joint.graph.find_nodes(op="call_function", target=backward):
+        if arguments_of(call)["dropout_p"]:
+            continue
+        set_argument(call, "dropout_p", -0.0)
+        by_place = insert_before(call, aten.transpose.int, operand(call), 1, 2)
+        if not is_contiguous_or_false(example(by_place)):
+            copy = insert_before(call, aten.clone.default, by_place, memory_format=torch.contiguous_format)
+            call.update_arg(0, insert_before(call, aten.transpose.int, copy, 1, 2))
+        erase_unused(by_place)
+    joint.recompile()
 
 
 # ---- Heads that share their keys and values, in an ATen graph that has no backward pass ----

@@ -72,6 +72,11 @@ def operand(node: Node) -> Node:
     return first
 
 
+def arguments_of(call: Node) -> dict[str, Any]:
+    """By name. Those that are left at their defaults may be missing."""
+    return dict(zip((each.name for each in call.target._schema.arguments), call.args, strict=False)) | call.kwargs
+
+
 def is_view(node: Node) -> bool:
     """Whether the node shares the storage of its first operand, and does not write to it."""
     if is_item(node):
@@ -105,6 +110,14 @@ def subgraphs_of(node: Node) -> list[Node]:
 def may_write(node: Node) -> bool:
     """Ops with subgraphs are not looked into."""
     return node.target._schema.is_mutable if is_op(node) else isinstance(node.target, torch._ops.HigherOrderOperator)
+
+
+def set_argument(call: Node, name: str, value: Any) -> None:
+    place = [each.name for each in call.target._schema.arguments].index(name)
+    if place < len(call.args):
+        call.update_arg(place, value)
+    else:
+        call.update_kwarg(name, value)
 
 
 def replace(node: Node, replacement: Node) -> None:

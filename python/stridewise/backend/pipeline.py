@@ -9,7 +9,7 @@ from typing import Any
 from torch._functorch.partitioners import min_cut_rematerialization_partition
 from torch.fx import Graph, GraphModule
 
-from .attention import drop_constant_masks, group_heads
+from .attention import drop_constant_masks, fix_gradient_strides, group_heads
 from .biases import split_biased_products
 from .choose import choose_layouts, saved_in_any_layout
 from .cuda_graphs import Boxed, Replayer
@@ -41,7 +41,9 @@ class Pipeline:
             return
         drop_constant_masks(module)
         split_biased_products(module)
-        if not trains:
+        if trains:
+            fix_gradient_strides(module)
+        else:
             group_heads(module)
 
     def cut(self, joint: GraphModule, inputs: Any, **facts: Any) -> tuple[GraphModule, GraphModule]:
