@@ -126,6 +126,17 @@ def test_operands_in_any_layout_get_a_fused_kernel(ending, device):
     assert len(fused_calls(lambda: step_of(run, leaves))) == 2
 
 
+@pytest.mark.parametrize("written", ["query", "result"])
+def test_what_eager_does_not_save_may_be_written(written, device):
+    def function(q, k, v):
+        q = (q * 2).transpose(1, 2).contiguous().transpose(1, 2)
+        y = F.scaled_dot_product_attention(q, k.mT.contiguous().mT, v).transpose(1, 2).flatten(2)
+        (q if written == "query" else y).mul_(0.5)
+        return y + q.mean()
+
+    assert_like_eager(compiled(function), function, operands(device))
+
+
 @needs_gpu
 def test_no_gradient_is_read_with_the_strides_of_another():
     def causal(q, k, v):

@@ -2,6 +2,7 @@
 
 AOTAutograd gives a forward and a backward graph of ATen ops, some of them in `pieces`.
 `pipeline` takes each through the same passes, which leave a region in place of each run of nodes that Stridewise takes.
+The libraries' work is lightened by `attention`, `convolutions`, `biases` and `products`, in layouts from `choose`.
 When its tensors arrive, a `region` is turned into a Stridewise graph by `translate`, with `rules` and `decompositions`.
 
 The rest keeps to what eager does: `layouts` to its strides, `conversions` to its rounding, `effects` to its order, and
@@ -21,7 +22,7 @@ from torch._subclasses.fake_tensor import FakeTensorMode
 
 from . import compatibility, cuda_graphs  # noqa: F401 (the first checks the version of PyTorch)
 from .assumptions import checked, overlaps_to_check
-from .attention import give_dense_rows
+from .attention import allow_fused_kernels
 from .layouts import keep_layouts, with_eager_layouts
 from .pieces import traced_in_pieces
 from .pipeline import Pipeline
@@ -52,7 +53,7 @@ def compile_graph(
     )
     keep_layouts(module)
     if not settings.eager_layouts:
-        give_dense_rows(module)
+        allow_fused_kernels(module)
     context = TracingContext.try_get() or TracingContext(detect_fake_mode(examples) or FakeTensorMode())
     with_eager_layouts(context.fake_mode)  # which Dynamo has made for the backend alone
     with tracing(context):

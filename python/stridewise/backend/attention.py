@@ -56,31 +56,46 @@ def _in_order(tensor: Tensor, order: tuple[int, ...]) -> Tensor:
     return tensor.permute(order).contiguous().permute(inverse(order))
 
 
-def _keep_layout(result: Node) -> None:
-    """Another kernel gives other strides. They are put back as late as may be, where that often takes no copy."""
+def _after_reshaping(result: Node) -> Node:
     while len(result.users) == 1:
         user = next(iter(result.users))
         if user.op != "call_method" or user.target not in _RESHAPES or _traced(user) is None:
             break
         result = user
-    with result.graph.inserting_after(result):
-        restored = result.graph.call_function(_in_order, (result, Packing.of(_traced(result)).order))
-    result.replace_all_uses_with(restored, lambda user: user is not restored)
+    return result
 
 
-def give_dense_rows(module: GraphModule) -> None:
+def _is_written(node: Node) -> bool:
+    value = _traced(node)
+    return value is not None and not value.is_inference() and value._version > 0
+
+
+def _give_dense_rows(call: Node) -> None:
+    given = dict(zip((*_OPERANDS, "dropout_p"), call.args, strict=False)) | call.kwargs
+    strided = dict.fromkeys(given[name] for name in _OPERANDS if _has_strided_rows(given.get(name)))
+    # Another kernel's result has other strides. They are put back late, where that often takes no copy.
+    result = _after_reshaping(call)
+    traced, readers = _traced(result), list(result.users)
+    if not strided or given.get("dropout_p") or traced is None:
+        return
+    # Unlike the slow kernel, a fused one saves its operands and its result, so they must not change.
+    if traced.requires_grad and any(map(_is_written, (*call.all_input_nodes, result))):
+        return
+    with call.graph.inserting_before(call):
+        for used in strided:
+            call.replace_input_with(used, call.graph.call_method("contiguous", (used,)))
+    with call.graph.inserting_after(result):
+        restored = call.graph.call_function(_in_order, (result, Packing.of(traced).order))
+    for reader in readers:
+        reader.replace_input_with(result, restored)
+
+
+def allow_fused_kernels(module: GraphModule) -> None:
     for inner in module.children():  # a checkpointed block, for one
         if isinstance(inner, GraphModule):
-            give_dense_rows(inner)
+            allow_fused_kernels(inner)
     for call in module.graph.find_nodes(op="call_function", target=torch.nn.functional.scaled_dot_product_attention):
-        given = dict(zip((*_OPERANDS, "dropout_p"), call.args, strict=False)) | call.kwargs
-        strided = dict.fromkeys(given[name] for name in _OPERANDS if _has_strided_rows(given.get(name)))
-        if not strided or given.get("dropout_p") or _traced(call) is None:
-            continue
-        for used in strided:
-            with module.graph.inserting_before(call):
-                call.replace_input_with(used, module.graph.call_method("contiguous", (used,)))
-        _keep_layout(call)
+        _give_dense_rows(call)
     module.recompile()
 
 
