@@ -75,7 +75,11 @@ def test_only_a_mask_that_is_empty_or_causal_is_left_out(name, device, report):
     run, leaves = compiled(function), operands(device)
     assert_like_eager(run, function, leaves)
     assert fused_calls(lambda: step_of(run, leaves)) == [not needless] * 2
-    assert not (needless and regions(report)), "nothing is left to compute the mask"
+    if needless:  # all that may be left to our kernels is the copy of the gradient for cuDNN
+        names = [name for region in regions(report) for name in region.nodes]
+        assert not report.graphs[0].regions and all(
+            name.startswith(("permute", "transpose", "clone")) for name in names
+        )
 
 
 @needs_gpu
