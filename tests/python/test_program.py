@@ -2,6 +2,7 @@
 
 import ctypes
 import gc
+import gc
 import os
 import tracemalloc
 from pathlib import Path
@@ -160,6 +161,7 @@ def heap_bytes():
     class Usage(ctypes.Structure):
         _fields_ = [("before", ctypes.c_size_t * 7), ("in_use", ctypes.c_size_t), ("after", ctypes.c_size_t * 2)]
 
+    gc.collect()  # which also empties Python's lists of spare tuples
     mallinfo2 = ctypes.CDLL(None).mallinfo2
     mallinfo2.restype = Usage
     return mallinfo2().in_use + tracemalloc.get_traced_memory()[0]
@@ -170,11 +172,12 @@ def test_only_a_bounded_function_stops_growing(max_plans):
     graph = Graph(N=4)
     graph.output(graph.node("mul", graph.input("x", "f32", ["N"]), 2))
     function = graph.compile(device="eager", max_plans=max_plans)
-    numbers = np.arange(2000, dtype=np.float32)
+    sizes = range(1024, 3024)  # NumPy keeps some blocks of each smaller size for itself
+    numbers = np.arange(sizes.stop, dtype=np.float32)
     tracemalloc.start()
-    for size in range(2000):
+    for size in sizes:
         assert np.array_equal(function(numbers[:size])[0], 2 * numbers[:size])
-        if size == 100:
+        if size == sizes[100]:
             warm = heap_bytes()
     growth = heap_bytes() - warm
     tracemalloc.stop()
