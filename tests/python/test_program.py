@@ -2,7 +2,6 @@
 
 import ctypes
 import gc
-import gc
 import os
 import tracemalloc
 from pathlib import Path
