@@ -45,7 +45,7 @@ bool arguments_are_apart(const Signature *signature, const Arguments *arguments,
       if (parameters[next].written &&
           !fits_between(&batch, reach_of(signature, arguments, next), true))
         return false;
-    // Each written argument before `next` is in this batch, or was in one that met all the rest.
+    // Each written argument before `next` is in this batch, or was checked with an earlier one.
     for (int other = 0; batch.count && other < count; other++)
       if ((other >= next || !parameters[other].written) &&
           !fits_between(&batch, reach_of(signature, arguments, other), false))

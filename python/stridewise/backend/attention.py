@@ -27,12 +27,11 @@ from .nodes import (
     example,
     hints,
     insert_before,
-    inverse,
     operand,
     overloads,
     set_argument,
 )
-from .packing import ROW_BYTES, Packing
+from .packing import ROW_BYTES, Packing, in_order
 
 # ---- Strides, in Dynamo's graph, since tracing chooses the kernel ----
 
@@ -50,10 +49,6 @@ def _traced(node: Any) -> Tensor | None:
 def _has_strided_rows(node: Any) -> bool:
     value = _traced(node)
     return value is not None and value.dim() > 1 and hints(value.stride())[-1] != 1 and hints(value.shape)[-1] > 1
-
-
-def _in_order(tensor: Tensor, order: tuple[int, ...]) -> Tensor:
-    return tensor.permute(order).contiguous().permute(inverse(order))
 
 
 def _after_reshaping(result: Node) -> Node:
@@ -85,7 +80,7 @@ def _give_dense_rows(call: Node) -> None:
         for used in strided:
             call.replace_input_with(used, call.graph.call_method("contiguous", (used,)))
     with call.graph.inserting_after(result):
-        restored = call.graph.call_function(_in_order, (result, Packing.of(traced).order))
+        restored = call.graph.call_function(in_order, (result, Packing.of(traced).order))
     for reader in readers:
         reader.replace_input_with(result, restored)
 

@@ -9,7 +9,7 @@ import torch
 from torch import Tensor
 from torch.fx import Node
 
-from .nodes import hints
+from .nodes import hints, inverse
 
 ROW_BYTES = 16  # cuBLAS's fast kernels need each row to start at a multiple of this
 
@@ -71,6 +71,11 @@ def packing_of(node: Node) -> Packing | None:
 
 def set_packing(node: Node, packing: Packing | None) -> None:
     node.meta["stridewise_packing"] = packing
+
+
+def in_order(tensor: Tensor, order: tuple[int, ...]) -> Tensor:
+    """The tensor, dense in this order of its axes. Unlike `repack`, it can be traced."""
+    return tensor.permute(order).contiguous().permute(inverse(order))
 
 
 def repack(tensor: Tensor, order: tuple[int, ...], multiple: int) -> Tensor:

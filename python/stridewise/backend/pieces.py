@@ -16,8 +16,8 @@ from torch.fx.experimental.proxy_tensor import disable_proxy_modes_tracing
 from .convolutions import CONVOLUTIONS
 from .decompositions import DECOMPOSITIONS
 from .foreach import UNROLLINGS
-from .nodes import hints, inverse, overloads
-from .packing import Packing, same_places
+from .nodes import hints, overloads
+from .packing import Packing, in_order, same_places
 from .support import would_be_fused
 
 # Losses and norms, whose results follow from a few statistics and an input that is saved anyway, and the activations
@@ -45,8 +45,7 @@ def _like(result: Tensor | None, eager: Tensor | None) -> Tensor | None:
     result = result.to(eager.dtype)
     if same_places(hints(eager.shape), hints(result.stride()), hints(eager.stride())):
         return result
-    order = Packing.of(eager).order
-    return result.permute(order).contiguous().permute(inverse(order))
+    return in_order(result, Packing.of(eager).order)
 
 
 def _in_pieces(op: Any, *args: Any, **kwargs: Any) -> Any:
