@@ -66,7 +66,10 @@ typedef enum sw_dtype {
   SW_F32 = 8,
   SW_F64 = 9,
   SW_F8E4M3 = 10,
-  SW_F8E5M2 = 11
+  SW_F8E5M2 = 11,
+  SW_U16 = 12,
+  SW_U32 = 13,
+  SW_U64 = 14
 } sw_dtype;
 
 SW_API const char *sw_dtype_name(sw_dtype dtype); // NULL for a number that is no dtype

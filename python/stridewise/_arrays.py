@@ -20,6 +20,7 @@ HOST = -1  # in place of a GPU's number
 DTYPE_NAMES = {
     "bool": "bool", "u8": "uint8", "i8": "int8", "i16": "int16", "i32": "int32", "i64": "int64", "f16": "float16",
     "bf16": "bfloat16", "f32": "float32", "f64": "float64", "f8e4m3": "float8_e4m3fn", "f8e5m2": "float8_e5m2",
+    "u16": "uint16", "u32": "uint32", "u64": "uint64",
 }  # fmt: skip
 
 

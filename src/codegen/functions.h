@@ -100,10 +100,22 @@ SW_DEVICE i64 floor_divide_i64(i64 a, i64 b) {
   return b == 0 ? 0 : b == -1 ? (i64)(0 - (u64)a) : a / b - (a % b && (a ^ b) < 0);
 }
 
-SW_DEVICE u64 integer_power(i64 base, i64 exponent) {
-  if (exponent < 0 && base != 1 && base != -1) return 0;
+SW_DEVICE u32 fmod_u32(u32 a, u32 b) { return b == 0 ? 0 : a % b; }
+
+SW_DEVICE u64 fmod_u64(u64 a, u64 b) { return b == 0 ? 0 : a % b; }
+
+SW_DEVICE u32 remainder_u32(u32 a, u32 b) { return fmod_u32(a, b); }
+
+SW_DEVICE u64 remainder_u64(u64 a, u64 b) { return fmod_u64(a, b); }
+
+SW_DEVICE u32 floor_divide_u32(u32 a, u32 b) { return b == 0 ? 0 : a / b; }
+
+SW_DEVICE u64 floor_divide_u64(u64 a, u64 b) { return b == 0 ? 0 : a / b; }
+
+SW_DEVICE u64 integer_power(i64 base, u64 exponent, int negative) {
+  if (negative && base != 1 && base != -1) return 0;
   u64 power = 1, square = (u64)base;
-  for (u64 bits = (u64)exponent; bits; bits >>= 1, square *= square)
+  for (u64 bits = exponent; bits; bits >>= 1, square *= square)
     if (bits & 1) power *= square;
   return power;
 }

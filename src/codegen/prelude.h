@@ -118,6 +118,8 @@ SW_DEVICE i64 saturate_f64(f64 x, i64 low, i64 high) {
   return x != x ? 0 : x <= (f64)low ? low : x >= (f64)high ? high : (i64)x;
 }
 
+SW_DEVICE u64 u64_from_f64(f64 x) { return x >= 0x1p64 ? ~0ull : x > 0 ? (u64)x : 0; }
+
 SW_DEVICE f32 minimum_f32(f32 a, f32 b) {
 #if __CUDA_ARCH__ >= 800
   asm("min.NaN.f32 %0, %0, %1;" : "+f"(a) : "f"(b));

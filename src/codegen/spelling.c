@@ -42,7 +42,7 @@ Phrase spell_function(Arena *arena, Function function, sw_dtype computing, const
   for (const char *mark; (mark = strchr(rest, '$')); rest = mark + 2) {
     text_add_bytes(&text, rest, (size_t)(mark - rest));
     switch (mark[1]) {
-    case 'T': text_add(&text, real || wide ? type_name(computing) : "i32"); break;
+    case 'T': text_add(&text, dtype_size(computing) >= 4 ? type_name(computing) : "i32"); break;
     case 'U': text_add(&text, wide ? "u64" : "u32"); break;
     case 'B': text_printf(&text, "%d", 8 * dtype_size(computing)); break;
     case 'f': text_add(&text, wide ? "" : "f"); break;
@@ -74,8 +74,10 @@ Phrase spell_cast(Arena *arena, sw_dtype to, sw_dtype from, Phrase operand) {
                               spell_cast(arena, SW_F32, from, operand).text));
   if (to == SW_BOOL)
     return (Phrase){arena_printf(arena, "%s != 0", enclosed(arena, operand)), true};
+  if (dtype_is_real(from) && to == SW_U64)
+    return tight(arena_printf(arena, "u64_from_f64(%s)", operand.text));
   if (dtype_is_real(from) && !dtype_is_real(to))
-    return tight(arena_printf(arena, "(%s)saturate_%s(%s, %s, %s)", type_name(to), type_name(from),
+    return tight(arena_printf(arena, "(%s)saturate_%s(%s, %s, %s)", type_name(to), type_name(to == SW_U32 ? SW_F64 : from),
                               operand.text, spell_integer(arena, dtype_lowest(to)),
                               spell_integer(arena, dtype_highest(to))));
   return tight(arena_printf(arena, "(%s)%s", type_name(to), enclosed(arena, operand)));
@@ -93,7 +95,7 @@ static const char *spell_real(Arena *arena, sw_dtype dtype, double number) {
 const char *spell_number(Arena *arena, sw_dtype dtype, Number number) {
   if (!dtype_is_real(dtype)) {
     const char *digits = spell_integer(arena, number.integer);
-    const bool is_int = dtype_size(dtype) <= 4 && number.integer != INT32_MIN;
+    const bool is_int = dtype_size(dtype) <= 4 && dtype != SW_U32 && number.integer != INT32_MIN;
     return is_int ? digits : arena_printf(arena, "(%s)%s", type_name(dtype), digits);
   }
   if (!is_narrow_real(dtype) && isfinite(number.real)) return spell_real(arena, dtype, number.real);

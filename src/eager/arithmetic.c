@@ -2,6 +2,8 @@
 // + - * / and sqrt, since f64 has more than twice its digits.
 #include "eager/arithmetic.h"
 
+#include "base/wide.h"
+
 #include <math.h>
 
 static double rounded(sw_dtype computing, double value) {
@@ -51,30 +53,29 @@ static double apply_real(Function function, sw_dtype computing, double a, double
   return NAN;
 }
 
-static int64_t negated(int64_t a) { return (int64_t)(0 - (uint64_t)a); }
-
-// C's `%`, without its two undefined cases.
-static int64_t truncated_rest(int64_t a, int64_t b) { return b == 0 || b == -1 ? 0 : a % b; }
+// C's `%`, but for a divisor of 0.
+static Wide truncated_rest(Wide a, Wide b) { return b ? a % b : 0; }
 
 // Whether rounding the quotient down differs from rounding it toward zero.
-static bool rounds_down(int64_t a, int64_t b) { return truncated_rest(a, b) && (a < 0) != (b < 0); }
+static bool rounds_down(Wide a, Wide b) { return truncated_rest(a, b) && (a < 0) != (b < 0); }
 
-static int64_t integer_floor_divide(int64_t a, int64_t b) {
-  if (b == 0) return 0;
-  return b == -1 ? negated(a) : a / b - rounds_down(a, b);
-}
+static Wide integer_floor_divide(Wide a, Wide b) { return b ? a / b - rounds_down(a, b) : 0; }
 
 // A negative exponent gives the power truncated, as in PyTorch.
-static int64_t integer_power(int64_t base, int64_t exponent) {
+static uint64_t integer_power(Wide base, Wide exponent) {
   if (exponent < 0 && base != 1 && base != -1) return 0;
   uint64_t power = 1, square = (uint64_t)base;
   for (uint64_t bits = (uint64_t)exponent; bits; bits >>= 1, square *= square)
     if (bits & 1) power *= square;
-  return (int64_t)power;
+  return power;
 }
 
-// In 64 bits; the caller wraps the result to `width`.
-static int64_t apply_integer(Function function, int width, int64_t a, int64_t b, int64_t c) {
+static Wide widened(sw_dtype dtype, Number number) {
+  return dtype == SW_U64 ? (Wide)(uint64_t)number.integer : (Wide)number.integer;
+}
+
+// It gives the low 64 bits, which the caller wraps to `width`.
+static int64_t apply_integer(Function function, int width, Wide a, Wide b, Wide c) {
   switch (function) {
 #define X(NAME, name, operands, traits, instructions, accuracy, real, integer, ...)                \
   case FUNCTION_##NAME: return (int64_t)(integer);
@@ -91,7 +92,7 @@ Number arithmetic_apply(Function function, sw_dtype computing, const Number oper
     return (Number){
         .real = rounded(computing, apply_real(function, computing, a.real, b.real, c.real))};
   const int64_t wide =
-      apply_integer(function, 8 * dtype_size(computing), a.integer, b.integer, c.integer);
+      apply_integer(function, 8 * dtype_size(computing), widened(computing, a), widened(computing, b), widened(computing, c));
   return number_cast(computing, SW_I64, (Number){.integer = wide});
 }
 

@@ -39,6 +39,9 @@ static const char *scalar_type(sw_dtype dtype) {
   case SW_I16: return "int16_t";
   case SW_I32: return "int32_t";
   case SW_I64: return "int64_t";
+  case SW_U16: return "uint16_t";
+  case SW_U32: return "uint32_t";
+  case SW_U64: return "uint64_t";
   case SW_F64: return "double";
   default: return "float";
   }

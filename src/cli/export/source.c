@@ -223,6 +223,7 @@ static void write_argument(FILE *file, const Demand *demand) {
   } else {
     const sw_dtype dtype = argument->tensor.layout.dtype;
     fprintf(file, ".value.%s = ", dtype == SW_F32 || dtype == SW_F64 ? "real" : "integer");
+    if (dtype == SW_U64) fputs("(int64_t)", file);
     export_write_parameter(file, demand);
     if (dtype == SW_BOOL) fputs(" != 0", file);
   }

@@ -99,7 +99,9 @@ static const Format formats[] = {
 
 static int exponent_bias(Format format) { return (1 << (format.exponent_bits - 1)) - 1; }
 
-bool is_real(sw_dtype dtype) { return formats[dtype].exponent_bits > 0; }
+bool is_real(sw_dtype dtype) { return dtype <= SW_F8E5M2 && formats[dtype].exponent_bits > 0; }
+
+bool is_unsigned(sw_dtype dtype) { return dtype == SW_BOOL || *sw_dtype_name(dtype) == 'u'; }
 
 // A narrow real's exponent and fraction, moved into a double's fields, give its value times this.
 static double narrow_scale(Format format) {
@@ -122,6 +124,7 @@ static double load_narrow(sw_dtype dtype, unsigned bits) {
 }
 
 double load_real(sw_dtype dtype, const void *element) {
+  if (dtype == SW_U64) return (double)(uint64_t)load_integer(dtype, element);
   if (!is_real(dtype)) return (double)load_integer(dtype, element);
   union {
     double wide;
@@ -136,7 +139,7 @@ double load_real(sw_dtype dtype, const void *element) {
 int64_t load_integer(sw_dtype dtype, const void *element) {
   uint64_t bits = 0;
   memcpy(&bits, element, sw_dtype_size(dtype));
-  if (dtype == SW_BOOL || dtype == SW_U8) return (int64_t)bits;
+  if (is_unsigned(dtype)) return (int64_t)bits;
   const uint64_t sign = UINT64_C(1) << (8 * sw_dtype_size(dtype) - 1);
   return (int64_t)((bits ^ sign) - sign);
 }
@@ -179,6 +182,8 @@ Phrase element_phrase(sw_dtype dtype, const void *element) {
   if (is_real(dtype))
     snprintf(phrase.text, sizeof phrase.text, "%.*g", dtype == SW_F64 ? 17 : 9,
              load_real(dtype, element));
+  else if (is_unsigned(dtype))
+    snprintf(phrase.text, sizeof phrase.text, "%" PRIu64, (uint64_t)load_integer(dtype, element));
   else
     snprintf(phrase.text, sizeof phrase.text, "%" PRId64, load_integer(dtype, element));
   return phrase;

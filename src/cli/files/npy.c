@@ -73,6 +73,9 @@ static bool set_type(FileTensor *tensor, const char *description, Failure *failu
       [SW_F64] = {"f8", "d", "float64", "double", "float"},
       [SW_F8E4M3] = {"float8_e4m3fn"},
       [SW_F8E5M2] = {"f1", "float8_e5m2"},
+      [SW_U16] = {"u2", "H", "uint16", "ushort"},
+      [SW_U32] = {"u4", "I", "uint32", "uintc"},
+      [SW_U64] = {"u8", "L", "Q", "uint64", "uint", "ulong", "ulonglong", "uintp"},
   };
   const char *code = description + (*description && strchr("<>|=", *description));
   for (size_t dtype = 0; dtype < sizeof spellings / sizeof *spellings; dtype++)
@@ -139,6 +142,7 @@ static const char *const written_types[] = {
     [SW_BOOL] = "|b1", [SW_U8] = "|u1",  [SW_I8] = "|i1",     [SW_I16] = "<i2",
     [SW_I32] = "<i4",  [SW_I64] = "<i8", [SW_F16] = "<f2",    [SW_BF16] = "|V2",
     [SW_F32] = "<f4",  [SW_F64] = "<f8", [SW_F8E4M3] = "|V1", [SW_F8E5M2] = "|V1",
+    [SW_U16] = "<u2", [SW_U32] = "<u4", [SW_U64] = "<u8",
 };
 
 static bool write_file(FILE *stream, const void *context, Failure *failure) {

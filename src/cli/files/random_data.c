@@ -86,18 +86,16 @@ static int64_t saturated(double value) {
 
 static bool choose_integers(Filling *filling, const double *range) {
   int64_t most = INT64_MAX >> (64 - 8 * sw_dtype_size(filling->dtype)), least = -most - 1;
-  const bool is_unsigned = filling->dtype == SW_U8 || filling->dtype == SW_BOOL;
-  if (is_unsigned) {
+  const bool signless = is_unsigned(filling->dtype);
+  if (signless) {
     least = 0;
-    most = filling->dtype == SW_U8 ? UINT8_MAX : 1;
+    most = filling->dtype == SW_BOOL ? 1 : most < INT64_MAX ? 2 * most + 1 : most;
   }
-  if (range || !is_unsigned) {
     const int64_t low = range ? saturated(ceil(range[0])) : -100;
-    const int64_t high = range ? saturated(ceil(range[1])) : 100;
+    const int64_t high = range ? saturated(ceil(range[1])) : signless ? 256 : 100;
     if (high == INT64_MIN) return false;
     if (low > least) least = low;
     if (high - 1 < most) most = high - 1;
-  }
   filling->least = least;
   filling->span = (uint64_t)most - (uint64_t)least + 1;
   return least <= most;

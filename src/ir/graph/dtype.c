@@ -1,5 +1,6 @@
 #include "ir/graph/dtype.h"
 
+#include "base/integer.h"
 #include "base/vector.h"
 
 #include <string.h>
@@ -23,6 +24,9 @@ static const struct {
     [SW_F64] = {"f64", 8, KIND_REAL, 53, " float64 fp64 double "},
     [SW_F8E4M3] = {"f8e4m3", 1, KIND_REAL, 4, " float8_e4m3fn f8e4m3fn f8_e4m3 fp8_e4m3 e4m3 "},
     [SW_F8E5M2] = {"f8e5m2", 1, KIND_REAL, 3, " float8_e5m2 f8_e5m2 fp8_e5m2 e5m2 "},
+    [SW_U16] = {"u16", 2, KIND_INTEGER, 16, " uint16 "},
+    [SW_U32] = {"u32", 4, KIND_INTEGER, 32, " uint32 "},
+    [SW_U64] = {"u64", 8, KIND_INTEGER, 64, " uint64 "},
     [DTYPE_MOMENTS] = {"moments", 16, KIND_COMPOUND, 0, ""},
     [DTYPE_EXPONENTIALS] = {"exponentials", 8, KIND_COMPOUND, 0, ""},
 };
@@ -37,24 +41,33 @@ sw_dtype dtype_computing(sw_dtype dtype) {
   return dtype_is_real(dtype) && dtype != SW_F64 ? SW_F32 : dtype;
 }
 
-int64_t dtype_highest(sw_dtype dtype) { return INT64_MAX >> (63 - dtypes[dtype].digits); }
+bool dtype_is_unsigned(sw_dtype dtype) {
+  return dtype == SW_BOOL || dtypes[dtype].digits == 8 * dtypes[dtype].size;
+}
+
+sw_dtype dtype_unsigned(int size) {
+  return size == 1 ? SW_U8 : size == 2 ? SW_U16 : size == 4 ? SW_U32 : SW_U64;
+}
+
+int64_t dtype_highest(sw_dtype dtype) { return INT64_MAX >> maximum(63 - dtypes[dtype].digits, 0); }
 
 int64_t dtype_lowest(sw_dtype dtype) {
-  return dtype == SW_BOOL || dtype == SW_U8 ? 0 : -dtype_highest(dtype) - 1;
+  return dtype_is_unsigned(dtype) ? 0 : -dtype_highest(dtype) - 1;
 }
 
 sw_dtype dtype_promote(sw_dtype a, sw_dtype b) {
-  if (a == b) return a;
   if (dtype_kind(a) != dtype_kind(b)) return dtype_kind(a) > dtype_kind(b) ? a : b;
-  if (dtype_size(a) != dtype_size(b)) return dtype_size(a) > dtype_size(b) ? a : b;
-  return dtype_is_real(a) ? SW_F32 : SW_I16;
+  if (dtype_holds(a, b) || dtype_holds(b, a)) return dtype_holds(a, b) ? a : b;
+  if (dtype_is_real(a)) return SW_F32;
+  const int64_t size = maximum(dtype_size(a), dtype_size(b));
+  return size == 1 ? SW_I16 : size == 2 ? SW_I32 : SW_I64;
 }
 
 bool dtype_holds(sw_dtype to, sw_dtype from) {
   if (to == from) return true;
   if (dtype_is_real(from)) return dtype_is_real(to) && dtype_size(to) > dtype_size(from);
-  if (dtype_is_real(to)) return dtypes[to].digits >= dtypes[from].digits;
-  return dtype_lowest(to) <= dtype_lowest(from) && dtype_highest(to) >= dtype_highest(from);
+  return dtypes[to].digits >= dtypes[from].digits &&
+         (dtype_is_unsigned(from) || !dtype_is_unsigned(to));
 }
 
 static bool find_spelling(const char *word, sw_dtype *dtype) {

@@ -6,7 +6,7 @@
 
 #include <stdbool.h>
 
-enum { DTYPE_COUNT = SW_F8E5M2 + 1 };
+enum { DTYPE_COUNT = SW_U64 + 1 };
 
 // Compound types, which no graph has. Each is a running total of several numbers, with which a
 // kernel finishes in one pass a reduction that needs another first. Casting an f32 to one makes a
@@ -25,15 +25,20 @@ const char *dtype_name(sw_dtype dtype); // as graph files spell it
 int dtype_size(sw_dtype dtype);
 DtypeKind dtype_kind(sw_dtype dtype);
 bool dtype_is_real(sw_dtype dtype);
+bool dtype_is_unsigned(sw_dtype dtype); // bool too
 bool dtype_is_compound(sw_dtype dtype);
 // The type that arithmetic is done in: f32 for the reals narrower than it, else `dtype` itself.
 sw_dtype dtype_computing(sw_dtype dtype);
 
-// The ends of the range of bool or an integer type.
+// The unsigned integer of this many bytes.
+sw_dtype dtype_unsigned(int size);
+
+// The ends of the range of bool or an integer type, as far as an int64_t reaches.
 int64_t dtype_lowest(sw_dtype dtype);
 int64_t dtype_highest(sw_dtype dtype);
 
-// The type that two tensors of equal standing meet in. Neither is an 8-bit real, or both are one.
+// The type that two tensors of equal standing meet in. Neither is an 8-bit real, or both are one;
+// and a u64 is not beside a signed integer.
 sw_dtype dtype_promote(sw_dtype a, sw_dtype b);
 // Whether every value of `from` is a value of `to`.
 bool dtype_holds(sw_dtype to, sw_dtype from);

@@ -59,6 +59,7 @@ typedef union {
   int8_t i8;
   uint16_t u16;
   int16_t i16;
+  uint32_t u32;
   int32_t i32;
   int64_t i64;
   float f32;
@@ -75,7 +76,10 @@ Number number_load(sw_dtype dtype, const void *address) {
   case SW_U8: return (Number){.integer = LOAD(u8)};
   case SW_I8: return (Number){.integer = LOAD(i8)};
   case SW_I16: return (Number){.integer = LOAD(i16)};
+  case SW_U16: return (Number){.integer = LOAD(u16)};
   case SW_I32: return (Number){.integer = LOAD(i32)};
+  case SW_U32: return (Number){.integer = LOAD(u32)};
+  case SW_U64:
   case SW_I64: return (Number){.integer = LOAD(i64)};
   case SW_F16: return (Number){.real = decode(&f16, LOAD(u16))};
   case SW_BF16: return (Number){.real = decode(&bf16, LOAD(u16))};
@@ -92,8 +96,11 @@ void number_store(sw_dtype dtype, void *address, Number number) {
   case SW_BOOL: STORE(u8, number.integer != 0); break;
   case SW_U8:
   case SW_I8: STORE(u8, (uint8_t)number.integer); break;
+  case SW_U16:
   case SW_I16: STORE(i16, (int16_t)number.integer); break;
+  case SW_U32:
   case SW_I32: STORE(i32, (int32_t)number.integer); break;
+  case SW_U64:
   case SW_I64: STORE(i64, number.integer); break;
   case SW_F16: STORE(u16, (uint16_t)encode(&f16, (float)number.real)); break;
   case SW_BF16: STORE(u16, (uint16_t)encode(&bf16, (float)number.real)); break;
@@ -108,17 +115,28 @@ static int64_t saturate(sw_dtype to, double real) {
   if (to == SW_BOOL) return real != 0;
   if (isnan(real)) return 0;
   if (real <= (double)dtype_lowest(to)) return dtype_lowest(to);
+  if (to == SW_U64) return (int64_t)(real >= 0x1p64 ? UINT64_MAX : (uint64_t)real);
   return real >= (double)dtype_highest(to) ? dtype_highest(to) : (int64_t)real;
+}
+
+// An integer goes straight to f32: by way of f64 it would be rounded twice.
+static double nearest_real(sw_dtype to, sw_dtype from, int64_t integer) {
+  if (from == SW_U64)
+    return to == SW_F64 ? (double)(uint64_t)integer : (double)(float)(uint64_t)integer;
+  return to == SW_F64 ? (double)integer : (double)(float)integer;
 }
 
 Number number_cast(sw_dtype to, sw_dtype from, Number number) {
   if (to == from) return number;
   const bool real = dtype_is_real(from);
   if (real && !dtype_is_real(to)) return (Number){.integer = saturate(to, number.real)};
-  // An integer goes straight to f32: by way of f64 it would be rounded twice.
-  if (!real && dtype_is_real(to))
-    number.real = to == SW_F64 ? (double)number.integer : (double)(float)number.integer;
+  if (!real && dtype_is_real(to)) number.real = nearest_real(to, from, number.integer);
   Bits bits;
   number_store(to, &bits, number);
   return number_load(to, &bits);
+}
+
+Number number_extreme(sw_dtype dtype, bool greatest) {
+  if (dtype == SW_BOOL) return (Number){greatest};
+  return number_cast(dtype, SW_F64, (Number){.real = greatest ? INFINITY : -INFINITY});
 }

@@ -41,18 +41,19 @@ typedef enum {
 // spell `div(a, b)` as `shared_div(a, b, divisor(b))`. `instructions` is about how many a GPU takes
 // in f32.
 //
-// The formulas are C over `a`, `b` and `c`, in double or int64_t, and may call eager/arithmetic.c.
-// The result is then rounded or wrapped. For a kind of dtype that the op does not take, write 0.
+// The formulas are C over `a`, `b` and `c`, in double or in 128 bits, and may call
+// eager/arithmetic.c. The result is then rounded or wrapped. For a kind of dtype that the op does
+// not take, write 0.
 //
 // In the CUDA, $0, $1 and $2 are the operands, and $f is the suffix of a float, as in `sin$f`. $T
-// is the type, or i32 for a narrower integer; $U is that one unsigned, in which integers wrap; $B
-// is the type's width. A real result must have the type $T. With NULL, integers take the reals'
-// text.
+// is the type, or i32 for an integer under 32 bits; $U is that one unsigned, in which integers
+// wrap; $B is the type's width. A real result must have the type $T. With NULL, integers take the
+// reals' text.
 // clang-format off
 #define POINTWISE_FUNCTIONS(OP, STEP) \
   STEP(COPY, copy, 1, ANY_DTYPE, 0, EXACT, a, a, "$0", NULL) \
-  OP(NEG, neg, 1, NUMERIC, 1, EXACT, -a, negated(a), "-$0", "0 - ($U)$0") \
-  OP(ABS, abs, 1, NUMERIC, 1, EXACT, fabs(a), a < 0 ? negated(a) : a, \
+  OP(NEG, neg, 1, NUMERIC, 1, EXACT, -a, -a, "-$0", "0 - ($U)$0") \
+  OP(ABS, abs, 1, NUMERIC, 1, EXACT, fabs(a), a < 0 ? -a : a, \
      "fabs$f($0)", "$0 < 0 ? 0 - ($U)$0 : ($U)$0") \
   OP(SIGN, sign, 1, ORDERED, 1, EITHER_ZERO, (a > 0) - (a < 0), (a > 0) - (a < 0), \
      "($T)(($0 > 0) - ($0 < 0))", NULL) \
@@ -104,7 +105,7 @@ typedef enum {
   OP(FMOD, fmod, 2, NUMERIC, 60, EXACT, fmod(a, b), truncated_rest(a, b), \
      "fmod$f($0, $1)", "fmod_$T($0, $1)") \
   STEP(POW, pow, 2, NUMERIC, 60, ULPS_OF_RESULT, pow(a, b), integer_power(a, b), \
-     "pow$f($0, $1)", "integer_power($0, $1)") \
+     "pow$f($0, $1)", "integer_power($0, $1, $1 < 0)") \
   OP(MINIMUM, minimum, 2, ORDERED, 1, EITHER_ZERO, a < b || isnan(a) ? a : b, a < b ? a : b, \
      "minimum_$T($0, $1)", "$0 < $1 ? $0 : $1") \
   OP(MAXIMUM, maximum, 2, ORDERED, 1, EITHER_ZERO, a > b || isnan(a) ? a : b, a > b ? a : b, \
@@ -125,7 +126,7 @@ typedef enum {
   OP(BITWISE_LEFT_SHIFT, bitwise_left_shift, 2, TAKES_INTEGER, 1, EXACT, 0, \
      b < 0 || b >= width ? 0 : (uint64_t)a << b, "($U)$1 < $B ? ($U)$0 << $1 : 0", NULL) \
   OP(BITWISE_RIGHT_SHIFT, bitwise_right_shift, 2, TAKES_INTEGER, 1, EXACT, 0, \
-     a >> (b < 0 || b >= width ? 63 : b), "($U)$1 < $B ? $0 >> $1 : -($0 < 0)", NULL) \
+     a >> (b < 0 || b >= width ? 64 : b), "($U)$1 < $B ? $0 >> $1 : -($0 < 0)", NULL) \
   OP(FMA, fma, 3, NUMERIC | KEEPS_NUMBERS, 1, EXACT, real_fma(computing, a, b, c), \
      (uint64_t)a * (uint64_t)b + (uint64_t)c, "fma$f($0, $1, $2)", "($U)$0 * ($U)$1 + ($U)$2") \
   OP(LERP, lerp, 3, TAKES_REAL | KEEPS_NUMBERS, 6, EXACT, real_lerp(computing, a, b, c), 0, \

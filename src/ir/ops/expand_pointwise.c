@@ -47,7 +47,7 @@ static sw_dtype common_dtype(Expansion *e, const Party *parties, int count) {
     sw_dtype level = SW_BOOL;
     for (const Party *at = parties; at < parties + count; at++) {
       if ((int)at->standing != standing) continue;
-      if (standing != STANDING_NUMBER && at->dtype >= SW_F8E4M3) require_dtype(e, at->dtype);
+      if (standing != STANDING_NUMBER && is_fp8(at->dtype)) require_dtype(e, at->dtype);
       level = first ? promote(e, level, at->dtype) : at->dtype;
       first = at;
     }

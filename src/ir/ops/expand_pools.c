@@ -219,10 +219,7 @@ static int gradient_from(Expansion *e, int terms, const Pool *pool, sw_dtype dty
 // ---- Maxima ----
 
 static int windows_for_maximum(Expansion *e, int x, const Pool *pool) {
-  const sw_dtype dtype = dtype_of(e, x);
-  return windows_of(e, x, pool,
-                    dtype_is_real(dtype) ? (Number){.real = -INFINITY}
-                                         : (Number){.integer = dtype_lowest(dtype)});
+  return windows_of(e, x, pool, number_extreme(dtype_of(e, x), false));
 }
 
 int expand_max_pool(Expansion *e) {

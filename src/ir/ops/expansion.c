@@ -67,8 +67,6 @@ int64_t size_multiply(Expansion *e, int64_t a, int64_t b) {
 
 // ---- Operands ----
 
-static bool is_fp8(sw_dtype dtype) { return dtype_is_real(dtype) && dtype_size(dtype) == 1; }
-
 void require_dtype(Expansion *e, sw_dtype dtype) {
   static const unsigned needs[] = {TAKES_BOOL, TAKES_INTEGER, TAKES_REAL};
   const Op *op = e->entry->op;
@@ -84,6 +82,10 @@ void require_dtype(Expansion *e, sw_dtype dtype) {
 sw_dtype promote(Expansion *e, sw_dtype a, sw_dtype b) {
   if (a != b && (is_fp8(a) || is_fp8(b)))
     refuse(e, KEY_NONE, "%s cannot mix %s with %s: the 8-bit reals are only cast and moved",
+           e->entry->op->name, dtype_name(a), dtype_name(b));
+  if ((a == SW_U64 || b == SW_U64) && dtype_kind(a) == dtype_kind(b) &&
+      dtype_is_unsigned(a) != dtype_is_unsigned(b))
+    refuse(e, KEY_NONE, "%s cannot mix %s with %s: no dtype holds both, so `cast` one",
            e->entry->op->name, dtype_name(a), dtype_name(b));
   return dtype_promote(a, b);
 }
@@ -147,10 +149,10 @@ Number fill_argument(Expansion *e, Keyword key, sw_dtype dtype) {
   if (dtype_is_real(dtype)) {
     fits = isfinite(number.real) || !isfinite(real);
   } else if (dtype != SW_BOOL && literal.dtype == SW_F64) {
-    fits = trunc(real) == (double)number.integer;
+    fits = trunc(real) == number_cast(SW_F64, dtype, number).real;
   } else if (dtype != SW_BOOL) {
-    // PyTorch lets a negative integer wrap around into u8.
-    const int64_t lowest = dtype == SW_U8 ? -dtype_highest(dtype) : dtype_lowest(dtype);
+    // PyTorch lets a negative integer wrap around into an unsigned type.
+    const int64_t lowest = dtype_is_unsigned(dtype) ? -dtype_highest(dtype) : dtype_lowest(dtype);
     fits = literal.number.integer >= lowest && literal.number.integer <= dtype_highest(dtype);
   }
   if (!fits) refuse(e, key, "`%s` is outside the range of %s", key_name(key), dtype_name(dtype));

@@ -67,6 +67,8 @@ static inline sw_dtype dtype_of_total(const Expansion *e, int value) {
   return dtype_is_real(dtype_of(e, value)) ? dtype_of(e, value) : SW_I64;
 }
 
+static inline bool is_fp8(sw_dtype dtype) { return dtype_is_real(dtype) && dtype_size(dtype) == 1; }
+
 // The operand at `index`, which must be a tensor of a dtype that the op takes.
 int operand(Expansion *e, int index);
 // Refuses a dtype that the op does not take.

@@ -4,8 +4,6 @@
 #include "lower/code/comments.h"
 #include "lower/code/writer.h"
 
-#include <math.h>
-
 // ---- A nest ----
 
 static void declare_window(Writer *writer, int index) {
@@ -21,13 +19,10 @@ static void declare_window(Writer *writer, int index) {
 // The number that leaves a total's first term as it is. A sum's is the default, 0.
 static int write_identity(Writer *writer, Function function, sw_dtype dtype) {
   if (function == FUNCTION_ADD) return 0;
-  const bool least = function == FUNCTION_MINIMUM;
-  const Number extreme = dtype_is_real(dtype)
-                             ? (Number){.real = least ? INFINITY : -INFINITY}
-                             : (Number){.integer = (least ? dtype_highest : dtype_lowest)(dtype)};
   return EMIT(writer, CODE_CONSTANT, dtype,
-              .number =
-                  function == FUNCTION_MUL ? number_cast(dtype, SW_I64, (Number){1}) : extreme);
+              .number = function == FUNCTION_MUL
+                            ? number_cast(dtype, SW_I64, (Number){1})
+                            : number_extreme(dtype, function == FUNCTION_MINIMUM));
 }
 
 static void declare_total(Writer *writer, int value) {

@@ -1,8 +1,6 @@
 // The walk through a kernel's code: its parameters, its nests, and their statements.
 #include "verify/code/walker.h"
 
-#include <math.h>
-
 typedef struct {
   Walker walker;
   int nests;           // that have been met
@@ -51,12 +49,8 @@ static bool find_identity(Function function, sw_dtype dtype, Number *identity) {
   switch (function) {
   case FUNCTION_ADD: *identity = (Number){0}; return true;
   case FUNCTION_MUL: *identity = real ? (Number){.real = 1} : (Number){1}; return true;
-  case FUNCTION_MINIMUM:
-    *identity = real ? (Number){.real = INFINITY} : (Number){dtype_highest(dtype)};
-    return true;
-  case FUNCTION_MAXIMUM:
-    *identity = real ? (Number){.real = -INFINITY} : (Number){dtype_lowest(dtype)};
-    return true;
+  case FUNCTION_MINIMUM: *identity = number_extreme(dtype, true); return true;
+  case FUNCTION_MAXIMUM: *identity = number_extreme(dtype, false); return true;
   default: return false;
   }
 }
