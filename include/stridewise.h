@@ -200,6 +200,7 @@ typedef struct sw_value {
   int written;                 // of a base: nonzero if a node writes into its storage
   const double *range;         // an input's [low, high) for made-up data, or NULL
   int handle;
+  int64_t positions; // if not 0, this scalar input is a position, from 0 to below so many
 } sw_value;
 
 typedef enum sw_value_list {
@@ -327,6 +328,7 @@ typedef struct sw_argument {
   int view_of_output; // for one that lies in an earlier output's new storage, that output; else -1
   int written;        // the graph writes to this input
   int scalar;         // an input passed by value: a tensor of rank 0 in host memory, read at launch
+  int64_t positions;  // if not 0, this scalar is a position, from 0 to below so many
 } sw_argument;
 
 SW_API sw_device sw_plan_device(const sw_plan *plan);

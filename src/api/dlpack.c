@@ -13,7 +13,7 @@ static sw_status import_dtype(DLDataType given, sw_dtype *dtype, Error *error) {
       [SW_I16] = kDLInt,     [SW_I32] = kDLInt,         [SW_I64] = kDLInt,
       [SW_F16] = kDLFloat,   [SW_BF16] = kDLBfloat,     [SW_F32] = kDLFloat,
       [SW_F64] = kDLFloat,   [SW_F8E4M3] = CODE_F8E4M3, [SW_F8E5M2] = CODE_F8E5M2,
- [SW_U16] = kDLUInt, [SW_U32] = kDLUInt, [SW_U64] = kDLUInt};
+      [SW_U16] = kDLUInt,    [SW_U32] = kDLUInt,        [SW_U64] = kDLUInt};
   for (int at = 0; at < DTYPE_COUNT; at++) {
     *dtype = (sw_dtype)at;
     if (given.code == codes[at] && given.bits == 8 * dtype_size(*dtype) && given.lanes == 1)

@@ -194,15 +194,15 @@ static Item *field_item(Call *call, const sw_field *field) {
 static sw_status read_field(Call *call, int at, Item **item) {
   const sw_field *field = &call->fields[at];
   const bool is_handle = field->kind == SW_FIELD_HANDLE;
-  if (field->key && (is_handle || is_reserved(field->key)))
-    return fail(call->error, SW_INVALID_ARGUMENT, "field %d has the key %s, but %s", at,
-                QUOTE(field->key),
-                is_handle ? "a handle is an operand and has none" : "that is not an attribute");
+  if (field->key && is_reserved(field->key))
+    return fail(call->error, SW_INVALID_ARGUMENT,
+                "field %d has the key %s, but that is not an attribute", at, QUOTE(field->key));
   if (!field->key && field->kind == SW_FIELD_DTYPE)
     return fail(call->error, SW_INVALID_ARGUMENT, "field %d is a dtype, so it needs a key", at);
   if (is_handle)
     TRY(description_check_handle(&call->graph->description, field->integer, call->error));
   *item = field_item(call, field);
+  if (is_handle) (*item)->is_handle = true;
   if (*item) return SW_OK;
   return fail(call->error, SW_INVALID_ARGUMENT, "field %d has no value of its kind, which is %d",
               at, (int)field->kind);

@@ -52,6 +52,7 @@ static void add_entry(XXH3_state_t *state, const Entry *entry) {
   for (int at = 0; at < entry->operand_count; at++) {
     const EntryOperand *operand = &entry->operands[at];
     add_integer(state, operand->entry);
+    if (operand->has_key) add_integer(state, -2 - (int)operand->key);
     if (operand->entry >= 0) continue;
     add_integer(state, operand->dtype);
     add_quantity(state, &operand->number);

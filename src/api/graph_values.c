@@ -19,27 +19,42 @@ typedef struct {
   Error *error;
 } Step;
 
+static sw_value *value_of(const sw_graph *graph, int node) {
+  const char *name = graph->inferred.resolver.graph.nodes.items[node].name;
+  return graph->inferred.entries
+      .items[table_find(&graph->description.entry_names, name, strlen(name))];
+}
+
+// What the nodes from `first` on tell of earlier values. It cannot fail, so it needs no undoing.
+static void note_uses(const sw_graph *graph, int first) {
+  const Graph *resolved = &graph->inferred.resolver.graph;
+  for (const Node *node = resolved->nodes.items + first;
+       node < resolved->nodes.items + resolved->nodes.count; node++) {
+    if (node_is_write(node) && node->base < first) value_of(graph, node->base)->written = true;
+    if (node_takes_position(node))
+      narrow_positions(&value_of(graph, node->operands[1])->positions, resolved, node);
+  }
+}
+
 static sw_status infer_entry(void *context) {
   const Step *step = context;
   Inferred *inferred = &step->graph->inferred;
   Arena *arena = &inferred->arena;
+  const int first = inferred->resolver.graph.nodes.count;
   TRY(resolver_add(&inferred->resolver, step->entry, NULL, step->error));
   const Graph *graph = &inferred->resolver.graph;
   const Node *node = &graph->nodes.items[inferred->resolver.values.items[inferred->entries.count]];
   const Node *owner = &graph->nodes.items[node->base];
   const bool is_input = node->kind == NODE_INPUT;
 
-  sw_value *value = NEW(arena, sw_value, 1), *base = value;
-  if (owner->name != node->name)
-    base = inferred->entries.items[table_find(&step->graph->description.entry_names, owner->name,
-                                              strlen(owner->name))];
+  sw_value *value = NEW(arena, sw_value, 1);
   const Layout *layout = &node->layout;
   *value = (sw_value){
       .name = node->name,
       .op = node->op,
       .layout = {node->dtype, layout->rank, COPY(arena, int64_t, layout->shape, layout->rank),
                  COPY(arena, int64_t, layout->strides, layout->rank), layout->offset},
-      .base = base,
+      .base = node->base < first ? value_of(step->graph, node->base) : value,
       .storage = owner->storage,
       .input = is_input ? graph->inputs.count - 1 : -1,
       .scalar = node->scalar,
@@ -49,7 +64,7 @@ static sw_status infer_entry(void *context) {
   PUSH(arena, inferred->lists[is_input ? SW_INPUTS : SW_NODES], value);
   if (step->is_new)
     description_add_entry(&step->graph->arena, &step->graph->description, step->entry);
-  base->written |= node->kind == NODE_WRITE;
+  note_uses(step->graph, first);
   return SW_OK;
 }
 

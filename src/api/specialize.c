@@ -105,10 +105,12 @@ static sw_status describe_inputs(Specializer *work) {
     }
   }
   EACH (node, work->graph->nodes) {
+    if (node_takes_position(node))
+      narrow_positions(&work->parameters[node->operands[1]].shown.positions, work->graph, node);
     if (node->base >= work->input_count || !layout_count(&node->layout)) continue;
     Parameter *parameter = &work->parameters[node->base];
     parameter->reached = true;
-    parameter->written = parameter->shown.written |= node->kind == NODE_WRITE;
+    parameter->written = parameter->shown.written |= node_is_write(node);
   }
   return SW_OK;
 }

@@ -1,9 +1,10 @@
-// These four files are text, not headers. None works out an address.
+// These five files are text, not headers. None works out an address.
 //
 //   prelude.h    the types, and helpers that wrap one instruction or convert a number
 //   functions.h  the pointwise arithmetic that is too long for a function's row
 //   narrow.h     functions that take and give 16-bit reals
 //   compounds.h  the arithmetic of compound totals
+//   atomics.h    stores that join their value to the one in memory
 //
 // The first paragraph is always printed. Each later one defines one helper, which may use those
 // before it, and is printed only if it is called.
@@ -25,6 +26,9 @@ static const char narrow[] = {
 };
 static const char compounds[] = {
 #include "embedded/codegen/compounds.h.inc"
+};
+static const char atomics[] = {
+#include "embedded/codegen/atomics.h.inc"
 };
 
 typedef struct {
@@ -78,6 +82,7 @@ const char *print_helpers(Arena *arena, const char *kernels) {
   add_paragraphs(arena, &helpers, functions);
   add_paragraphs(arena, &helpers, narrow);
   add_paragraphs(arena, &helpers, compounds);
+  add_paragraphs(arena, &helpers, atomics);
   Helper *all = helpers.all.items;
   mark_calls(&helpers.names, all, kernels, strlen(kernels));
   for (int index = helpers.all.count - 1; index > 0; index--)

@@ -140,6 +140,11 @@ Phrase result_phrase(const Phrases *phrases, const Instruction *instruction) {
   case CODE_CAST:
     return spell_cast(phrases->arena, instruction->dtype, dtype_of(phrases, operands[0]),
                       phrases->variables[operands[0]]);
+  case CODE_REINTERPRET: {
+    const char *bits = spell_bits(phrases->arena, dtype_of(phrases, operands[0]),
+                                  operand_text(phrases, operands[0]));
+    return (Phrase){spell_from_bits(phrases->arena, instruction->dtype, bits), false};
+  }
   case CODE_APPLY: return application_phrase(phrases, instruction);
   case CODE_CHOOSE:
     return LOOSE("%s ? %s : %s", condition_text(phrases, instruction->condition),

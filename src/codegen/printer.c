@@ -65,8 +65,9 @@ static const char *give_name(Printer *printer, int index) {
 
 // These depend on nothing that changes, so one with no name is spelled out where it is used.
 static bool may_be_inlined(Opcode opcode) {
-  return opcode == CODE_CONSTANT || opcode == CODE_CAST || opcode == CODE_APPLY ||
-         opcode == CODE_CHOOSE || opcode == CODE_MINIMUM || opcode == CODE_MAXIMUM;
+  return opcode == CODE_CONSTANT || opcode == CODE_CAST || opcode == CODE_REINTERPRET ||
+         opcode == CODE_APPLY || opcode == CODE_CHOOSE || opcode == CODE_MINIMUM ||
+         opcode == CODE_MAXIMUM;
 }
 
 static void print_variable(Printer *printer, int index) {
@@ -129,9 +130,25 @@ static const char *address(const Printer *printer, int memory, Index index) {
                       enclosed(printer->arena, index_phrase(&printer->phrases, index)));
 }
 
+static const char *atomic_text(const Printer *printer, const Instruction *store) {
+  const sw_dtype dtype = instruction_at(printer, store->array)->dtype;
+  const char *name = function_rows[store->function].name;
+  const char *far = address(printer, store->pointer, store->index);
+  if (store->count > 1)
+    return arena_printf(printer->arena, "atomic_%s_%sx%d(%s, %s)", name, type_name(dtype),
+                        store->count, far, address(printer, store->array, store->slot));
+  const char *value = read_phrase(&printer->phrases, store->array, store->slot).text;
+  if (store->function == FUNCTION_ADD && dtype_is_real(dtype))
+    return arena_printf(printer->arena, "atomic_add_%s(%s, %s)", type_name(dtype), far, value);
+  // Integers add, and numbers that are not negative compare, as their unsigned bits do.
+  return arena_printf(printer->arena, "atomic_%s_u%d(%s, %s)", name, 8 * dtype_size(dtype), far,
+                      spell_bits(printer->arena, dtype, value));
+}
+
 static const char *move_text(const Printer *printer, const Instruction *move) {
   const Instruction *array = instruction_at(printer, move->array);
   const bool stores = move->opcode == CODE_STORE;
+  if (stores && move->function != FUNCTION_COPY) return atomic_text(printer, move);
   if (move->count == 1 && stores)
     return assignment(printer, move->pointer, move->index,
                       read_phrase(&printer->phrases, move->array, move->slot).text);

@@ -77,8 +77,9 @@ Phrase spell_cast(Arena *arena, sw_dtype to, sw_dtype from, Phrase operand) {
   if (dtype_is_real(from) && to == SW_U64)
     return tight(arena_printf(arena, "u64_from_f64(%s)", operand.text));
   if (dtype_is_real(from) && !dtype_is_real(to))
-    return tight(arena_printf(arena, "(%s)saturate_%s(%s, %s, %s)", type_name(to), type_name(to == SW_U32 ? SW_F64 : from),
-                              operand.text, spell_integer(arena, dtype_lowest(to)),
+    return tight(arena_printf(arena, "(%s)saturate_%s(%s, %s, %s)", type_name(to),
+                              type_name(to == SW_U32 ? SW_F64 : from), operand.text,
+                              spell_integer(arena, dtype_lowest(to)),
                               spell_integer(arena, dtype_highest(to))));
   return tight(arena_printf(arena, "(%s)%s", type_name(to), enclosed(arena, operand)));
 }

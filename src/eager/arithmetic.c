@@ -91,8 +91,8 @@ Number arithmetic_apply(Function function, sw_dtype computing, const Number oper
   if (dtype_is_real(computing))
     return (Number){
         .real = rounded(computing, apply_real(function, computing, a.real, b.real, c.real))};
-  const int64_t wide =
-      apply_integer(function, 8 * dtype_size(computing), widened(computing, a), widened(computing, b), widened(computing, c));
+  const int64_t wide = apply_integer(function, 8 * dtype_size(computing), widened(computing, a),
+                                     widened(computing, b), widened(computing, c));
   return number_cast(computing, SW_I64, (Number){.integer = wide});
 }
 

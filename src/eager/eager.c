@@ -3,6 +3,7 @@
 
 #include "eager/evaluate.h"
 
+#include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -18,7 +19,7 @@ typedef struct {
 } Run;
 
 static bool has_work(const Node *node) {
-  return node->kind == NODE_WRITE || (node->kind != NODE_INPUT && !node_is_view(node));
+  return node_is_write(node) || (node->kind != NODE_INPUT && !node_is_view(node));
 }
 
 static double work_of(const Graph *graph, const Node *node) {
@@ -61,6 +62,30 @@ static sw_status plan(void *context) {
   for (int at = 0; at < graph->outputs.count; at++) {
     const int base = nodes[graph->outputs.items[at]].base;
     if (run->last_use[base] >= 0) give_storage(run, base, run->arguments->outputs[at]);
+  }
+  return SW_OK;
+}
+
+// Goes on with a copy of the graph, in which each view at a position has that in its offset.
+static sw_status apply_positions(void *context) {
+  Run *run = context;
+  const Node *given = run->graph->nodes.items;
+  Graph *placed = COPY(&run->arena, Graph, run->graph, 1);
+  Node *nodes = placed->nodes.items = COPY(&run->arena, Node, given, placed->nodes.count);
+  run->graph = placed;
+  EACH (node, placed->nodes) {
+    if (!node->displaced_by) continue;
+    const int x = node->operands[0];
+    node->layout.offset += nodes[x].layout.offset - given[x].layout.offset;
+    if (!node_takes_position(node)) continue;
+    const int input = node->operands[1];
+    const int64_t position = number_load(nodes[input].dtype, run->storages[input]).integer;
+    if (position < 0 || position >= node_positions(placed, node))
+      return fail_at(run->error, SW_INDEX_OUT_OF_RANGE, node->name, node->position,
+                     "input %s: expected a position from 0 to %" PRId64 ", got %" PRId64,
+                     nodes[input].name, node_positions(placed, node) - 1, position);
+    if (layout_count(&node->layout))
+      node->layout.offset += position * nodes[x].layout.strides[node->axis];
   }
   return SW_OK;
 }
@@ -131,6 +156,7 @@ static sw_status run_nodes(Run *run) {
 sw_status eager_run(const Graph *graph, const EagerArguments *arguments, Error *error) {
   Run run = {.graph = graph, .arguments = arguments, .error = error};
   sw_status status = arena_guard(&run.arena, plan, &run, error);
+  if (status == SW_OK) status = arena_guard(&run.arena, apply_positions, &run, error);
   if (status == SW_OK) status = arena_guard(&run.arena, check_peak, &run, error);
   if (status == SW_OK) status = run_nodes(&run);
   for (int at = 0; run.storages && at < graph->nodes.count; at++)

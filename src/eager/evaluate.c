@@ -85,6 +85,16 @@ static bool visit_pointwise(const void *context, const Cursor *at) {
   return store(job, at, computing, arithmetic_apply(job->node->function, computing, operands));
 }
 
+// Only the error bounds give it an operand of another dtype than `computing`.
+static bool visit_reinterpret(const void *context, const Cursor *at) {
+  const Job *job = context;
+  const sw_dtype from = job->node->computing;
+  if (job->dtypes[FIRST] == from) return visit_move(job, at);
+  number_store(from, address(job, RESULT, at->places[RESULT]),
+               load(job, FIRST, at->places[FIRST], from));
+  return true;
+}
+
 static bool visit_where(const void *context, const Cursor *at) {
   const Job *job = context;
   const int chosen = load(job, FIRST, at->places[FIRST], SW_BOOL).integer ? SECOND : SECOND + 1;
@@ -140,6 +150,24 @@ static bool visit_combination(const void *context, const Cursor *at) {
   return store(job, at, computing, number_cast(computing, widest, result));
 }
 
+// One visit takes a whole row.
+static bool visit_scan(const void *context, const Cursor *at) {
+  const Job *job = context;
+  const sw_dtype computing = job->node->computing;
+  const bool real = dtype_is_real(computing);
+  Cursor inner = {.places = {at->places[RESULT], at->places[FIRST]}};
+  Sum sum = {0};
+  Number total = {0};
+  for (int64_t step = 0; step < job->inner.count; step++, walk_step(&job->inner, &inner)) {
+    const Number term = load(job, FIRST, inner.places[FIRST], computing);
+    if (real) sum_add(&sum, term.real);
+    total = real ? (Number){.real = sum_total(&sum)}
+                 : arithmetic_apply(FUNCTION_ADD, computing, (Number[3]){total, term});
+    store(job, &inner, real ? SW_F64 : computing, total);
+  }
+  return true;
+}
+
 // ---- Whole nodes ----
 
 // False, with the place in `fault`, if a visit fails.
@@ -176,6 +204,56 @@ static sw_status run_gather(const Machine *machine, const Job *job, Error *error
                  job->source->shape[node->axis]);
 }
 
+static int64_t place_at(const Layout *layout, const int64_t *coordinate) {
+  int64_t place = layout->offset;
+  for (int axis = 0; axis < layout->rank; axis++) place += coordinate[axis] * layout->strides[axis];
+  return place;
+}
+
+// Moves `*place` by the point's indices. False if one is out of range.
+static bool follow_indices(const Machine *machine, const Job *job, const Cursor *at,
+                           int64_t *place) {
+  const Node *node = job->node;
+  for (int k = SCATTER_FIRST_INDEX, axis = node->axis; k < node->operand_count; k++, axis++) {
+    const Node *indices = operand_of(machine, node, k);
+    const int64_t byte = place_at(&indices->layout, at->coordinate) * dtype_size(indices->dtype);
+    const int64_t index =
+        number_load(indices->dtype, machine->storages[indices->base] + byte).integer;
+    if (index < 0 || index >= job->source->shape[axis]) return false;
+    *place += index * job->source->strides[axis];
+  }
+  return true;
+}
+
+// On one thread, since points may meet.
+static void run_scatter(const Machine *machine, const Job *job) {
+  const Node *node = job->node;
+  const Walk walk = walk_over(job->layouts, job->count);
+  Cursor at = walk_seek(&walk, 0);
+  for (int64_t step = 0; step < walk.count; step++, walk_step(&walk, &at)) {
+    Cursor target = at;
+    if (!follow_indices(machine, job, &at, &target.places[RESULT])) continue;
+    if (node->function == FUNCTION_COPY) {
+      visit_move(job, &target);
+      continue;
+    }
+    const Number both[3] = {load(job, RESULT, target.places[RESULT], node->dtype),
+                            load(job, FIRST, at.places[FIRST], node->dtype)};
+    store(job, &target, node->dtype, arithmetic_apply(node->function, node->dtype, both));
+  }
+}
+
+// The walk is over the rows, and the inner walk along one.
+static void prepare_scan(Job *job) {
+  const int axis = job->node->axis;
+  Layout along[2];
+  for (int k = RESULT; k <= FIRST; k++)
+    along[k] = (Layout){
+        .rank = 1, .shape = {job->source->shape[axis]}, .strides = {job->layouts[k].strides[axis]}};
+  job->inner = walk_over(along, 2);
+  job->layouts[RESULT].shape[axis] = 1;
+}
+
 static Walk reduced_walk(const Node *node, const Layout *source) {
   Layout reduced = *source;
   for (int axis = 0; axis < reduced.rank; axis++)
@@ -199,7 +277,8 @@ sw_status evaluate_node(const Machine *machine, const Node *node, Error *error) 
     run_cat(machine, &job);
     return SW_OK;
   }
-  for (int index = node->kind == NODE_WRITE; index < node->operand_count; index++)
+  const int count = node_is_write(node) ? 2 : node->operand_count;
+  for (int index = node_is_write(node); index < count; index++)
     add_tensor(&job, machine, operand_of(machine, node, index));
   job.source = node->operand_count ? &operand_of(machine, node, 0)->layout : &node->layout;
   if (node->kind == NODE_REMAP || node->kind == NODE_GATHER)
@@ -211,15 +290,22 @@ sw_status evaluate_node(const Machine *machine, const Node *node, Error *error) 
   case NODE_IOTA: visit = visit_iota; break;
   case NODE_REMAP: visit = visit_remap; break;
   case NODE_GATHER: return run_gather(machine, &job, error);
+  case NODE_SCATTER: run_scatter(machine, &job); return SW_OK;
   case NODE_POINTWISE:
     if (node->function == FUNCTION_WHERE)
       visit = visit_where;
+    else if (node->function == FUNCTION_REINTERPRET)
+      visit = visit_reinterpret;
     else if (node->function != FUNCTION_COPY || job.dtypes[FIRST] != node->dtype)
       visit = visit_pointwise;
     break;
   case NODE_REDUCE:
     job.inner = reduced_walk(node, job.source);
     visit = visit_combination;
+    break;
+  case NODE_SCAN:
+    prepare_scan(&job);
+    visit = visit_scan;
     break;
   case NODE_MATMUL:
     prepare_matmul(machine, &job);

@@ -40,9 +40,9 @@ typedef struct {
 } Bounding;
 
 static bool is_inexact(const Node *node) {
-  if (node_is_view(node) || !dtype_is_real(node->computing)) return false;
+  if (!dtype_is_real(node->computing)) return false;
   if (node->kind == NODE_MATMUL) return true;
-  if (node->kind == NODE_REDUCE)
+  if (node->kind == NODE_REDUCE || node->kind == NODE_SCAN || node->kind == NODE_SCATTER)
     return node->function == FUNCTION_ADD || node->function == FUNCTION_MUL;
   return node->kind == NODE_POINTWISE && function_rows[node->function].accuracy >= ULPS_OF_RESULT;
 }
@@ -93,6 +93,7 @@ static Node widened(const Node *node) {
 static Node packed(const Node *like, NodeKind kind, Function function) {
   Node node = widened(like);
   node.kind = kind;
+  node.displaced_by = 0;
   node.function = function;
   layout_pack_row_major(&node.layout);
   node.storage = layout_count(&node.layout);
@@ -180,7 +181,7 @@ static int add_own_error(Bounding *b, int radius, double ulps, int size, int val
 // Applies the node itself at every corner of its operands' intervals. -1 if all are exact.
 static int carried_radius(Bounding *b, int value) {
   Node node = *b->node;
-  node.computing = dtype_computing(node.computing);
+  if (node.function != FUNCTION_REINTERPRET) node.computing = dtype_computing(node.computing);
   int ends[3][2] = {{0}}, varied = 0;
   for (int k = 0; k < node.operand_count; k++) {
     const Track *operand = &b->tracks[node.operands[k]];
@@ -240,7 +241,8 @@ static int reduction_radius(Bounding *b, int value) {
   const int radius =
       base_track(b, operand)->inexact ? append(b, reduction, &b->tracks[operand].radius, 1) : -1;
   if (!is_inexact(b->node)) return radius;
-  const int64_t terms = evaluate_depth(&b->graph, b->node);
+  const int64_t terms = b->node->kind == NODE_SCAN ? b->node->layout.shape[b->node->axis]
+                                                   : evaluate_depth(&b->graph, b->node);
   const int size = append(b, reduction, (int[]){operand_size(b, 0, true)}, 1);
   return add_own_error(b, radius, chain_ulps(minimum(terms, LONGEST_CHAIN)), size, value);
 }
@@ -262,14 +264,49 @@ static int product_radius(Bounding *b, int value) {
   return add_own_error(b, radius, chain_ulps(evaluate_depth(&b->graph, b->node)), size, value);
 }
 
-// A node that only moves elements moves their radii the same way.
+// An infinity or a NaN is given no leeway: it must be matched.
+static int finite_or_zero(Bounding *b, int radius) {
+  const int finite = binary(b, FUNCTION_LT, radius, constant(b, INFINITY));
+  b->extended.nodes.items[finite].dtype = SW_BOOL;
+  return pointwise(b, FUNCTION_WHERE, (int[]){finite, radius, constant(b, 0)}, 3);
+}
+
+static bool is_index(const Node *node, int which) {
+  if (node->kind == NODE_SCATTER) return which >= SCATTER_FIRST_INDEX;
+  return which == 1 && (node->kind == NODE_GATHER || node_takes_position(node));
+}
+
+// What each addition of a scatter may add to the error, from one of its two kinds of term: what the
+// destination holds, and the source.
+static int with_scatter_error(Bounding *b, int which, int radius) {
+  const Node *scatter = b->node;
+  const Node shape = packed(&b->graph.nodes.items[scatter->operands[which]], NODE_POINTWISE, 0);
+  const double ulps = chain_ulps(scatter->layout.shape[scatter->axis]);
+  const int size = operand_size(b, which, true);
+  b->node = &shape;
+  // The destination has been written by now. Before, it was no larger by more than the source.
+  const Precision own = precision(scatter->dtype);
+  const int wider = finite_or_zero(
+      b, binary(b, FUNCTION_ADD, widen(b, radius, (1 + which) * ulps * own.epsilon, size),
+                constant(b, own.least_normal))); // which a GPU's atomics take for 0
+  b->node = scatter;
+  if (which) return wider;
+  Node write = widened(&b->graph.nodes.items[scatter->operands[0]]);
+  write.kind = NODE_WRITE;
+  return append(b, write, (int[]){radius, wider}, 2);
+}
+
+// A node that only moves elements moves their radii the same way, and a scatter adds them.
 static int moved_radius(Bounding *b) {
   int *operands = NEW(&b->arena, int, b->node->operand_count);
   for (int k = 0; k < b->node->operand_count; k++) {
-    const bool index = b->node->kind == NODE_GATHER && k == 1;
     const int operand = b->node->operands[k];
-    operands[k] = index ? b->tracks[operand].value : radius_or_zeros(b, operand);
+    operands[k] = is_index(b->node, k) ? b->tracks[operand].value : radius_or_zeros(b, operand);
   }
+  // Such a scatter only finds the scale for an exact sum, which does not depend on it.
+  if (b->node->function == FUNCTION_MAXIMUM) return operands[0];
+  for (int k = 0; is_inexact(b->node) && k < SCATTER_FIRST_INDEX; k++)
+    operands[k] = with_scatter_error(b, k, operands[k]);
   return append(b, widened(b->node), operands, b->node->operand_count);
 }
 
@@ -280,6 +317,7 @@ static int find_radius(Bounding *b, int value) {
   case NODE_CONSTANT:
   case NODE_IOTA: break;
   case NODE_POINTWISE: radius = pointwise_radius(b, value); break;
+  case NODE_SCAN:
   case NODE_REDUCE:
     radius = (b->node->function == FUNCTION_MUL ? product_radius : reduction_radius)(b, value);
     break;
@@ -287,10 +325,7 @@ static int find_radius(Bounding *b, int value) {
   default: return moved_radius(b);
   }
   if (radius < 0) return zeros(b, b->node); // it is exact until something is written into it
-  // An infinity or a NaN is given no leeway: it must be matched.
-  const int finite = binary(b, FUNCTION_LT, radius, constant(b, INFINITY));
-  b->extended.nodes.items[finite].dtype = SW_BOOL;
-  return pointwise(b, FUNCTION_WHERE, (int[]){finite, radius, constant(b, 0)}, 3);
+  return finite_or_zero(b, radius);
 }
 
 static sw_status find_bounds(void *context) {

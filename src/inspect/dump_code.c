@@ -50,7 +50,7 @@ static void add_fields(const Listing *listing, const Instruction *given) {
   Text *text = listing->text;
   const Opcode opcode = given->opcode;
   const bool moves = given->pointer;
-  if (opcode == CODE_APPLY || opcode == CODE_ACCUMULATE)
+  if (given->function != FUNCTION_COPY)
     text_printf(text, " %s", function_rows[given->function].name);
   if (given->array) add_element(listing, " ", given->array, given->slot);
   if (moves)

@@ -12,7 +12,8 @@ const char *primitive_name(const Node *node) {
       [NODE_WRITE] = "write",         [NODE_CONSTANT] = "constant",
       [NODE_IOTA] = "iota",           [NODE_CAT] = "cat",
       [NODE_REMAP] = "remap",         [NODE_GATHER] = "gather",
-      [NODE_REDUCE] = "reduce",       [NODE_MATMUL] = "matmul"};
+      [NODE_REDUCE] = "reduce",       [NODE_MATMUL] = "matmul",
+      [NODE_SCATTER] = "scatter",     [NODE_SCAN] = "scan"};
   return node->kind == NODE_POINTWISE ? function_rows[node->function].name : names[node->kind];
 }
 
@@ -38,13 +39,14 @@ static void add_arguments(Text *text, const Node *node) {
   const bool steps = kind == NODE_SLICE || kind == NODE_IOTA || kind == NODE_REMAP;
   const bool starts = steps || kind == NODE_SELECT || kind == NODE_DIAGONAL;
   if (kind == NODE_UNSQUEEZE || kind == NODE_CAT || kind == NODE_GATHER || kind == NODE_UNFOLD ||
-      (starts && kind != NODE_IOTA))
+      kind == NODE_SCATTER || kind == NODE_SCAN || (starts && kind != NODE_IOTA))
     text_printf(text, " on axis %d", node->axis);
   if (kind == NODE_DIAGONAL) text_printf(text, " and %d", node->other_axis);
   if (starts) text_printf(text, " from %" PRId64, node->start);
   if (steps || kind == NODE_UNFOLD) text_printf(text, " by %" PRId64, node->step);
   if (kind == NODE_REMAP) text_printf(text, ", %s", edges[node->edge]);
   if (kind == NODE_REDUCE) text_printf(text, " by %s over ", function_rows[node->function].name);
+  if (kind == NODE_SCATTER) text_printf(text, " by %s", function_rows[node->function].name);
   if (kind == NODE_PERMUTE) text_add(text, " to ");
   if (kind == NODE_REDUCE || kind == NODE_PERMUTE) add_axes(text, node);
   if (kind != NODE_CONSTANT) return;

@@ -24,11 +24,11 @@ static void dump_atoms(const Dump *dump, const Nest *nest, int first, int end) {
   for (int index = first; index < end; index++) {
     const Atom *atom = &nest->atoms.items[index];
     const Form itself = {&(Term){index, 1}, 1, 0};
-    if (atom->kind == ATOM_PART || atom->kind == ATOM_THREAD) continue;
+    if (atom->kind >= ATOM_PART) continue;
     text_printf(dump->text, "  %s ", form_text(dump, nest, itself));
     if (atom->kind == ATOM_DIGIT)
       text_printf(dump->text, "< %" PRId64 "%s\n", atom->size,
-                  has(nest->body.whole, index)     ? ", reduced"
+                  has(nest->body.whole, index) ? body_scans(&nest->body) ? ", scanned" : ", reduced"
                   : has(nest->body.partial, index) ? ", reduced in part"
                                                    : "");
     else if (atom->kind == ATOM_DATA)
@@ -69,8 +69,10 @@ void dump_body(const Dump *dump, const Nest *nest) {
   dump_atoms(dump, nest, 0, nest->first_part);
   EACH (value, nest->body.values) dump_value(dump, nest, value);
   EACH (store, nest->body.stores)
-    text_printf(dump->text, "  store %s[%s] = v%d\n", buffer_name(dump, store->buffer),
-                form_text(dump, nest, store->element), store->value);
+    text_printf(dump->text, "  %s %s[%s] = v%d\n",
+                store->function == FUNCTION_COPY ? "store" : function_rows[store->function].name,
+                buffer_name(dump, store->buffer), form_text(dump, nest, store->element),
+                store->value);
 }
 
 // ---- Schedule ----

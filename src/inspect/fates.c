@@ -13,6 +13,7 @@ int inspect_handle_of(const Inspection *inspection, int node) {
 
 double inspect_distinct_bytes(const Node *node) {
   const Layout *layout = &node->layout;
+  if (node->kind == NODE_SCATTER) return (double)layout_count(layout) * dtype_size(node->dtype);
   double count = 1, span = 1;
   for (int axis = 0; axis < layout->rank; axis++) {
     if (layout->shape[axis] == 0) return 0;
@@ -40,7 +41,7 @@ static Use *find_uses(Inspection *inspection) {
   }
   for (int k = graph->nodes.count - 1; k >= 0; k--) {
     const Node *node = &graph->nodes.items[k];
-    const bool write = node->kind == NODE_WRITE;
+    const bool write = node_is_write(node);
     uses[k].live |=
         write && (uses[node->base].live || graph->nodes.items[node->base].kind == NODE_INPUT);
     if (!uses[k].live) continue;
@@ -74,14 +75,14 @@ static double needed_bytes(const Inspection *inspection, const Use *uses) {
 }
 
 // `owner` tells that the value's storage is its own, and not an earlier value's.
-static void assign_role(Inspection *inspection, const Use *uses, int index, bool owner,
+static void assign_role(Inspection *inspection, const Use *uses, int index, bool owner, bool writes,
                         sw_fate *fate) {
   const Node *node = &inspection->special.graph.nodes.items[index];
   const char *base = inspection->special.graph.nodes.items[node->base].name;
   if (node->kind == NODE_INPUT) {
     fate->role = "input";
     fate->reason = node->scalar ? "passed by value" : "the caller's memory";
-  } else if (node->kind == NODE_WRITE) {
+  } else if (writes && !owner) {
     fate->role = "write";
     fate->reason = arena_printf(&inspection->arena, "changes the storage of %s", base);
   } else if (!owner) {
@@ -102,7 +103,7 @@ static void assign_role(Inspection *inspection, const Use *uses, int index, bool
 // An op that moves data reads each of its operands and writes its result.
 static double eager_bytes(const Graph *graph, const int *nodes, const sw_fate *fate,
                           const Node *node) {
-  const bool write = node->kind == NODE_WRITE;
+  const bool write = node_is_write(node);
   const bool gather = graph->nodes.items[node->base].kind == NODE_GATHER;
   const double result = inspect_distinct_bytes(node);
   double bytes = result;
@@ -120,11 +121,14 @@ void inspect_fates(Inspection *inspection) {
   const int count = inspection->description->entries.count;
   const Use *uses = find_uses(inspection);
   int *nodes = NEW(arena, int, count);
+  int *writes = NEW(arena, int, count); // each entry's own write, or 0
   sw_fate *fates = NEW(arena, sw_fate, count);
   for (int k = 0; k < graph->nodes.count; k++) {
     const int handle = inspect_handle_of(inspection, k);
+    if (node_is_write(&graph->nodes.items[k]) && !nodes[handle]) writes[handle] = k;
     if (graph->nodes.items[k].named) nodes[handle] = k;
-    if (graph->nodes.items[k].kind == NODE_GATHER) fates[handle].bad_index = 1 + k;
+    if (graph->nodes.items[k].kind == NODE_GATHER && !fates[handle].bad_index)
+      fates[handle].bad_index = 1 + k;
   }
   const sw_fate **list = NEW(arena, const sw_fate *, count);
   for (int k = 0; k < count; k++) {
@@ -137,9 +141,10 @@ void inspect_fates(Inspection *inspection) {
     fate->name = node->name;
     fate->operands = operands;
     const bool owner = inspect_handle_of(inspection, node->base) == k;
-    assign_role(inspection, uses, nodes[k], owner, fate);
-    if (node->kind == NODE_WRITE || (owner && node->kind != NODE_INPUT))
-      inspection->shown.eager_bytes += eager_bytes(graph, nodes, fate, node);
+    assign_role(inspection, uses, nodes[k], owner, writes[k], fate);
+    if (owner ? node->kind != NODE_INPUT : writes[k])
+      inspection->shown.eager_bytes +=
+          eager_bytes(graph, nodes, fate, owner ? node : &graph->nodes.items[writes[k]]);
     list[k] = fate;
   }
   inspection->shown.fates = list;

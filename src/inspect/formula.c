@@ -19,6 +19,8 @@ static void add_atom(Text *text, const Nest *nest, int index, int depth) {
     text_add(text, "thread");
   } else if (atom->kind == ATOM_DIGIT) {
     text_printf(text, "digit%d", index);
+  } else if (atom->kind == ATOM_STRAY) {
+    text_printf(text, "stray(index%d)", atom->source);
   } else if (atom->kind == ATOM_DATA || !depth) {
     text_printf(text, "index%d", index);
   } else {

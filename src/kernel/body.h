@@ -6,6 +6,7 @@
 #ifndef KERNEL_BODY_H
 #define KERNEL_BODY_H
 
+#include "ir/graph/pointwise.h"
 #include "kernel/form.h"
 #include "stridewise.h"
 
@@ -27,7 +28,7 @@ typedef enum {
   VALUE_LOAD,
   VALUE_SCALAR,  // an input passed by value
   VALUE_COMPUTE, // the node's op on the operands; for a reduction or product, of a single term
-  VALUE_REDUCE   // a reduction or product, with one term at each setting of its digits: see Body
+  VALUE_REDUCE   // a reduction, product or scan, with a term at each setting of its digits
 } ValueKind;
 
 typedef struct {
@@ -49,6 +50,7 @@ typedef struct {
 
   // Of a reduction.
   bool partial; // it has only the terms that one block takes, and can only be stored
+  bool scans;   // it has only the terms up to the point's own
   // The type of its running total. If that is compound, its operand is the `x` of dtype.h.
   sw_dtype accumulator;
 } Value;
@@ -61,6 +63,9 @@ typedef struct {
   const Form *coordinates;
   Form element;
   int value;
+  // Of a scatter: an ATOM_DATA for each of its indices, and how the value joins what is there.
+  IntVector indices;
+  Function function;
 } Store;
 
 typedef struct {
@@ -77,6 +82,14 @@ typedef struct {
 static inline Mask value_terms(const Body *body, const Value *value) {
   return value->partial ? body->partial : body->whole;
 }
+
+static inline bool body_scans(const Body *body) {
+  EACH (value, body->values)
+    if (value->scans) return true;
+  return false;
+}
+
+static inline bool store_scatters(const Store *store) { return store->indices.count; }
 
 // Whether it reads no memory, as the padding around a tensor does not.
 static inline bool body_only_fills(const Body *body) {

@@ -65,6 +65,7 @@ typedef VECTOR(Test) Condition;
   X(SCALAR, scalar, "a parameter that is a number")                                                \
   X(CONSTANT, constant, "number; or if amount is passed, that, as an i64")                         \
   X(CAST, cast, "operands[0], as dtype")                                                           \
+  X(REINTERPRET, reinterpret, "the bits of operands[0], as a dtype of their size")                 \
   X(APPLY, apply, "function of the operands")                                                      \
   X(CHOOSE, choose, "operands[0] where condition holds, else operands[1]")                         \
   X(READ, read, "array[slot]")                                                                     \
@@ -73,7 +74,7 @@ typedef VECTOR(Test) Condition;
   X(WRITE, write, "sets array[slot] to operands[0]")                                               \
   X(ACCUMULATE, accumulate, "sets array[slot] to function of itself and operands[0]")              \
   X(LOAD, load, "moves count elements from pointer[index] to array[slot], as one vector")          \
-  X(STORE, store, "moves them the other way")                                                      \
+  X(STORE, store, "moves them back; unless function is copy, joins each atomically")               \
   X(COPY_ASYNC, copy_async, "starts a load into shared memory, which has landed after a wait")     \
   X(FOLLOW, follow, "waits for the kernels before, since a launch may start while they end")       \
   X(WAIT, wait, "waits for the copies that this thread has started")                               \
@@ -90,8 +91,17 @@ enum { OPCODE_COUNT = CODE_REPORT + 1 };
 
 // What an instruction stands for in its nest or program. The verifier checks each such claim.
 typedef struct {
-  enum { CLAIM_NOTHING, CLAIM_BUFFER, CLAIM_PART, CLAIM_WINDOW, CLAIM_TOTAL, CLAIM_KEPT } kind;
-  int which; // for the last two, a value of the body
+  enum {
+    CLAIM_NOTHING,
+    CLAIM_BUFFER,
+    CLAIM_PART,
+    CLAIM_WINDOW,
+    CLAIM_TOTAL,
+    CLAIM_KEPT,
+    CLAIM_BEFORE,
+    CLAIM_CARRY
+  } kind;
+  int which; // from CLAIM_TOTAL on, a value of the body
 } Claim;
 
 typedef struct {
@@ -127,6 +137,13 @@ static inline int64_t amount_value(const Code *code, Amount amount) {
 }
 
 static inline bool opcode_is_effect(Opcode opcode) { return opcode >= CODE_WRITE; }
+
+// The widest store, in bytes, that can join its elements to those in memory. 0 if there is none.
+static inline int joining_store_bytes(Function function, sw_dtype dtype) {
+  if (function == FUNCTION_ADD && dtype == SW_F32) return 16;
+  const bool joins = function == FUNCTION_ADD || function == FUNCTION_MAXIMUM;
+  return joins && !dtype_is_compound(dtype) && dtype_size(dtype) >= 4 ? dtype_size(dtype) : 0;
+}
 
 // The dtype that memory holds a value as.
 static inline sw_dtype dtype_in_memory(sw_dtype dtype) { return dtype == SW_BOOL ? SW_U8 : dtype; }

@@ -32,16 +32,17 @@ typedef struct {
   int64_t constant;
 } Form;
 
-// An atom refers only to earlier ones. The last two kinds occur only in a nest.
+// An atom refers only to earlier ones. The last three kinds occur only in a nest.
 typedef enum {
   ATOM_DIGIT,     // in [0, size); read off its loop, which is held at its last value past a tail
   ATOM_QUOTIENT,  // operand / size, the operand being non-negative
   ATOM_REMAINDER, // what the quotient `source` leaves
   ATOM_CLAMP,     // operand, held inside [0, size)
   ATOM_REFLECT,   // operand, mirrored once into [0, size)
-  ATOM_DATA,      // the value `source` if it is in [0, size), else 0
+  ATOM_DATA,      // the value `source` if it is in [0, size), else 0: an index or a position
   ATOM_PART,      // in [0, size): see Part in nest.h
-  ATOM_THREAD     // the thread's number in its block or, if the nest is flat, in the nest
+  ATOM_THREAD,    // the thread's number in its block or, if the nest is flat, in the nest
+  ATOM_STRAY      // 1 where the value of the ATOM_DATA `source` is out of range, else 0
 } AtomKind;
 
 typedef struct {

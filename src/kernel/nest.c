@@ -28,7 +28,8 @@ Mask nest_result_parts(const Nest *nest, int value) {
 }
 
 bool nest_restarts(const Nest *nest, int value) {
-  return nest_parts(nest, PART_SERIAL) & ~term_parts(nest, value);
+  const Mask serial = nest_parts(nest, PART_SERIAL);
+  return nest->body.values.items[value].scans ? serial : serial & ~term_parts(nest, value);
 }
 
 bool nest_has_kept(const Nest *nest, const Statement *statement, int value) {

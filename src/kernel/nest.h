@@ -67,6 +67,7 @@ typedef struct {
   // A load leaves out elements outside the buffer; a store, columns from `limit` on.
   bool clipped;
   Form limit;
+  Function function; // unless it is a copy, a store joins each element to what is there, atomically
 } Window;
 
 // Where a load or a store of the body finds its element: in `column` of the current row.
@@ -83,10 +84,11 @@ typedef enum {
   STATEMENT_BEGIN,   // opens a loop over every serial part
   STATEMENT_END,
   // These two are passes. They run for each setting of `unrolled` under which `guards` hold.
-  STATEMENT_ACCUMULATE, // adds a term to each reduction in `targets`
+  STATEMENT_ACCUMULATE, // adds a term to each reduction or scan in `targets`
   STATEMENT_STORE,      // puts each store in `targets` into its window
   // Joins the reduction `target` over each group of `count` threads that lie `spacing` apart.
-  // Across warps, it may use the shared memory from Nest.scratch_offset on.
+  // Across warps, it may use the shared memory from Nest.scratch_offset on. A scan has one
+  // in each turn, even for a single thread, which also finds the terms ahead of each thread's own.
   STATEMENT_COMBINE
 } StatementKind;
 
@@ -154,6 +156,7 @@ Mask nest_parts_over(const Nest *nest, Mask digits);
 // The unrolled parts that are not a reduction's terms. A thread has a total for each setting.
 Mask nest_result_parts(const Nest *nest, int value);
 // Whether a reduction starts afresh at each turn of the serial loop, which is not over its terms.
+// A scan's total always does, since its carry has the earlier turns.
 bool nest_restarts(const Nest *nest, int value);
 // Whether a statement before this one keeps the value.
 bool nest_has_kept(const Nest *nest, const Statement *statement, int value);

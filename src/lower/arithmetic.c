@@ -51,7 +51,7 @@ double pointwise_instructions(const Graph *graph, const Body *body, const Value 
   const Spelling spelling = choose_spelling(graph, body, value);
   const int own = function_rows[spelling.function].instructions;
   if (spelling.dtype != node->computing) return own / 2.0;
-  if (node->function == FUNCTION_WHERE) return own;
+  if (node->function == FUNCTION_WHERE || node->function == FUNCTION_REINTERPRET) return own;
   double instructions =
       own * (dtype_size(node->computing) == 8 ? 3 : 1) + (node->dtype != node->computing) / 2.0;
   for (int at = 0; at < value->operand_count; at++) {

@@ -16,7 +16,7 @@ int index_atom(Algebra *algebra, Atom atom) {
   atom.facts.top =
       atom.kind == ATOM_QUOTIENT ? form_range(atoms, input).high / atom.size : atom.size - 1;
   atom.facts.digits |= form_digits(atoms, input);
-  atom.facts.reads_data = atom.kind == ATOM_DATA || form_reads_data(atoms, input);
+  atom.facts.reads_data |= form_reads_data(atoms, input);
   atom.facts.expansion = 2 * form_expansion(atoms, input);
   return PUSH(algebra->arena, *atoms, atom);
 }
@@ -32,7 +32,7 @@ static int by_magnitude(const void *a, const void *b) {
 static void consider_split(Algebra *algebra, Term term, int64_t common, int64_t least,
                            int64_t below) {
   const Atoms *atoms = algebra->atoms;
-  if (term.atom >= algebra->splittable) return;
+  if (atoms->items[term.atom].kind != ATOM_DIGIT || !has(algebra->splittable, term.atom)) return;
   const int64_t step = magnitude(term.coefficient), size = atoms->items[term.atom].size;
   if (algebra->split_size || common % step || least % step + below >= step) return;
   const int64_t fast =

@@ -9,7 +9,7 @@
 typedef struct {
   Arena *arena;
   Atoms *atoms;
-  int splittable; // how many of the first atoms are digits that it may ask to split
+  Mask splittable; // the digits that it may ask to split
   // The first split that would have removed a division, or kept inner digits out of one: the digit
   // should become a fast one of `split_size`, and a slow one. Results are right without it.
   int split_digit;

@@ -67,10 +67,15 @@ sw_status argument_check_dtype(const char *subject, sw_dtype expected, bool scal
               dtype_name(expected), dtype_name(got));
 }
 
+static Number given_scalar(const sw_tensor *tensor) {
+  const sw_dtype dtype = tensor->layout.dtype;
+  return number_load(dtype,
+                     (const char *)tensor->storage + tensor->layout.offset * dtype_size(dtype));
+}
+
 Number argument_scalar(const Parameter *parameter, const sw_tensor *tensor) {
-  const sw_dtype given = tensor->layout.dtype;
-  const char *address = (const char *)tensor->storage + tensor->layout.offset * dtype_size(given);
-  return number_cast(parameter->shown.tensor.layout.dtype, given, number_load(given, address));
+  return number_cast(parameter->shown.tensor.layout.dtype, tensor->layout.dtype,
+                     given_scalar(tensor));
 }
 
 static bool layout_fits(const Parameter *parameter, const sw_layout *given) {
@@ -118,6 +123,17 @@ static sw_status check_bounds(const char *subject, const sw_tensor *tensor, int6
   return SW_OK;
 }
 
+// As it was given, since the input's own dtype might wrap it into range.
+static sw_status check_position(const Parameter *parameter, const sw_tensor *tensor, Error *error) {
+  const int64_t given = given_scalar(tensor).integer;
+  const int64_t last =
+      minimum(parameter->shown.positions - 1, dtype_highest(parameter->shown.tensor.layout.dtype));
+  if (given >= 0 && given <= last) return SW_OK;
+  return fail(error, SW_INDEX_OUT_OF_RANGE,
+              "%s: expected a position from 0 to %" PRId64 ", got %" PRId64, parameter->subject,
+              last, given);
+}
+
 static sw_status check_scalar(sw_device device, const Parameter *parameter, const sw_tensor *tensor,
                               bool trusted, Error *error) {
   const int bytes = dtype_size(tensor->layout.dtype);
@@ -125,7 +141,8 @@ static sw_status check_scalar(sw_device device, const Parameter *parameter, cons
   const uintptr_t before = tensor->storage ? (uintptr_t)(tensor->layout.offset * bytes) : 0;
   const Memory memory = {parameter->subject, (void *)((uintptr_t)tensor->storage + before),
                          (size_t)bytes, tensor->device};
-  return device_check_scalar(device, &memory, trusted, error);
+  TRY(device_check_scalar(device, &memory, trusted, error));
+  return parameter->shown.positions ? check_position(parameter, tensor, error) : SW_OK;
 }
 
 static sw_status explain_alignment(const Parameter *parameter, const sw_tensor *tensor,

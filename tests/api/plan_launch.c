@@ -209,8 +209,8 @@ Test(plans, dlpack_tensors_convert) {
   cr_assert(tensor.device.kind == SW_DEVICE_CUDA && tensor.device.index == 1);
   given.device.device_type = kDLMetal;
   FAILS(sw_tensor_from_dlpack(&given, &tensor, &last_error), SW_WRONG_DEVICE, "type 8");
-  given.dtype = (DLDataType){kDLUInt, 32, 1};
-  FAILS(sw_tensor_from_dlpack(&given, &tensor, &last_error), SW_BAD_DATA, "32 bits");
+  given.dtype = (DLDataType){kDLUInt, 24, 1};
+  FAILS(sw_tensor_from_dlpack(&given, &tensor, &last_error), SW_BAD_DATA, "24 bits");
 }
 
 Test(plans, a_long_program_is_compiled_in_units) {

@@ -201,7 +201,7 @@ Test(tensor_files, an_npy_file_that_does_not_fit_is_bad_data) {
        "has f16 [2, 3], but the graph declares i16 [2, 3]"},
       {"{'descr': '<i2', 'fortran_order': False, 'shape': (3, 2)}", "has i16 [3, 2]"},
       {"{'descr': '<V2', 'fortran_order': False, 'shape': (2, 3)}", "untyped"},
-      {"{'descr': '<u2', 'fortran_order': False, 'shape': (2, 3)}", "`<u2`"},
+      {"{'descr': '<U2', 'fortran_order': False, 'shape': (2, 3)}", "`<U2`"},
       {"{'descr': [('a', '<i2')], 'fortran_order': False, 'shape': (2, 3)}", "plain numbers"},
       {"{'descr': '<i2', 'fortran_order': False, 'shape': (-2, -3)}", "tuple"},
       {"{'descr': '<i2', 'fortran_order': False, 'shape': (4294967296, 4294967296)}", "too large"},
@@ -231,7 +231,7 @@ Test(tensor_files, an_npy_file_that_does_not_fit_is_bad_data) {
 Test(tensor_files, an_archive_that_does_not_fit_is_bad_data) {
   static const char *const cases[][2] = {
       {"{" ENTRY("x", "F16", "[2,3]", "[0,12]") "}", "has f16 [2, 3]"},
-      {"{" ENTRY("x", "U16", "[2,3]", "[0,12]") "}", "`U16`"},
+      {"{" ENTRY("x", "C64", "[2,3]", "[0,12]") "}", "`C64`"},
       {"{" ENTRY("x", "I16", "[2,2]", "[0,12]") "}", "takes 8 bytes, but there are 12"},
       {"{" ENTRY("x", "I16", "[2,-3]", "[0,12]") "}", "axis 1"},
       {"{" ENTRY("x", "I16", "[2,3]", "[12,0]") "}", "data_offsets"},

@@ -89,6 +89,14 @@ def check_values(name: str, got: Tensor | None, wanted: Tensor, bounds: list[Ten
         )
 
 
+def at_first_positions(graph: Graph, storages: dict[str, Tensor]) -> dict[str, Tensor] | None:
+    """The values for the layouts that a graph states, in which each position is 0. None if it has no position."""
+    named = {node.args.get("start", node.args.get("index")) for node in graph.nodes}
+    if not any(spec.name in named for spec in graph.inputs):
+        return None
+    return graph.values(*(s.view(storages[s.name] * (s.name not in named) if s.scalar else storages[s.name].clone()) for s in graph.inputs))
+
+
 def judge(case: Case, folder: Path, options: argparse.Namespace) -> None:
     settings = [] if options.full_size else (case.directive("small") or "").split()
     path, refusal = folder / "graph.yaml", case.directive("refuse")
@@ -120,8 +128,10 @@ def judge(case: Case, folder: Path, options: argparse.Namespace) -> None:
         for spec in graph.inputs
     }
     values = graph.values(*(s.view(storages[s.name].clone()) for s in graph.inputs), device=device)
-    forward = all(stride >= 0 for spec in graph.inputs for stride in spec.strides)
-    check_layouts(call("infer")["values"], values, forward)
+    # PyTorch has no negative strides, and in a graph a bitcast has a storage of its own.
+    strided = all(stride >= 0 for spec in graph.inputs for stride in spec.strides)
+    strided &= all(node.op != "bitcast" for node in graph.nodes)
+    check_layouts(call("infer")["values"], at_first_positions(graph, storages) or values, strided)
     if device == "meta":
         call("check")
         return
@@ -131,7 +141,7 @@ def judge(case: Case, folder: Path, options: argparse.Namespace) -> None:
     if reply["device"] != options.device:
         raise Failure(f"ran on {reply['device']}, not on {options.device}")
     outputs = load_file(results)
-    exact = not any(inexact(node.op, values[node.name].dtype) for node in graph.nodes)
+    exact = not any(inexact(node.op, values[node.name].dtype, node.args) for node in graph.nodes)
     sides = () if exact else envelope(graph, storages)
     signed = not any(node.op in EITHER_ZERO for node in graph.nodes)
     for name in graph.outputs:

@@ -32,7 +32,8 @@ static void prepare(Run *run, const char *nodes) {
                  "- {name: r, dtype: f32, shape: [4]}\n"
                  "- {name: odd, dtype: f32, shape: [3]}\n"
                  "- {name: i, dtype: i64, shape: [1, 2]}\n"
-                 "- {name: rate, dtype: f64, scalar: true}\n",
+                 "- {name: rate, dtype: f64, scalar: true}\n"
+                 "- {name: at, dtype: i64, scalar: true}\n",
                  nodes);
   *run = (Run){0};
   graph_text_resolve(&run->graph, text, NULL);
@@ -48,7 +49,8 @@ static void prepare(Run *run, const char *nodes) {
       COPY(arena, float, ((float[]){-2.5F, 0, 0.25F, 4}), 4),
       COPY(arena, float, ((float[]){NAN, INFINITY, 1}), 3),
       COPY(arena, int64_t, ((int64_t[]){1, 0}), 2),
-      COPY(arena, double, &(double){0.5}, 1)};
+      COPY(arena, double, &(double){0.5}, 1),
+      COPY(arena, int64_t, &(int64_t){1}, 1)};
   if (base->kind == NODE_INPUT) run->output = inputs[base->base];
   run->inputs = COPY(arena, void *, inputs, COUNT_OF(inputs));
 }
@@ -101,6 +103,18 @@ static const char *const single_ops[][2] = {
     {"cast, in: odd, dtype: f8e4m3", "nan 448 1"},
     {"copy_, in: [v, r]", "-2 0 0 4"},
     {"copy_, in: [m, 7]", "7 7 7 7 7 7"},
+    {"cast, in: v, dtype: u16", "65408 65529 0 7"},
+    {"cast, in: r, dtype: u64", "0 0 0 4"},
+    {"bitcast, in: w, dtype: u8", "255 2 0 254"},
+    {"bitcast, in: w, dtype: i16", "767 -512"},
+    {"bitcast, in: r, dtype: bf16", "0 -2.5 0 0 0 0.25 0 4"},
+
+    {"scatter, in: [m, i, 9], dim: 0", "1 9 3 9 5 6"},
+    {"scatter_, in: [m, i, m], dim: 1", "2 1 3 4 5 6"},
+    {"scatter_add, in: [m, i, m], dim: 0", "1 4 3 5 5 6"},
+    {"scatter_add_, in: [m, i, -1], dim: 1", "0 1 3 4 5 6"},
+    {"index_put, in: [r, i, 7]", "7 7 0.25 4"},
+    {"index_put_, in: [m, i, i, 10], accumulate: true", "11 2 3 4 15 6"},
 
     {"neg, in: v", "-128 7 0 -7"},
     {"abs, in: v", "-128 7 0 7"},
@@ -168,6 +182,8 @@ static const char *const single_ops[][2] = {
     {"bitwise_left_shift, in: [v, w]", "0 -28 0 0"},
     {"bitwise_right_shift, in: [v, w]", "-1 -2 0 0"},
     {"clamp, in: r, min: -1, max: 1", "-1 0 0.25 1"},
+    {"clamp, in: r, max: rate", "-2.5 0 0.25 0.5"},
+    {"clamp, in: v, min: at", "1 1 1 7"},
     {"fma, in: [v, w, 1]", "-127 -13 1 -13"},
     {"fma, in: [r, rate, w]", "-2.25 2 0.125 0"},
     // A product that was rounded first would give 0.
@@ -240,6 +256,8 @@ static const char *const single_ops[][2] = {
 };
 
 #define RANGE(count) "{name: a, op: arange, end: " #count ", dtype: f32}, "
+// The indices [0, 0, 1, 1].
+#define PAIRS "{name: n, op: arange, end: 4}, {name: j, op: floor_divide, in: [n, 2]}, "
 #define DEEP                                                                                       \
   "{name: d, op: reshape, in: m, shape: [2, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 3]}, "
 
@@ -303,6 +321,21 @@ static const char *const chains[][2] = {
      "2048"},
     {"{name: h, op: full, shape: [1], value: 0.5, dtype: f16}, {name: out, op: add, in: [2049, h]}",
      "2050"},
+    {"{name: a, op: select, in: m, dim: 1, index: at}, {name: out, op: clone, in: a}", "2 5"},
+    {"{name: a, op: slice, in: w, dim: 0, start: at, size: 2, step: 2}, {name: out, op: neg, in: "
+     "a}",
+     "-2 2"},
+    // The last duplicate wins, or all are added.
+    {PAIRS "{name: out, op: index_copy, in: [w, j, v], dim: 0}", "-7 7 0 -2"},
+    {PAIRS "{name: out, op: index_add, in: [w, j, v], dim: 0}", "120 9 0 -2"},
+    {PAIRS "{name: out, op: index_add_, in: [odd, j, r], dim: 0}", "nan inf 1"},
+    {PAIRS "{name: out, op: index_copy_, in: [r, j, r], dim: 0}", "0 4 0.25 4"},
+    {"{name: j, op: neg, in: i}, {name: out, op: index_put, in: [v, j, 1]}", "1 -7 0 1"},
+    // A write shows through a bitcast, in both directions.
+    {"{name: out, op: bitcast, in: v, dtype: i16}, {name: a, op: copy_, in: [v, 1]}", "257 257"},
+    {"{name: a, op: bitcast, in: w, dtype: u16}, {name: b, op: copy_, in: [a, 513]}, {name: out, "
+     "op: clone, in: w}",
+     "1 2 1 2"},
     // Large enough for several threads.
     {RANGE(1000000) "{name: b, op: flip, in: a, dims: 0}, {name: c, op: add, in: [a, b]}, {name: "
                     "d, op: eq, in: [c, 999999]}, {name: out, op: amin, in: d}",

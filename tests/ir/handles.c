@@ -126,8 +126,8 @@ Test(handles, mistakes_are_named_and_change_nothing) {
   FAILS(sw_graph_add(graph, op, name, fields, &handle, &last_error), __VA_ARGS__)
   REFUSED("neg", NULL, FIELDS(HANDLE(1)), SW_INVALID_ARGUMENT, "1 is not a handle");
   REFUSED("neg", NULL, FIELDS(HANDLE(INT64_C(1) << 32)), SW_INVALID_ARGUMENT, "not a handle");
-  REFUSED("softmax", NULL, FIELDS(HANDLE(x), {.key = "dim"}), SW_INVALID_ARGUMENT, "field 1",
-          "`dim`");
+  REFUSED("softmax", NULL, FIELDS(HANDLE(x), {.key = "dim"}), SW_INVALID_ARGUMENT, "`dim`",
+          "handle");
   REFUSED("neg", NULL, FIELDS(FIELD("in", TEXT, text, "x")), SW_INVALID_ARGUMENT, "`in`");
   REFUSED("cast", NULL, FIELDS(HANDLE(x), FIELD("dtype", DTYPE, integer, 99)), SW_INVALID_ARGUMENT,
           "field 1");

@@ -75,7 +75,8 @@ static void add_call(Text *text, Dice *dice, const sw_value *value) {
 static bool can_be_copied(const sw_value *value) {
   int64_t count = 1;
   for (int axis = 0; axis < value->layout.rank; axis++) count *= value->layout.shape[axis];
-  return value->base == value && value->input < 0 && count == value->storage;
+  return value->base == value && value->input < 0 && count == value->storage &&
+         strcmp(value->op, "bitcast") != 0;
 }
 
 static void make_trial(uint64_t seed) {

@@ -25,7 +25,7 @@ TestSuite(index, .fini = clean_up);
 static void start_box(const int64_t *sizes, int count) {
   arena_reset(&arena);
   body = (Body){.digit_count = count};
-  algebra = (Algebra){.arena = &arena, .atoms = &body.atoms, .splittable = count};
+  algebra = (Algebra){.arena = &arena, .atoms = &body.atoms, .splittable = bit(count) - 1};
   for (int digit = 0; digit < count; digit++)
     PUSH(&arena, body.atoms,
          (Atom){.kind = ATOM_DIGIT,

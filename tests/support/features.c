@@ -9,8 +9,19 @@ static void count_window(Features *features, const Program *program, const Windo
   *(writes ? &features->skewed_store : &features->skewed_load) += window->skewed;
   *(writes ? &features->clipped_store : &features->clipped_load) += window->clipped;
   features->phase += window->width > 1 && program->buffers.items[window->buffer].phase_bytes;
+  features->atomic += window->function != FUNCTION_COPY;
+  features->atomic_vector += window->function != FUNCTION_COPY && window->width > 1;
   features->wide_address += window->address_bits == 64;
   EACH (guard, window->guards) features->tail_guard += guard->form.count > 1 && guard->limit > 1;
+}
+
+static bool is_at_position(const Nest *nest, Form element) {
+  bool found = false;
+  for (int at = 0; at < element.count; at++) {
+    const Atom *atom = &nest->atoms.items[element.terms[at].atom];
+    found |= atom->kind == ATOM_DATA && !atom->facts.reads_data;
+  }
+  return found;
 }
 
 static void count_body(Features *features, const Graph *graph, const Nest *nest) {
@@ -22,11 +33,14 @@ static void count_body(Features *features, const Graph *graph, const Nest *nest)
     features->compound += value->kind == VALUE_REDUCE && dtype_is_compound(value->accumulator);
     features->multiplied_total +=
         value->kind == VALUE_REDUCE && graph->nodes.items[value->node].function == FUNCTION_MUL;
-    features->restarted_total +=
-        value->kind == VALUE_REDUCE && nest_restarts(nest, (int)(value - nest->body.values.items));
+    features->restarted_total += value->kind == VALUE_REDUCE && !value->scans &&
+                                 nest_restarts(nest, (int)(value - nest->body.values.items));
     features->known_index += kind == NODE_GATHER && value->operand_count == 1;
     features->passed_write += kind == NODE_WRITE && value->kind == VALUE_COMPUTE;
+    features->bitcast += graph->nodes.items[value->node].function == FUNCTION_REINTERPRET;
+    features->scan_turns += value->scans && nest_parts(nest, PART_SERIAL);
     if (value->kind != VALUE_LOAD) continue;
+    features->position_load += is_at_position(nest, value->element);
     EACH (store, nest->body.stores) features->in_place += store->buffer == value->buffer;
     for (int at = 0; at < value->element.count; at++) {
       const AtomKind atom = nest->atoms.items[value->element.terms[at].atom].kind;
@@ -35,6 +49,10 @@ static void count_body(Features *features, const Graph *graph, const Nest *nest)
       features->reflection += atom == ATOM_REFLECT;
       features->gather += atom == ATOM_DATA;
     }
+  }
+  EACH (store, nest->body.stores) {
+    features->scatter += store_scatters(store);
+    features->position_store += is_at_position(nest, store->element);
   }
   features->several_stores += nest->body.stores.count > 1;
   features->two_passes += nest->body.partial != 0;
@@ -57,8 +75,11 @@ void features_count(Features *features, const Graph *graph, const Program *progr
       features->kept_value += statement->keeps.count;
       features->serial_loop += statement->kind == STATEMENT_BEGIN;
       if (statement->kind != STATEMENT_COMBINE) continue;
-      features->shuffle += statement->spacing < WARP;
-      features->warps_combined += statement->spacing * statement->count > WARP;
+      const bool scans = body_scans(&nest->body);
+      *(scans ? &features->scan_shuffle : &features->shuffle) +=
+          statement->spacing < WARP && statement->count > 1;
+      *(scans ? &features->scan_warps : &features->warps_combined) +=
+          statement->spacing * statement->count > WARP;
     }
   }
 }

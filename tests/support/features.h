@@ -11,7 +11,9 @@
   X(two_passes) X(division) X(clamp) X(reflection) X(gather) X(choice) X(several_stores) \
   X(several_nests) X(in_place) X(temporary) X(cleared) X(scalar) X(phase) X(matmul) \
   X(blas) X(wide_address) X(compound) X(restarted_total) X(known_index) X(passed_write) \
-  X(neighbouring_stores) X(kept_value) X(multiplied_total)
+  X(neighbouring_stores) X(kept_value) X(multiplied_total) X(scatter) X(atomic) \
+  X(atomic_vector) X(position_load) X(position_store) X(bitcast) X(scan_shuffle) X(scan_warps) \
+  X(scan_turns)
 // clang-format on
 
 // In how many places each was met.

@@ -147,8 +147,10 @@ Call call_of(sw_plan *plan) {
                .options = {.size = sizeof call.options}};
   cr_assert(call.input_count <= COUNT_OF(call.inputs) &&
             call.output_count <= COUNT_OF(call.outputs));
-  for (int at = 0; at < call.input_count; at++)
-    call.inputs[at] = counting(sw_plan_input(plan, at)->tensor, at);
+  for (int at = 0; at < call.input_count; at++) {
+    const sw_argument *input = sw_plan_input(plan, at);
+    call.inputs[at] = counting(input->tensor, input->positions ? (int)(at % input->positions) : at);
+  }
   for (int at = 0; at < call.output_count; at++) {
     const sw_argument *output = sw_plan_output(plan, at);
     if (output->view_of_input < 0 && output->view_of_output < 0)

@@ -36,6 +36,34 @@ sw_dtype builder_dtype(Builder *builder) {
                                   : ONE_OF(builder->dice, sw_dtype, SW_F32, SW_F16, SW_I32, SW_U8);
 }
 
+int builder_axis(Builder *builder, const Tensor *x) {
+  return roll(builder->dice, (int)maximum(x->rank, 1));
+}
+
+const Tensor *builder_literal(Builder *builder, int64_t value) {
+  Tensor *tensor = NEW(&builder->arena, Tensor, 1);
+  tensor->name = arena_printf(&builder->arena, "%" PRId64, value);
+  return tensor;
+}
+
+Tensor *builder_as_small_as(Tensor *made, const Tensor *x) {
+  if (made) made->small = x->small;
+  return made;
+}
+
+// A negative number wraps into a large unsigned one.
+Tensor *builder_cast(Builder *builder, const Tensor *x, sw_dtype dtype) {
+  Tensor *made = x ? NODE("cast", OF(x), "dtype=%s", dtype_name(dtype)) : NULL;
+  return dtype_is_unsigned(dtype) && dtype_size(dtype) > 1 ? made : builder_as_small_as(made, x);
+}
+
+// Nor is any integer, which may be tied to it by a bitcast.
+void builder_note_write(Builder *builder, const Tensor *x) {
+  EACH (tensor, builder->made)
+    (*tensor)->small &= strcmp((*tensor)->base, x->base) != 0 &&
+                        (dtype_is_real(x->dtype) || dtype_is_real((*tensor)->dtype));
+}
+
 static int split_attributes(char *text, sw_attribute *attributes) {
   int count = 0;
   for (char *key; (key = strsep(&text, ";")) && *key;) {
@@ -97,6 +125,14 @@ Tensor *builder_scalar(Builder *builder) {
                                          ONE_OF(builder->dice, const char *, "f32", "f64", "i64")));
 }
 
+const char *builder_position(Builder *builder, int64_t count) {
+  builder->has_positions = true;
+  return add_input(builder,
+                   arena_printf(&builder->arena, "dtype=%s;scalar=true;range=[0, %" PRId64 "]",
+                                WORD("i32", "i64"), count))
+      ->name;
+}
+
 Tensor *builder_input(Builder *builder, sw_dtype dtype, int rank, const int64_t *shape,
                       int64_t bound) {
   Dice *dice = builder->dice;
@@ -137,7 +173,10 @@ static Tensor *first_input(Builder *builder) {
   return builder_input(builder, builder_dtype(builder), rank, shape, 0);
 }
 
+// A view at a position cannot be returned. Any view that is made after one may be such.
 static void add_output(Builder *builder, const Tensor *tensor) {
+  if (tensor && builder->has_positions && strcmp(tensor->name, tensor->base) != 0)
+    tensor = NODE("clone", OF(tensor), NONE);
   if (tensor) (void)sw_graph_add_output(builder->graph, tensor->name, NULL);
 }
 

@@ -7,27 +7,10 @@
 #include <inttypes.h>
 #include <string.h>
 
-#define NODE(...) builder_node(builder, __VA_ARGS__)
-#define WORD(...) ONE_OF(builder->dice, const char *, __VA_ARGS__)
-#define NONE ";"
-
-static int any_axis(Builder *builder, const Tensor *x) {
-  return roll(builder->dice, (int)maximum(x->rank, 1));
-}
-
 static const char *some_axes(Builder *builder, const Tensor *x, int count) {
   int64_t order[MAX_RANK];
   builder_order(builder, order, x->rank);
   return builder_list(builder, order, (int)minimum(count, x->rank));
-}
-
-static Tensor *as_small_as(Tensor *made, const Tensor *x) {
-  if (made) made->small = x->small;
-  return made;
-}
-
-static Tensor *cast(Builder *builder, const Tensor *x, sw_dtype dtype) {
-  return x ? as_small_as(NODE("cast", OF(x), "dtype=%s", dtype_name(dtype)), x) : NULL;
 }
 
 static const Tensor *number(Builder *builder) {
@@ -78,7 +61,7 @@ static Tensor *as_strided(Builder *builder, const Tensor *x) {
 
 static Tensor *view(Builder *builder, Tensor *x) {
   Dice *dice = builder->dice;
-  const int axis = any_axis(builder, x), choice = roll(dice, 16);
+  const int axis = builder_axis(builder, x), choice = roll(dice, 18);
   const int64_t size = maximum(x->shape[axis], 1);
   if (choice < 3) return NODE("permute", OF(x), "dims=%s", some_axes(builder, x, x->rank));
   if (choice < 6) return reshape(builder, x);
@@ -93,6 +76,8 @@ static Tensor *view(Builder *builder, Tensor *x) {
     return NODE("unfold", OF(x), "dim=%d;size=%" PRId64 ";step=%" PRId64, axis, window,
                 roll_between(dice, window / 3 + 1, window + 1));
   }
+  case 16:
+  case 17: return random_position(builder, x);
   case 12: return as_strided(builder, x);
   case 13:
     return one_in(dice, 2) ? NODE("squeeze", OF(x), NONE) //
@@ -129,7 +114,7 @@ static Tensor *pad(Builder *builder, const Tensor *x) {
 
 static Tensor *move(Builder *builder, Tensor *x) {
   Dice *dice = builder->dice;
-  const int axis = any_axis(builder, x);
+  const int axis = builder_axis(builder, x);
   int64_t repeats[MAX_RANK];
   for (int at = 0; at < x->rank; at++) repeats[at] = at == axis ? 2 + roll(dice, 2) : 1;
   switch (roll(dice, 14)) {
@@ -164,7 +149,7 @@ static const Tensor *partner(Builder *builder, const Tensor *x) {
   Dice *dice = builder->dice;
   const Tensor *earlier = builder->pool.items[roll(dice, builder->pool.count)];
   if (broadcasts_to(earlier, x) && !one_in(dice, earlier == x ? 1 : 4)) return earlier;
-  const int axis = any_axis(builder, x);
+  const int axis = builder_axis(builder, x);
   Tensor other = *x;
   switch (roll(dice, 12)) {
   case 0: return number(builder);
@@ -176,7 +161,7 @@ static const Tensor *partner(Builder *builder, const Tensor *x) {
     return NODE("full", OF(NULL), "shape=%s;value=5;dtype=%s",
                 builder_list(builder, x->shape, x->rank), dtype_name(x->dtype));
   case 6:
-  case 7: other.shape[axis] = other.shape[any_axis(builder, x)] = 1; break;
+  case 7: other.shape[axis] = other.shape[builder_axis(builder, x)] = 1; break;
   default: break;
   }
   return builder_input(builder, one_in(dice, 3) ? builder_dtype(builder) : x->dtype, other.rank,
@@ -202,13 +187,15 @@ static const char *pointwise_op(Builder *builder, int operands, bool rough) {
 
 static Tensor *unary(Builder *builder, Tensor *x) {
   switch (roll(builder->dice, 10)) {
-  case 0: return NODE("clamp", OF(x), "min=-20;max=50");
+  case 0:
+    return NODE("clamp", OF(x), "min=-20;max=%s",
+                one_in(builder->dice, 2) ? "50" : builder_scalar(builder)->name);
   case 1: return NODE("quantize", OF(x), "scale=0.75;zero_point=3;dtype=%s", WORD("u8", "i8"));
   case 2: return NODE("dequantize", OF(x), "scale=0.3;zero_point=2");
   case 3: return NODE(WORD("neg", "abs", "sign", "relu"), OF(x), NONE);
   case 4:
   case 5:
-  case 6: return cast(builder, x, builder_dtype(builder));
+  case 6: return builder_cast(builder, x, builder_dtype(builder));
   default:
     return NODE(pointwise_op(builder, 1, false), OF(without_negative_zero(builder, x)), NONE);
   }
@@ -242,7 +229,7 @@ static Tensor *binary(Builder *builder, Tensor *x) {
 static Tensor *join(Builder *builder, Tensor *x) {
   Dice *dice = builder->dice;
   const bool stacks = one_in(dice, 4), many = !stacks && one_in(dice, 12);
-  const int axis = any_axis(builder, x), count = many ? 20 : 2 + roll(dice, 2);
+  const int axis = builder_axis(builder, x), count = many ? 20 : 2 + roll(dice, 2);
   const Tensor *operands[24] = {0};
   for (int at = 0; at < count; at++) {
     Tensor other = *x;
@@ -254,59 +241,6 @@ static Tensor *join(Builder *builder, Tensor *x) {
   }
   operands[roll(dice, count)] = x;
   return NODE(stacks ? "stack" : "cat", operands, "dim=%d", axis);
-}
-
-static const Tensor *literal(Builder *builder, int64_t value) {
-  Tensor *tensor = NEW(&builder->arena, Tensor, 1);
-  tensor->name = arena_printf(&builder->arena, "%" PRId64, value);
-  return tensor;
-}
-
-// An index that comes from `arange` alone, by steps that are exact or nearly so. It lies in range.
-static const Tensor *known_index(Builder *builder, int64_t count, int64_t size) {
-  Dice *dice = builder->dice;
-  const Tensor *index = NODE("arange", OF(NULL), "start=0;end=%" PRId64, count);
-  const Tensor scale = {.name = WORD("0.5", "0.25", "0.75", "0.3333")}, half = {.name = "0.5"};
-  if (one_in(dice, 2)) {
-    index = cast(builder, index, ONE_OF(dice, sw_dtype, SW_F32, SW_F32, SW_F64, SW_F16));
-    if (one_in(dice, 2)) index = NODE(WORD("add", "sub"), OF(index, &half), NONE);
-    index = NODE("mul", OF(index, &scale), NONE);
-    index = cast(builder, one_in(dice, 3) ? NODE("floor", OF(index), NONE) : index, SW_I64);
-  } else {
-    index = NODE(WORD("floor_divide", "mul", "add"), OF(index, literal(builder, 1 + roll(dice, 3))),
-                 NONE);
-  }
-  const Tensor *end = literal(builder, size), *last = literal(builder, size - 1);
-  if (one_in(dice, 2)) return NODE("remainder", OF(index, end), NONE);
-  const Tensor *past =
-      one_in(dice, 2) ? NODE("ge", OF(index, end), NONE) : NODE("lt", OF(last, index), NONE);
-  index = NODE("maximum", OF(index, literal(builder, 0)), NONE);
-  return one_in(dice, 2) ? NODE("minimum", OF(index, last), NONE)
-                         : NODE("where", OF(past, last, index), NONE);
-}
-
-static Tensor *gather(Builder *builder, Tensor *x) {
-  Dice *dice = builder->dice;
-  const int axis = any_axis(builder, x);
-  const int64_t size = x->shape[axis];
-  if (!x->rank || !size) return NULL;
-  const bool selects = one_in(dice, 2);
-  Tensor wanted = *x;
-  wanted.shape[axis] = one_in(dice, 2) ? size : builder_size(builder, 2 * size);
-  if (selects && one_in(dice, 2))
-    return as_small_as(
-        NODE("index_select", OF(x, known_index(builder, wanted.shape[axis], size)), "dim=%d", axis),
-        x);
-  const bool computed = one_in(dice, 3);
-  const Tensor *index =
-      builder_input(builder, one_in(dice, 2) ? SW_I64 : SW_I32, selects ? 1 : x->rank,
-                    wanted.shape + (selects ? axis : 0), computed ? 0 : size);
-  if (computed) {
-    const Tensor modulus = {.name = arena_printf(&builder->arena, "%" PRId64, size)};
-    if (!selects && one_in(dice, 2)) index = cast(builder, x, SW_I64);
-    index = NODE("remainder", OF(index, &modulus), NONE);
-  }
-  return as_small_as(NODE(selects ? "index_select" : "gather", OF(x, index), "dim=%d", axis), x);
 }
 
 // Writes once, or several times over one view, or to some neighbouring columns.
@@ -321,7 +255,7 @@ static Tensor *write(Builder *builder, Tensor *x) {
     const Tensor *source = one_in(dice, columns ? 6 : 2) ? binary(builder, destination)
                                                          : partner(builder, destination);
     written = NODE("copy_", OF(destination, source), NONE);
-    EACH (tensor, builder->made) (*tensor)->small &= strcmp((*tensor)->base, x->base) != 0;
+    builder_note_write(builder, x);
   }
   return written ? x : NULL;
 }
@@ -331,22 +265,24 @@ static Tensor *write(Builder *builder, Tensor *x) {
 // Reals add up exactly, in any order, while they are whole and their total is under 2^24.
 static Tensor *summable(Builder *builder, Tensor *x, bool fits) {
   if (!x || !dtype_is_real(x->dtype)) return x;
-  if (!fits) return cast(builder, x, SW_I32);
-  return x->small ? x : cast(builder, cast(builder, x, SW_I8), x->dtype);
+  if (!fits) return builder_cast(builder, x, SW_I32);
+  return x->small ? x : builder_cast(builder, builder_cast(builder, x, SW_I8), x->dtype);
 }
 
 // Odd integers and signs multiply exactly, in any order, and never come to 0.
 static const Tensor *multipliable(Builder *builder, const Tensor *x) {
-  if (!dtype_is_real(x->dtype)) return NODE("bitwise_or", OF(x, literal(builder, 1)), NONE);
-  const Tensor *negative = NODE("lt", OF(x, literal(builder, 0)), NONE);
-  return cast(builder, NODE("where", OF(negative, literal(builder, -1), literal(builder, 1)), NONE),
-              x->dtype);
+  if (!dtype_is_real(x->dtype)) return NODE("bitwise_or", OF(x, builder_literal(builder, 1)), NONE);
+  const Tensor *negative = NODE("lt", OF(x, builder_literal(builder, 0)), NONE);
+  return builder_cast(
+      builder,
+      NODE("where", OF(negative, builder_literal(builder, -1), builder_literal(builder, 1)), NONE),
+      x->dtype);
 }
 
 static Tensor *locate_extreme(Builder *builder, const Tensor *x) {
   const char *op = WORD("argmax", "argmin"), *keepdim = WORD("true", "false");
   if (one_in(builder->dice, 4)) return NODE(op, OF(x), "keepdim=%s", keepdim);
-  return NODE(op, OF(x), "dim=%d;keepdim=%s", any_axis(builder, x), keepdim);
+  return NODE(op, OF(x), "dim=%d;keepdim=%s", builder_axis(builder, x), keepdim);
 }
 
 // Many short rows are centred, and the columns of that summed. A thread then meets row after row.
@@ -427,16 +363,9 @@ static Tensor *pool_gradient(Builder *builder, Tensor *x, bool of_maxima) {
               "shape=%s;%s", shape, keys);
 }
 
-// One block over a long axis has so many terms that the mutation tests would take minutes on it.
-static Tensor *scan(Builder *builder, const Tensor *x) {
-  const int axis = any_axis(builder, x);
-  const int64_t size = x->shape[axis];
-  return size <= 16 || x->count > (1 << 22) / size ? NODE("cumsum", OF(x), "dim=%d", axis) : NULL;
-}
-
 static Tensor *window(Builder *builder, Tensor *x) {
   Dice *dice = builder->dice;
-  const int choice = roll(dice, 7);
+  const int choice = roll(dice, 9);
   if (choice < 2)
     return NODE(choice ? "max_pool" : "argmax_pool", OF(x), "%s", pool_keys(builder, x, true));
   Tensor *terms = summable(builder, x, x->count <= 1 << 17);
@@ -444,7 +373,9 @@ static Tensor *window(Builder *builder, Tensor *x) {
   const int64_t widths[] = {roll(dice, 4) - 1, roll(dice, 3), roll(dice, 2), roll(dice, 2)};
   switch (choice) {
   case 2: return NODE("avg_pool", OF(terms), "%s", pool_keys(builder, x, false));
-  case 3: return scan(builder, terms);
+  case 3:
+  case 7:
+  case 8: return NODE("cumsum", OF(terms), "dim=%d", builder_axis(builder, x));
   case 4:
     return NODE("pad_backward", OF(terms), "pad=%s;mode=%s",
                 builder_list(builder, widths, one_in(dice, 2) ? 2 : 4),
@@ -454,20 +385,22 @@ static Tensor *window(Builder *builder, Tensor *x) {
 }
 
 Tensor *random_op(Builder *builder, Tensor *x) {
-  const int choice = roll(builder->dice, 25);
-  if (choice < 6) return as_small_as(view(builder, x), x);
-  if (choice < 10) return as_small_as(move(builder, x), x);
+  const int choice = roll(builder->dice, 28);
+  if (choice < 6) return builder_as_small_as(view(builder, x), x);
+  if (choice < 10) return builder_as_small_as(move(builder, x), x);
   if (choice < 12) return unary(builder, x);
   if (choice < 15) return binary(builder, x);
   if (choice < 17) return join(builder, x);
   if (choice < 19) return write(builder, x);
   if (choice < 22) return reduce(builder, x);
   if (choice == 24) return window(builder, x);
-  return choice == 22 ? gather(builder, x) : multiply(builder, x);
+  if (choice == 25) return random_bitcast(builder, x);
+  if (choice > 25) return random_scatter(builder, x);
+  return choice == 22 ? random_gather(builder, x) : multiply(builder, x);
 }
 
 static Tensor *rough_op(Builder *builder, const Tensor *x, const Tensor *bounded) {
-  const int axis = any_axis(builder, x);
+  const int axis = builder_axis(builder, x);
   switch (roll(builder->dice, 16)) {
   case 0: return NODE(pointwise_op(builder, 2, true), OF(x, number(builder)), NONE);
   case 1:

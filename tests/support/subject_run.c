@@ -15,7 +15,7 @@ typedef struct {
 } Storages;
 
 static void fill_input(const Node *input, char *storage, Dice *dice) {
-  int64_t low = input->dtype == SW_U8 || input->dtype == SW_BOOL ? 0 : -100;
+  int64_t low = dtype_is_unsigned(input->dtype) ? 0 : -100;
   int64_t high = input->dtype == SW_BOOL ? 1 : 100;
   if (input->range && !dtype_is_real(input->dtype)) {
     low = (int64_t)input->range[0];

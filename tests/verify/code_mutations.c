@@ -87,11 +87,11 @@ static bool stray_test(Planter *planter, Instruction *given) {
 }
 
 static bool wrong_opcode(Planter *planter, Instruction *given) {
-  static const Opcode pairs[][2] = {{CODE_MINIMUM, CODE_MAXIMUM},  {CODE_LOAD, CODE_STORE},
-                                    {CODE_LOAD, CODE_COPY_ASYNC},  {CODE_WAIT, CODE_BARRIER},
-                                    {CODE_WRITE, CODE_ACCUMULATE}, {CODE_BLOCK, CODE_THREAD},
-                                    {CODE_READ, CODE_SHUFFLE},     {CODE_SHARED, CODE_REGISTERS},
-                                    {CODE_POINTER, CODE_SCALAR},   {CODE_SUM, CODE_DIVIDE}};
+  static const Opcode pairs[][2] = {
+      {CODE_MINIMUM, CODE_MAXIMUM}, {CODE_LOAD, CODE_STORE},       {CODE_LOAD, CODE_COPY_ASYNC},
+      {CODE_WAIT, CODE_BARRIER},    {CODE_WRITE, CODE_ACCUMULATE}, {CODE_BLOCK, CODE_THREAD},
+      {CODE_READ, CODE_SHUFFLE},    {CODE_SHARED, CODE_REGISTERS}, {CODE_POINTER, CODE_SCALAR},
+      {CODE_SUM, CODE_DIVIDE},      {CODE_CAST, CODE_REINTERPRET}};
   for (int tried = 0, at = ROLL(COUNT_OF(pairs)); tried < COUNT_OF(pairs); tried++, at++)
     for (int side = 0; side < 2; side++)
       if (pairs[at % COUNT_OF(pairs)][side] == given->opcode)
@@ -116,8 +116,10 @@ static bool wrong_attribute(Planter *planter, Instruction *given) {
     return typed;
   case 1: given->offset = (int)near(planter->dice, given->offset); return opcode == CODE_SHARED;
   case 2:
-    given->function = (Function)ROLL(FUNCTION_COUNT);
-    return opcode == CODE_APPLY || opcode == CODE_ACCUMULATE;
+    given->function = opcode == CODE_STORE ? ONE_OF(planter->dice, Function, FUNCTION_COPY,
+                                                    FUNCTION_ADD, FUNCTION_MAXIMUM)
+                                           : (Function)ROLL(FUNCTION_COUNT);
+    return opcode == CODE_APPLY || opcode == CODE_ACCUMULATE || opcode == CODE_STORE;
   case 3: given->number.integer ^= 1 << ROLL(8); return opcode == CODE_CONSTANT;
   case 4:
     given->packed ^= opcode == CODE_REGISTERS;

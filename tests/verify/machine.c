@@ -58,7 +58,7 @@ Token memory_read(Machine *machine, int buffer, int64_t address) {
   return token;
 }
 
-void memory_write(Machine *machine, int buffer, int64_t address, Token token) {
+static void write_cells(Machine *machine, int buffer, int64_t address, Token token, bool may_meet) {
   Place place;
   const int count = locate(machine, buffer, address, &place);
   DEMAND(machine, machine->program->buffers.items[buffer].written,
@@ -66,13 +66,32 @@ void memory_write(Machine *machine, int buffer, int64_t address, Token token) {
   for (int at = 0; at < count; at++, place.address++) {
     Cell *cell = cells_add(&machine->memory, place);
     DEMAND(machine,
-           cell->step != machine->step ||
+           may_meet || cell->step != machine->step ||
                (cell->block == machine->block &&
                 (cell->thread == machine->thread || cell->phase != machine->phase)),
            "two threads write one element");
     *cell = (Cell){place,          byte_of(token, at), machine->step,
                    machine->block, machine->thread,    machine->phase};
   }
+}
+
+void memory_write(Machine *machine, int buffer, int64_t address, Token token) {
+  write_cells(machine, buffer, address, token, false);
+}
+
+static bool scatters_into(Machine *machine, int buffer) {
+  bool scatters = false;
+  EACH (nest, machine->kernel->nests)
+    EACH (store, (*nest)->body.stores)
+      scatters |= store->buffer == buffer &&
+                  ITEM(machine, machine->graph->nodes, store->node)->kind == NODE_SCATTER;
+  return scatters;
+}
+
+void memory_store(Machine *machine, int buffer, int64_t address, Function function, Token token) {
+  const bool may_meet = function != FUNCTION_COPY || scatters_into(machine, buffer);
+  if (may_meet) token = token_scatter(memory_read(machine, buffer, address), function, token);
+  write_cells(machine, buffer, address, token, may_meet);
 }
 
 static Token *shared_at(Machine *machine, int64_t byte, int bytes) {
@@ -132,15 +151,22 @@ static int64_t count_results(const Machine *machine, int value) {
   return nest_settings(machine->nest, nest_result_parts(machine->nest, value));
 }
 
+static Token *no_terms(Machine *machine, int value) {
+  const int64_t results = count_results(machine, value);
+  Token *totals = NEW(&machine->block_arena, Token, results);
+  for (int64_t result = 0; result < results; result++) totals[result] = ZERO;
+  return totals;
+}
+
 // Empties a thread's totals: all of them, or those that a turn of the serial loop starts afresh.
 static void empty_totals(Machine *machine, Thread *thread, bool all) {
   const Nest *nest = machine->nest;
   for (int at = 0; at < nest->body.values.count; at++) {
-    if (nest->body.values.items[at].kind != VALUE_REDUCE || !(all || nest_restarts(nest, at)))
-      continue;
-    const int64_t results = count_results(machine, at);
-    thread->totals[at] = NEW(&machine->block_arena, Token, results);
-    for (int64_t result = 0; result < results; result++) thread->totals[at][result] = ZERO;
+    if (nest->body.values.items[at].kind != VALUE_REDUCE) continue;
+    if (all || nest_restarts(nest, at)) thread->totals[at] = no_terms(machine, at);
+    if (!all || !nest->body.values.items[at].scans) continue;
+    thread->befores[at] = no_terms(machine, at);
+    thread->carries[at] = no_terms(machine, at);
   }
 }
 
@@ -160,6 +186,8 @@ static Mask start_threads(Machine *machine, int64_t block) {
     memcpy(thread->parts, machine->parts, sizeof thread->parts);
     thread->windows = NEW(arena, Token *, nest->windows.count);
     thread->totals = NEW(arena, Token *, nest->body.values.count);
+    thread->befores = NEW(arena, Token *, nest->body.values.count);
+    thread->carries = NEW(arena, Token *, nest->body.values.count);
     for (int at = 0; at < nest->windows.count; at++)
       if (!nest->windows.items[at].shared)
         thread->windows[at] = NEW(arena, Token, maximum(nest->windows.items[at].slots, 0));
@@ -198,6 +226,26 @@ static void combine(Machine *machine, const Statement *statement, int64_t result
   }
 }
 
+// Around the combine: each thread takes in its carry and the totals of the threads below it.
+static void scan(Machine *machine, const Statement *statement, int64_t result) {
+  const int value = statement->target, spacing = statement->spacing;
+  DEMAND(machine,
+         spacing > 0 && statement->count > 0 &&
+             machine->nest->body.values.items[value].kind == VALUE_REDUCE,
+         "a total is not declared");
+  Thread *threads = machine->threads;
+  for (int at = 0; at < machine->kernel->threads; at++) {
+    Token before = threads[at].carries[value][result];
+    for (int below = at / spacing % statement->count; below; below--)
+      before = token_add(before, threads[at - below * spacing].totals[value][result]);
+    threads[at].befores[value][result] = before;
+  }
+  combine(machine, statement, result);
+  for (Thread *thread = threads; thread < threads + machine->kernel->threads; thread++)
+    thread->carries[value][result] =
+        token_add(thread->carries[value][result], thread->totals[value][result]);
+}
+
 static bool is_collective(const Action *action) {
   return action->statement->kind == STATEMENT_BARRIER ||
          action->statement->kind == STATEMENT_COMBINE;
@@ -207,9 +255,9 @@ static void run_collective(Machine *machine, const Statement *statement) {
   DEMAND(machine, machine->kernel->synchronizes, "its threads cannot wait for one another");
   machine->phase++;
   if (statement->kind == STATEMENT_COMBINE) {
-    (void)ITEM(machine, machine->nest->body.values, statement->target);
+    const bool scans = ITEM(machine, machine->nest->body.values, statement->target)->scans;
     for (int64_t at = 0; at < count_results(machine, statement->target); at++)
-      combine(machine, statement, at);
+      (scans ? scan : combine)(machine, statement, at);
     return;
   }
   EACH (landing, machine->landings)

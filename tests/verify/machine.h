@@ -7,6 +7,7 @@
 typedef struct {
   int64_t parts[MAX_PARTS], number;
   Token **windows, **totals, **kept; // its registers, for each window and each value
+  Token **befores, **carries;        // and for each scan
 } Thread;
 
 // A copy to shared memory, which lands at the next barrier.
@@ -63,6 +64,8 @@ _Noreturn void machine_stop(Machine *machine, const char *fault);
 // Addresses count elements from the kernel's pointer.
 Token memory_read(Machine *machine, int buffer, int64_t address);
 void memory_write(Machine *machine, int buffer, int64_t address, Token token);
+// A write by a kernel's store, which may join its value to what is there.
+void memory_store(Machine *machine, int buffer, int64_t address, Function function, Token token);
 Token shared_read(Machine *machine, int64_t byte, int bytes);
 void shared_write(Machine *machine, int64_t byte, int bytes, Token token);
 

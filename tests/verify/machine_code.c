@@ -204,7 +204,7 @@ static void move(const Run *run, const Instruction *given) {
   for (int at = 0; at < given->count; at++) {
     if (given->opcode == CODE_STORE) {
       const Held value = converted(read_array(run, given->array, slot + at), pointer->dtype);
-      memory_write(machine, index, address + at, value.token);
+      memory_store(machine, index, address + at, given->function, value.token);
       continue;
     }
     const Token token = memory_read(machine, index, address + at);
@@ -256,6 +256,9 @@ static Held compute(const Run *run, const Instruction *given) {
     return number(given->dtype,
                   given->amount.passed ? amount(run, given->amount, 64) : given->number.integer);
   case CODE_CAST: return held(run, given->operands[0]);
+  case CODE_REINTERPRET:
+    return unknown(given->dtype,
+                   token_join(300 + given->dtype, token_of(held(run, given->operands[0]))));
   case CODE_APPLY: return apply(run, given);
   case CODE_CHOOSE: return held(run, given->operands[!holds(run, given->condition)]);
   case CODE_READ:

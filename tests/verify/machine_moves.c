@@ -27,7 +27,8 @@ static void move_element(const Move *move, int64_t column) {
   const int64_t address = fit(machine, move->row + column, window->address_bits);
   const int64_t slot = move->slot + column;
   if (window->writes) {
-    memory_write(machine, window->buffer, address, window_read(machine, move->index, slot));
+    memory_store(machine, window->buffer, address, window->function,
+                 window_read(machine, move->index, slot));
     return;
   }
   const int64_t element = address - buffer_phase(move->buffer);

@@ -62,6 +62,11 @@ static int64_t compute_atom(Machine *machine, int index) {
     const int64_t given = token_index(value_token(machine, atom->source));
     return given >= 0 && given < atom->size ? given : 0;
   }
+  if (atom->kind == ATOM_STRAY) {
+    const Atom *index_atom = ITEM(machine, nest->atoms, atom->source);
+    const int64_t given = token_index(value_token(machine, index_atom->source));
+    return given < 0 || given >= index_atom->size;
+  }
   const Atom *divided =
       atom->kind == ATOM_REMAINDER ? ITEM(machine, nest->atoms, atom->source) : atom;
   const int64_t operand = form_value(machine, divided->operand, nest->index_bits);
@@ -171,6 +176,12 @@ static Token *total_of(Machine *machine, int index) {
   return &machine->threads[machine->thread].totals[index][slot];
 }
 
+static Token running_total(Machine *machine, int index) {
+  Thread *thread = &machine->threads[machine->thread];
+  const int64_t result = total_of(machine, index) - thread->totals[index];
+  return token_add(thread->befores[index][result], *kept_of(machine, index));
+}
+
 static Token term_token(Machine *machine, const Value *value) {
   DEMAND(machine, value->operand_count, "a term has no operand");
   const Token first = value_token(machine, value->operands[0].value);
@@ -227,7 +238,8 @@ static Token compute_value(Machine *machine, int index) {
       operands[count] = value_token(machine, value->operands[count].value);
     break;
   default:
-    operands[0] = value->kind == VALUE_REDUCE
+    operands[0] = value->scans ? running_total(machine, index)
+                  : value->kind == VALUE_REDUCE
                       ? finish_total(machine, value->accumulator, *total_of(machine, index))
                       : term_token(machine, value);
   }
@@ -271,6 +283,7 @@ void run_pass(Machine *machine, const Statement *statement) {
         if (!is_partial_result(machine, value->operands->value))
           term = total_of_term(machine, value->accumulator, term);
         *total = join_totals(machine, value->accumulator, *total, term);
+        if (value->scans) *kept_of(machine, *target) = *total;
         continue;
       }
       const Store *store = ITEM(machine, nest->body.stores, *target);

@@ -350,6 +350,88 @@ static bool earlier_write(Mutator *mutator) {
   return SET(write->operands->value, (int)(other - body->values.items));
 }
 
+// ---- Scatters, positions and scans ----
+
+static Window *window_of(Mutator *mutator, const Store *store) {
+  return &mutator->nest->windows.items[store_access(mutator->nest, store)->window];
+}
+
+// A bad index is let through, and so is taken for 0.
+static bool unguarded_scatter(Mutator *mutator) {
+  Nest *nest = mutator->nest;
+  FIND(store, nest->body.stores, store_scatters(store));
+  Guards *guards = &window_of(mutator, store)->guards;
+  FIND(guard, *guards,
+       guard->form.count && nest->atoms.items[guard->form.terms->atom].kind == ATOM_STRAY);
+  const int at = (int)(guard - guards->items);
+  return DROP(*guards, at);
+}
+
+// A store replaces where it should join, or the other way round. Its body may say so too.
+static bool joining(Mutator *mutator) {
+  Store *store = ANY(mutator->nest->body.stores);
+  const Function other =
+      ONE_OF(mutator->dice, Function, FUNCTION_COPY, FUNCTION_ADD, FUNCTION_MAXIMUM);
+  return other != store->function && SET(window_of(mutator, store)->function, other) &&
+         (ROLL(2) || SET(store->function, other));
+}
+
+// Moves every address that has the atom, in the body and in the windows alike.
+static void add_to_addresses(Mutator *mutator, int atom, int64_t coefficient) {
+  Nest *nest = mutator->nest;
+  VECTOR(Form *) forms = {0};
+  EACH (window, nest->windows) PUSH(mutator->arena, forms, &window->address);
+  EACH (value, nest->body.values) PUSH(mutator->arena, forms, &value->element);
+  EACH (store, nest->body.stores) PUSH(mutator->arena, forms, &store->element);
+  EACH (form, forms)
+    if (form_coefficient(**form, atom))
+      (void)SET(**form, form_add_term(mutator->arena, **form, atom, coefficient));
+}
+
+static bool scatter_stride(Mutator *mutator) {
+  FIND(store, mutator->nest->body.stores, store_scatters(store));
+  add_to_addresses(mutator, *ANY(store->indices), 2 * ROLL(2) - 1);
+  return true;
+}
+
+static bool position_stride(Mutator *mutator) {
+  Atoms *atoms = &mutator->nest->atoms;
+  FIND(atom, *atoms, atom->kind == ATOM_DATA && !atom->facts.reads_data);
+  add_to_addresses(mutator, (int)(atom - atoms->items), 2 * ROLL(2) - 1);
+  return true;
+}
+
+// Two parts of a scan's loop change places. Every address follows them, so each point is still
+// taken once and rightly, but in another order.
+static bool scan_order(Mutator *mutator) {
+  Nest *nest = mutator->nest;
+  if (!body_scans(&nest->body)) return false;
+  FIND(loop, nest->loops, has(nest->body.whole, loop->digits.terms->atom) && loop->parts.count > 1);
+  const Term *fast = &loop->parts.terms[ROLL(loop->parts.count)], *slow = loop->parts.terms;
+  const int64_t size = nest->atoms.items[fast->atom].size;
+  while (slow->coefficient != fast->coefficient * size)
+    if (++slow == loop->parts.terms + loop->parts.count) return false;
+  const int64_t weights[] = {fast->coefficient * nest->atoms.items[slow->atom].size,
+                             fast->coefficient};
+  VECTOR(Form *) forms = {0};
+  PUSH(mutator->arena, forms, &loop->parts);
+  EACH (window, nest->windows) PUSH(mutator->arena, forms, &window->address);
+  EACH (form, forms)
+    for (int at = 0; at < 2; at++) {
+      const Term *term = at ? slow : fast;
+      const int64_t old = form_coefficient(**form, term->atom);
+      (void)SET(**form, form_add_term(mutator->arena, **form, term->atom,
+                                      old / term->coefficient * weights[at] - old));
+    }
+  return true;
+}
+
+// A scan is taken for a whole reduction, or the other way round.
+static bool scan_flag(Mutator *mutator) {
+  FIND(value, mutator->nest->body.values, value->kind == VALUE_REDUCE);
+  return SET(value->scans, !value->scans);
+}
+
 // ---- Statements ----
 
 static bool drop_statement(Mutator *mutator, StatementKind kind) {
@@ -531,9 +613,11 @@ const Mutation mutations[] = {
     M(stray_guard), M(wider_vector), M(window_size), M(wrong_rows), M(window_flag), M(clip),
     M(shared_layout), M(wrong_operand), M(wrong_buffer), M(certificate), M(cat_boundary),
     M(unchecked_gather), M(value_kind), M(accumulator), M(term_digits), M(known_index),
-    M(neighbouring_stores), M(earlier_write), M(missing_barrier), M(dropped_combine),
-    M(dropped_statement), M(moved_statement), M(repeated_statement), M(merged_passes),
-    M(wrong_keeping), M(wrong_combine), M(wrong_pass), M(loop_counter), M(counter_size), M(part_role), M(launch),
+    M(neighbouring_stores), M(earlier_write), M(unguarded_scatter), M(joining),
+    M(scatter_stride), M(position_stride), M(scan_order), M(scan_flag), M(missing_barrier),
+    M(dropped_combine), M(dropped_statement), M(moved_statement), M(repeated_statement),
+    M(merged_passes), M(wrong_keeping), M(wrong_combine), M(wrong_pass), M(loop_counter),
+    M(counter_size), M(part_role), M(launch),
     MOVING(reordered_steps), MOVING(dropped_step), MOVING(dropped_nest), MOVING(merged_steps),
     M(overlapping_workspace), M(buffer_facts), M(matrix)};
 // clang-format on

@@ -92,17 +92,26 @@ static const Node *operand_of(const Reference *reference, int which) {
   return &reference->graph->nodes.items[reference->node->operands[which]];
 }
 
-static int64_t element_at(const Layout *layout, const int64_t *at) {
+// A position that is out of range counts as 0.
+static int64_t element_at(const Graph *graph, const Node *node, const int64_t *at) {
+  const Layout *layout = &node->layout;
   int64_t element = layout->offset;
   for (int axis = 0; axis < layout->rank; axis++)
     if (layout->shape[axis] > 1) element += at[axis] * layout->strides[axis];
+  while (node->displaced_by) {
+    const Node *taker = &graph->nodes.items[node->displaced_by];
+    const int64_t position = token_index(token_of_input(taker->operands[1], 0));
+    node = &graph->nodes.items[taker->operands[0]];
+    if (position >= 0 && position < node_positions(graph, taker))
+      element += position * node->layout.strides[taker->axis];
+  }
   return element;
 }
 
 static Token read_operand(const Reference *reference, int which, const int64_t *at) {
   const Node *operand = operand_of(reference, which);
   return reference_at(reference->graph, &reference->cells, operand->base,
-                      element_at(&operand->layout, at));
+                      element_at(reference->graph, operand, at));
 }
 
 static Token read_along(const Reference *reference, int which, int64_t along) {
@@ -130,6 +139,11 @@ static Token add_terms(const Reference *reference) {
   if (reference->node->kind == NODE_REDUCE) {
     do total = token_add(total, read_operand(reference, 0, at));
     while (advance(layout, at, reference->node->axes));
+    return total;
+  }
+  if (reference->node->kind == NODE_SCAN) {
+    for (int64_t along = 0; along <= at[reference->node->axis]; along++)
+      total = token_add(total, read_along(reference, 0, along));
     return total;
   }
   for (int64_t term = 0; term < layout->shape[2]; term++)
@@ -167,6 +181,7 @@ static Token evaluate(const Reference *reference) {
   case NODE_WRITE: return read_operand(reference, 1, reference->at);
   case NODE_CONSTANT: return token_of_node(node, NULL, 0);
   case NODE_IOTA: return token_of_iota(node, reference->at[0]);
+  case NODE_SCAN:
   case NODE_REDUCE:
   case NODE_MATMUL: return token_of_node(node, &(Token){add_terms(reference)}, 1);
   case NODE_POINTWISE:
@@ -179,16 +194,35 @@ static Token evaluate(const Reference *reference) {
   }
 }
 
+static void scatter_point(Reference *reference) {
+  const Node *node = reference->node, *destination = operand_of(reference, 0);
+  int64_t at[MAX_RANK];
+  memcpy(at, reference->at, sizeof at);
+  for (int which = SCATTER_FIRST_INDEX, axis = node->axis; which < node->operand_count;
+       which++, axis++) {
+    at[axis] = token_index(read_operand(reference, which, reference->at));
+    if (at[axis] < 0 || at[axis] >= destination->layout.shape[axis]) return;
+  }
+  const Token token = token_scatter(read_operand(reference, 0, at), node->function,
+                                    read_operand(reference, 1, reference->at));
+  cells_add(&reference->cells, (Place){node->base, element_at(reference->graph, destination, at)})
+      ->token = token;
+}
+
+static void set_element(Reference *reference) {
+  const Token token = evaluate(reference);
+  const Place place = {reference->node->base,
+                       element_at(reference->graph, reference->node, reference->at)};
+  cells_add(&reference->cells, place)->token = token;
+}
+
 Cells reference_run(Arena *arena, const Graph *graph) {
   Reference reference = {graph, {.arena = arena}, NULL, {0}};
   EACH (node, graph->nodes) {
     if (node->kind < NODE_WRITE || !layout_count(&node->layout)) continue;
     reference.node = node;
-    do {
-      const Token token = evaluate(&reference);
-      const Place place = {node->base, element_at(&node->layout, reference.at)};
-      cells_add(&reference.cells, place)->token = token;
-    } while (advance(&node->layout, reference.at, ~(Mask)0));
+    do (node->kind == NODE_SCATTER ? scatter_point : set_element)(&reference);
+    while (advance(&node->layout, reference.at, ~(Mask)0));
   }
   return reference.cells;
 }

@@ -20,7 +20,14 @@ static const char *const special_graphs[] = {
     "inputs: [{name: x, dtype: f32, shape: [700, 6]}, {name: w, dtype: f32, shape: [6]}]\n"
     "nodes: [{name: r, op: sum, in: x, dims: [1], keepdim: true}, {name: d, op: sub, in: [x, r]},\n"
     "        {name: c, op: sum, in: d, dims: [0]}, {name: to_w, op: copy_, in: [w, c]},\n"
-    "        {name: out, op: view, in: d, shape: [-1]}]"};
+    "        {name: out, op: view, in: d, shape: [-1]}]",
+    "inputs: [{name: x, dtype: f32, shape: [2, 1100]}]\n"
+    "nodes: [{name: out, op: cumsum, in: x, dim: 1}]",
+    "inputs: [{name: x, dtype: i32, shape: [256, 5]}]\n"
+    "nodes: [{name: out, op: cumsum, in: x, dim: 0}]",
+    "inputs: [{name: x, dtype: f32, shape: [20, 32]}, {name: i, dtype: i32, shape: [37]},\n"
+    "         {name: y, dtype: f32, shape: [37, 32]}]\n"
+    "nodes: [{name: out, op: index_add_, in: [x, i, y], dim: 0, any_order: true}]"};
 
 void choose_specimen(Subject *subject, uint64_t seed) {
   const int special = (int)(seed % 32);

@@ -27,6 +27,12 @@ static inline Token token_add(Token a, Token b) {
   return a == JUNK || b == JUNK ? JUNK : a + b - ZERO;
 }
 
+// What a scatter leaves of an element. Its points come in any order, so even those that replace
+// are taken to add: no token then depends on the order, and each shows which points it has had.
+static inline Token token_scatter(Token old, Function function, Token value) {
+  return token_add(old, token_join(2 + function, value));
+}
+
 // The number that it stands for as an index. Where it comes from an input, some are bad for any
 // size of axis, and some are not.
 int64_t token_index(Token token);

@@ -71,6 +71,8 @@ static void describe(FILE *file, const Export *job, const Demand *demand) {
   fprintf(file, "\n// %c%s %s: %s", toupper(demand->role[0]), demand->role + 1, argument->name,
           sw_dtype_name(layout->dtype));
   if (argument->scalar) {
+    if (argument->positions)
+      fprintf(file, ", a position from 0 to %" PRId64, argument->positions - 1);
     fputs(", passed by value.\n", file);
     return;
   }
@@ -100,7 +102,7 @@ static void write_statuses(FILE *file, const char *prefix) {
       {SW_OK, "the work is queued"},
       {SW_OUT_OF_BOUNDS, "a buffer is too short"},
       {SW_OVERLAP, "a buffer that is written overlaps another"},
-      {SW_INDEX_OUT_OF_RANGE, "an index in the data"},
+      {SW_INDEX_OUT_OF_RANGE, "a position, or an index in the data"},
       {SW_WRONG_DEVICE, "the current GPU cannot use a buffer"},
       {SW_INVALID_POINTER, "a buffer is null or misaligned"},
       {SW_ENVIRONMENT, "CUDA failed, or there are no kernels for the GPU"},

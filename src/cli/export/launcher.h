@@ -25,7 +25,8 @@ typedef struct {
   const char *subject;
   size_t bytes; // 0 for a scalar, and for memory that nothing touches
   unsigned alignment;
-  int written; // then it may overlap no other
+  int written;       // then it may overlap no other
+  int64_t positions; // if not 0, it is a position, from 0 to below so many
 } Assumption;
 
 // What the caller gave for one.
@@ -291,6 +292,12 @@ static int check_extent(const Assumption *assumed, const Argument *given) {
   return SUCCESS;
 }
 
+static int check_position(const Assumption *assumed, const Argument *given) {
+  if (given->value.integer >= 0 && given->value.integer < assumed->positions) return SUCCESS;
+  return fail(INDEX_OUT_OF_RANGE, "%s: expected a position from 0 to %lld, got %lld",
+              assumed->subject, (long long)assumed->positions - 1, (long long)given->value.integer);
+}
+
 static int check_apart(const Assumption *assumed, const Argument *given, int writer) {
   const uintptr_t first = given[writer].value.address, end = first + assumed[writer].bytes;
   for (int other = 0; other < ARGUMENT_COUNT; other++) {
@@ -367,6 +374,8 @@ static int launch(const Tables *tables, const Argument *given, cudaStream_t stre
   const Assumption *assumed = tables->assumptions;
   for (int at = 0; at < ARGUMENT_COUNT; at++)
     if (assumed[at].bytes) TRY(check_extent(&assumed[at], &given[at]));
+  for (int at = 0; at < ARGUMENT_COUNT; at++)
+    if (assumed[at].positions) TRY(check_position(&assumed[at], &given[at]));
   for (int at = 0; at < ARGUMENT_COUNT; at++)
     if (assumed[at].bytes && assumed[at].written) TRY(check_apart(assumed, given, at));
   int device = 0;

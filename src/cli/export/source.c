@@ -183,10 +183,12 @@ static void write_tables(FILE *file, const Export *job) {
   fputs("\n// ---- For all targets ----\n\nstatic const Assumption assumptions[] = {\n", file);
   for (int at = 0; at < job->demand_count; at++) {
     const Demand *demand = &job->demands[at];
-    fprintf(file, "    {\"%s %s\", .bytes = %zu, .alignment = %d, .written = %d},\n",
+    fprintf(file,
+            "    {\"%s %s\", .bytes = %zu, .alignment = %d, .written = %d, .positions = %" PRId64
+            "},\n",
             demand->argument ? demand->role : "the",
             demand->argument ? demand->argument->name : "workspace", demand->bytes,
-            demand->alignment, demand->written);
+            demand->alignment, demand->written, demand->argument ? demand->argument->positions : 0);
   }
   fputs("};\nstatic const Program programs[] = {\n", file);
   for (int at = 0; at < job->variant_count; at++) {

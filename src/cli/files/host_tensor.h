@@ -23,7 +23,7 @@ void host_gather(const HostTensor *tensor, int64_t first, int64_t count, void *p
 void host_scatter(const HostTensor *tensor, int64_t first, int64_t count, const void *packed);
 
 bool is_real(sw_dtype dtype);
-bool is_unsigned(sw_dtype dtype); // bool too
+bool is_unsigned(sw_dtype dtype);                          // bool too
 double load_real(sw_dtype dtype, const void *element);     // of any dtype
 int64_t load_integer(sw_dtype dtype, const void *element); // of a dtype that is not real
 // Rounds to nearest even. A type narrower than f32 stays finite.

@@ -139,10 +139,9 @@ bool npy_read(const Contents *file, FileTensor *tensor, Failure *failure) {
 
 // What NumPy writes for each dtype. It has no bf16 or 8-bit reals, so it saves those untyped.
 static const char *const written_types[] = {
-    [SW_BOOL] = "|b1", [SW_U8] = "|u1",  [SW_I8] = "|i1",     [SW_I16] = "<i2",
-    [SW_I32] = "<i4",  [SW_I64] = "<i8", [SW_F16] = "<f2",    [SW_BF16] = "|V2",
-    [SW_F32] = "<f4",  [SW_F64] = "<f8", [SW_F8E4M3] = "|V1", [SW_F8E5M2] = "|V1",
-    [SW_U16] = "<u2", [SW_U32] = "<u4", [SW_U64] = "<u8",
+    [SW_BOOL] = "|b1",   [SW_U8] = "|u1",     [SW_I8] = "|i1",   [SW_I16] = "<i2", [SW_I32] = "<i4",
+    [SW_I64] = "<i8",    [SW_F16] = "<f2",    [SW_BF16] = "|V2", [SW_F32] = "<f4", [SW_F64] = "<f8",
+    [SW_F8E4M3] = "|V1", [SW_F8E5M2] = "|V1", [SW_U16] = "<u2",  [SW_U32] = "<u4", [SW_U64] = "<u8",
 };
 
 static bool write_file(FILE *stream, const void *context, Failure *failure) {

@@ -91,11 +91,11 @@ static bool choose_integers(Filling *filling, const double *range) {
     least = 0;
     most = filling->dtype == SW_BOOL ? 1 : most < INT64_MAX ? 2 * most + 1 : most;
   }
-    const int64_t low = range ? saturated(ceil(range[0])) : -100;
-    const int64_t high = range ? saturated(ceil(range[1])) : signless ? 256 : 100;
-    if (high == INT64_MIN) return false;
-    if (low > least) least = low;
-    if (high - 1 < most) most = high - 1;
+  const int64_t low = range ? saturated(ceil(range[0])) : -100;
+  const int64_t high = range ? saturated(ceil(range[1])) : signless ? 256 : 100;
+  if (high == INT64_MIN) return false;
+  if (low > least) least = low;
+  if (high - 1 < most) most = high - 1;
   filling->least = least;
   filling->span = (uint64_t)most - (uint64_t)least + 1;
   return least <= most;
@@ -108,8 +108,9 @@ bool random_fill(const sw_value *input, uint64_t seed, void *storage, int64_t co
     uint64_t state = filling.key + (unsigned char)*letter;
     filling.key = next_bits(&state);
   }
-  const bool possible = is_real(filling.dtype) ? choose_reals(&filling, input->range)
-                                               : choose_integers(&filling, input->range);
+  const double positions[] = {0, (double)input->positions};
+  const double *range = input->positions && !input->range ? positions : input->range;
+  const bool possible = (is_real(filling.dtype) ? choose_reals : choose_integers)(&filling, range);
   if (!possible && count > 0 && input->range)
     return refuse(failure, SW_BAD_DATA, "input %s: no %s value lies in its range [%g, %g)",
                   input->name, sw_dtype_name(filling.dtype), input->range[0], input->range[1]);

@@ -13,7 +13,7 @@ static const char *const type_names[] = {
     [SW_BOOL] = "BOOL", [SW_U8] = "U8",   [SW_I8] = "I8",          [SW_I16] = "I16",
     [SW_I32] = "I32",   [SW_I64] = "I64", [SW_F16] = "F16",        [SW_BF16] = "BF16",
     [SW_F32] = "F32",   [SW_F64] = "F64", [SW_F8E4M3] = "F8_E4M3", [SW_F8E5M2] = "F8_E5M2",
-    [SW_U16] = "U16", [SW_U32] = "U32", [SW_U64] = "U64",
+    [SW_U16] = "U16",   [SW_U32] = "U32", [SW_U64] = "U64",
 };
 enum { TYPE_COUNT = sizeof type_names / sizeof *type_names };
 

@@ -52,6 +52,7 @@ typedef enum {
 // clang-format off
 #define POINTWISE_FUNCTIONS(OP, STEP) \
   STEP(COPY, copy, 1, ANY_DTYPE, 0, EXACT, a, a, "$0", NULL) \
+  STEP(REINTERPRET, reinterpret, 1, ANY_DTYPE, 0, EXACT, a, a, "$0", NULL) \
   OP(NEG, neg, 1, NUMERIC, 1, EXACT, -a, -a, "-$0", "0 - ($U)$0") \
   OP(ABS, abs, 1, NUMERIC, 1, EXACT, fabs(a), a < 0 ? -a : a, \
      "fabs$f($0)", "$0 < 0 ? 0 - ($U)$0 : ($U)$0") \

@@ -33,6 +33,7 @@ static int source_axis(const Node *node, int which, const Layout *from, int axis
   case NODE_PERMUTE: return node->order[axis];
   case NODE_SELECT: return axis + (axis >= node->axis);
   case NODE_UNFOLD: return axis;
+  case NODE_SCATTER:
   case NODE_GATHER: return which == 0 && axis == node->axis ? -1 : axis;
   case NODE_MATMUL: return (axis == last) == which ? axis : -1;
   case NODE_DIAGONAL:

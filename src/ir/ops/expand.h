@@ -20,8 +20,15 @@ Definition expand_pointwise, expand_pow, expand_clamp, expand_where, expand_cast
 
 // expand_moves.c
 Definition expand_cat, expand_stack, expand_flip, expand_roll, expand_repeat,
-    expand_repeat_interleave, expand_pixel_shuffle, expand_pixel_unshuffle, expand_triangle,
-    expand_index_select, expand_gather;
+    expand_repeat_interleave, expand_pixel_shuffle, expand_pixel_unshuffle, expand_triangle;
+
+// expand_indexing.c
+Definition expand_index_select, expand_gather, expand_scatter, expand_index_copy, expand_index_put;
+
+// expand_bitcast.c
+Definition expand_bitcast;
+// Repeats a write to this base in the storages that hold the same bits.
+void update_twins(struct Expansion *e, int base);
 
 // expand_pads.c
 Definition expand_pad, expand_pad_backward;

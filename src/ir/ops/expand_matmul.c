@@ -28,7 +28,7 @@ static int matrices(Expansion *e, int x, Layout batch) {
   const int64_t rows = from->shape[from->rank - 2], columns = from->shape[from->rank - 1];
   const Layout flat = {.rank = 3, .shape = {layout_count(&batch), rows, columns}};
   // Before broadcasting, while there is less to copy.
-  if (!multiplies_in_place(from, dtype_of(e, x)))
+  if (!multiplies_in_place(from, dtype_of(e, x)) || node_of(e, x)->displaced_by)
     x = emit_copy(e, x, dtype_of(e, x), row_major(e, *from));
   batch.shape[batch.rank++] = rows;
   batch.shape[batch.rank++] = columns;

@@ -23,6 +23,10 @@ static Party literal_party(Literal literal) {
   return (Party){-1, literal, STANDING_NUMBER, number_dtype(literal.dtype)};
 }
 
+static Party scalar_party(Expansion *e, int input) {
+  return (Party){.value = input, .dtype = number_dtype(dtype_of(e, input))};
+}
+
 static Party party(Expansion *e, int index) {
   const EntryOperand *given = &e->entry->operands[index];
   if (given->entry < 0) {
@@ -32,7 +36,7 @@ static Party party(Expansion *e, int index) {
   }
   const int value = e->resolver->values.items[given->entry];
   const Node *node = node_of(e, value);
-  if (node->scalar) return (Party){.value = value, .dtype = number_dtype(node->dtype)};
+  if (node->scalar) return scalar_party(e, value);
   return (Party){.value = value,
                  .standing = node->layout.rank ? STANDING_TENSOR : STANDING_RANK_0,
                  .dtype = node->dtype};
@@ -172,21 +176,45 @@ int expand_pow(Expansion *e) {
                         converted(e, exponent, dtype));
 }
 
+static bool has_bound(Expansion *e, Keyword key) {
+  return has_argument(e, key) || launched_argument(e, key) >= 0;
+}
+
+static Party bound_party(Expansion *e, Keyword key) {
+  const int input = launched_argument(e, key);
+  return input < 0 ? literal_party(number_argument(e, key)) : scalar_party(e, input);
+}
+
+// An integer that is given at launch cannot be refused here, so it is held to the dtype's range.
+static int launched_bound(Expansion *e, int input, sw_dtype dtype) {
+  const sw_dtype own = dtype_of(e, input);
+  if (dtype_is_real(dtype) || dtype_holds(dtype, own)) return emit_cast(e, input, dtype);
+  const int64_t lowest = maximum(dtype_lowest(dtype), dtype_lowest(own));
+  const int64_t highest = minimum(dtype_highest(dtype), dtype_highest(own));
+  const int raised = emit_binary(e, FUNCTION_MAXIMUM, own, input, emit_integer(e, lowest));
+  return emit_cast(e, emit_binary(e, FUNCTION_MINIMUM, own, raised, emit_integer(e, highest)),
+                   dtype);
+}
+
+static int bound_of(Expansion *e, Keyword key, sw_dtype dtype) {
+  const Party bound = bound_party(e, key);
+  if (bound.value >= 0) return launched_bound(e, bound.value, dtype);
+  const Number number = dtype_is_real(dtype)
+                            ? number_cast(dtype, bound.literal.dtype, bound.literal.number)
+                            : fill_argument(e, key, dtype);
+  return emit_constant(e, dtype, (Layout){0}, number);
+}
+
 static int apply_bound(Expansion *e, int x, Keyword key, sw_dtype dtype, Layout layout) {
-  if (!has_argument(e, key)) return x;
-  const Literal literal = number_argument(e, key);
-  const Number bound = dtype_is_real(dtype) ? number_cast(dtype, literal.dtype, literal.number)
-                                            : fill_argument(e, key, dtype);
+  if (!has_bound(e, key)) return x;
   return emit_pointwise(e, key == KEY_MIN ? FUNCTION_MAXIMUM : FUNCTION_MINIMUM,
-                        dtype_computing(dtype), dtype, layout, x,
-                        emit_constant(e, dtype, (Layout){0}, bound));
+                        dtype_computing(dtype), dtype, layout, x, bound_of(e, key, dtype));
 }
 
 int expand_clamp(Expansion *e) {
-  if (!has_argument(e, KEY_MIN) && !has_argument(e, KEY_MAX))
+  if (!has_bound(e, KEY_MIN) && !has_bound(e, KEY_MAX))
     refuse(e, KEY_NONE, "clamp needs `min`, `max` or both");
-  const Party parties[] = {party(e, 0), literal_party(number_argument(e, KEY_MIN)),
-                           literal_party(number_argument(e, KEY_MAX))};
+  const Party parties[] = {party(e, 0), bound_party(e, KEY_MIN), bound_party(e, KEY_MAX)};
   const sw_dtype dtype = common_dtype(e, parties, 3);
   const Layout layout = result_layout(e, parties, 1, 0, dtype);
   const int raised = apply_bound(e, converted(e, &parties[0], dtype), KEY_MIN, dtype, layout);

@@ -3,8 +3,6 @@
 #include "ir/ops/expand.h"
 #include "ir/ops/expansion.h"
 
-#include <math.h>
-
 enum { MAX_POOLED_AXES = 3 };
 
 // Windows along an axis of `size`. Tap k of window w is at `w * stride + k * dilation - before`.

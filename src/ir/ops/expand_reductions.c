@@ -2,20 +2,6 @@
 #include "ir/ops/expand.h"
 #include "ir/ops/expansion.h"
 
-// The axes along which `x` only repeats itself, by its op or by the strides that an input states.
-static uint32_t repeating_axes(Expansion *e, int x) {
-  const Node *node = &e->resolver->graph.nodes.items[x];
-  uint32_t axes = 0;
-  for (int axis = 0; axis < node->layout.rank; axis++) {
-    const Layout *from = node->kind == NODE_EXPAND ? layout_of(e, node->operands[0]) : NULL;
-    const int own = from ? axis + from->rank - node->layout.rank : 0;
-    const bool repeats = from ? own < 0 || from->shape[own] == 1
-                              : node->kind == NODE_INPUT && !node->layout.strides[axis];
-    if (repeats && node->layout.shape[axis] > 1) axes |= 1U << axis;
-  }
-  return axes;
-}
-
 // Over no elements a product gives 1, as does the minimum that stands for `all`, and the others
 // give 0.
 int emit_reduce(Expansion *e, Function function, int x, uint32_t axes, sw_dtype dtype) {

@@ -1,50 +1,60 @@
-// Running totals, as sums over windows. No element waits for another, and the order of the terms is
-// fixed.
+// Running totals. One block of threads takes a whole row, so rows that are long or few are cut into
+// chunks. A chunk then starts from the total of those before it, which a shorter scan gives.
 #include "ir/ops/expand.h"
 #include "ir/ops/expansion.h"
 
-// Each element adds up its block's terms afresh. So a longer block costs more arithmetic, and a
-// shorter one more kernels. Up to CHEAP_TERMS in all, one block serves for the whole axis.
-enum { BLOCK = 8, CHEAP_TERMS = 1 << 22 };
+enum {
+  CHUNK = 1 << 12,
+  LONGEST_ROW = 1 << 18, // that a block adds accurately
+  LONG_ROW = 1 << 14,    // past which it pays to read twice, if there are not
+  ENOUGH_BLOCKS = 32,    // this many blocks
+  COLUMNS_A_BLOCK = 8
+};
 
-// A new last axis holds the `size` elements that end at each one, with zeros before the first.
-static int trailing_windows(Expansion *e, int x, int axis, int64_t size) {
-  return emit_unfold(e, emit_pad(e, x, axis, size - 1, 0, (Number){0}), axis, size, 1);
+// In the computing type.
+static int emit_scan(Expansion *e, int x, int axis) {
+  const sw_dtype wide = dtype_computing(dtype_of_total(e, x));
+  const Layout layout = ordered_like(e, *layout_of(e, x), x);
+  if (layout.shape[axis] == 1) return emit_copy(e, x, wide, layout);
+  const Node node = {.kind = NODE_SCAN,
+                     .dtype = wide,
+                     .layout = layout,
+                     .function = FUNCTION_ADD,
+                     .computing = wide,
+                     .axis = axis};
+  return emit_base(e, node, &x, 1);
 }
 
-static int sum_windows(Expansion *e, int windows) {
-  Layout shape = *layout_of(e, windows);
-  const uint32_t taps = 1U << --shape.rank;
-  const sw_dtype wide = dtype_computing(dtype_of_total(e, windows));
-  return emit_reshape(e, emit_reduce(e, FUNCTION_ADD, windows, taps, wide), shape);
+static bool needs_chunks(const Layout *layout, int axis) {
+  const int64_t size = layout->shape[axis];
+  const int64_t together = magnitude(layout->strides[axis]) > 1 ? COLUMNS_A_BLOCK : 1;
+  return size > LONGEST_ROW ||
+         (size > LONG_ROW && layout_count(layout) / size < ENOUGH_BLOCKS * together);
 }
 
-// The running totals that start again with each block.
-static int scan_blocks(Expansion *e, int x, int axis) {
-  const Layout *from = layout_of(e, x);
-  const Layout grid = {.rank = 2, .shape = {BLOCK, BLOCK}};
-  // Tap k of a block's element i is in the block if i + k >= BLOCK - 1.
-  int inside = emit_pointwise(e, FUNCTION_GE, SW_I32, SW_BOOL, row_major(e, grid),
-                              emit_unsqueeze(e, emit_iota(e, 0, 1, BLOCK), 1),
-                              emit_iota(e, BLOCK - 1, -1, BLOCK));
-  inside = emit_remap(e, inside, 0, from->shape[axis], 0, 1, EDGE_WRAP);
-  for (int later = axis + 1; later < from->rank; later++) inside = emit_unsqueeze(e, inside, 1);
-  const int windows = trailing_windows(e, x, axis, BLOCK);
-  return sum_windows(e, emit_masked(e, inside, windows));
+// The first `count` chunks: `axis` counts them, and a new axis after it runs along each.
+static int chunks_of(Expansion *e, int x, int axis, int64_t count) {
+  const int whole = emit_unsqueeze(e, emit_slice(e, x, axis, 0, count * CHUNK, 1), axis);
+  Layout shape = resized(layout_of(e, whole), axis, count);
+  shape.shape[axis + 1] = CHUNK;
+  return emit_reshape(e, whole, shape);
 }
 
-// The total of the blocks before an element's own comes from a shorter scan.
 static int scan(Expansion *e, int x, int axis) {
   const Layout *from = layout_of(e, x);
-  const int64_t size = from->shape[axis];
-  if (size <= BLOCK || layout_count(from) <= CHEAP_TERMS / size)
-    return sum_windows(e, trailing_windows(e, x, axis, size));
-  const int totals = scan(e, sum_windows(e, emit_unfold(e, x, axis, BLOCK, BLOCK)), axis);
-  const int earlier = emit_pad(e, emit_repeat(e, totals, axis, BLOCK, true), axis, BLOCK,
-                               size % BLOCK - BLOCK, (Number){0});
-  const sw_dtype wide = dtype_of(e, totals);
-  return emit_pointwise(e, FUNCTION_ADD, wide, wide, ordered_like(e, *from, x),
-                        scan_blocks(e, x, axis), earlier);
+  if (!needs_chunks(from, axis)) return emit_scan(e, x, axis);
+  const sw_dtype wide = dtype_computing(dtype_of_total(e, x));
+  const int64_t count = from->shape[axis] / CHUNK, rest = from->shape[axis] % CHUNK;
+  const int chunks = chunks_of(e, x, axis, count);
+  const int sums = emit_reduce(e, FUNCTION_ADD, chunks, 2U << axis, wide);
+  const int totals = scan(e, emit_reshape(e, sums, resized(from, axis, count)), axis);
+  const int before = emit_unsqueeze(e, emit_pad(e, totals, axis, 1, -1, (Number){0}), axis + 1);
+  const int joined = emit_binary(e, FUNCTION_ADD, wide, emit_scan(e, chunks, axis + 1), before);
+  int parts[2] = {emit_reshape(e, joined, resized(from, axis, count * CHUNK))};
+  if (!rest) return parts[0];
+  const int last = emit_scan(e, emit_slice(e, x, axis, count * CHUNK, rest, 1), axis);
+  parts[1] = emit_binary(e, FUNCTION_ADD, wide, last, emit_slice(e, totals, axis, count - 1, 1, 1));
+  return emit_join(e, parts, 2, axis, wide, ordered_like(e, *from, x));
 }
 
 int expand_cumsum(Expansion *e) {

@@ -78,6 +78,9 @@ int expand_input(Expansion *e) {
 
 int expand_as_strided(Expansion *e) {
   const int x = operand(e, 0);
+  if (node_of(e, x)->displaced_by && !has_argument(e, KEY_OFFSET))
+    refuse(e, KEY_NONE, "as_strided needs an `offset`, since only a launch gives that of %s",
+           show(e, x));
   Layout layout = shape_argument(e, KEY_SHAPE);
   strides_argument(e, KEY_STRIDES, &layout);
   layout.offset = integer_argument(e, KEY_OFFSET, layout_of(e, x)->offset);

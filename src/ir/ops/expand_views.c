@@ -155,9 +155,36 @@ static int64_t clamp_bound(int64_t bound, int64_t size) {
   return bound < 0 ? maximum(bound + size, 0) : minimum(bound, size);
 }
 
+// The scalar input that `key` names, or -1.
+static int position_argument(Expansion *e, Keyword key) {
+  const int position = launched_argument(e, key);
+  if (position >= 0 && dtype_kind(dtype_of(e, position)) != KIND_INTEGER)
+    refuse(e, KEY_NONE, "the position %s must have an integer dtype", show(e, position));
+  return position;
+}
+
+// Unlike an `end`, a `size` is not clamped.
+static int slice_by_size(Expansion *e, int x, int axis, int64_t step) {
+  const int64_t length = layout_of(e, x)->shape[axis], size = integer_argument(e, KEY_SIZE, 0);
+  const int64_t given = integer_argument(e, KEY_START, 0), start = given + (given < 0) * length;
+  if (has_argument(e, KEY_END)) refuse(e, KEY_SIZE, "slice takes `end` or `size`, not both");
+  if (start < 0 || start > length || size < 0 || size > ceiling_divide(length - start, step))
+    refuse(e, KEY_SIZE, "%" PRId64 " elements from %" PRId64 " on do not fit axis %d of %s", size,
+           given, axis, show(e, x));
+  return emit_slice(e, x, axis, start, size, step);
+}
+
 int expand_slice(Expansion *e) {
   const int x = operand(e, 0), axis = axis_argument(e, KEY_DIM, x);
+  const int position = position_argument(e, KEY_START);
   const int64_t size = layout_of(e, x)->shape[axis], step = step_argument(e);
+  if (has_argument(e, KEY_SIZE)) {
+    const int view = slice_by_size(e, x, axis, step);
+    return position < 0 ? view : displace(e, view, position);
+  }
+  if (position >= 0)
+    refuse(e, KEY_NONE, "a slice that starts at the scalar input `%s` needs a `size`",
+           node_of(e, position)->name);
   const int64_t start = clamp_bound(integer_argument(e, KEY_START, 0), size);
   const int64_t end = clamp_bound(integer_argument(e, KEY_END, size), size);
   return emit_slice(e, x, axis, start, ceiling_divide(maximum(end - start, 0), step), step);
@@ -214,7 +241,8 @@ int expand_select(Expansion *e) {
                .axis = axis,
                .start = index < 0 ? index + size : index};
   node.layout.offset = size_add(e, from->offset, size_multiply(e, node.start, from->strides[axis]));
-  return emit_view(e, x, node);
+  const int view = emit_view(e, x, node), position = position_argument(e, KEY_INDEX);
+  return position < 0 ? view : displace(e, view, position);
 }
 
 int expand_diagonal(Expansion *e) {

@@ -102,9 +102,29 @@ int operand(Expansion *e, int index) {
   return value;
 }
 
+int operand_or_number(Expansion *e, int index, sw_dtype dtype) {
+  const EntryOperand *given = &e->entry->operands[index];
+  if (given->entry < 0) return emit_number(e, dtype, literal_of(e, &given->number));
+  const int value = e->resolver->values.items[given->entry];
+  return node_of(e, value)->scalar ? emit_copy(e, value, dtype, (Layout){0}) : operand(e, index);
+}
+
 // ---- Arguments ----
 
 bool has_argument(const Expansion *e, Keyword key) { return entry_attribute(e->entry, key); }
+
+int launched_argument(Expansion *e, Keyword key) {
+  for (int at = 0; at < e->entry->operand_count; at++) {
+    const EntryOperand *given = &e->entry->operands[at];
+    if (!given->has_key || given->key != key) continue;
+    const int value = e->resolver->values.items[given->entry];
+    if (node_of(e, value)->scalar) return value;
+    fail(e->error, SW_INVALID_GRAPH, "`%s` may name an input with `scalar: true`, but not %s",
+         key_name(key), show(e, value));
+    unwind(e, given->position);
+  }
+  return -1;
+}
 
 int choice_argument(const Expansion *e, Keyword key, int absent) {
   const Attribute *attribute = entry_attribute(e->entry, key);

@@ -71,12 +71,16 @@ static inline bool is_fp8(sw_dtype dtype) { return dtype_is_real(dtype) && dtype
 
 // The operand at `index`, which must be a tensor of a dtype that the op takes.
 int operand(Expansion *e, int index);
+// The same, but a number or a scalar input is cast to `dtype`.
+int operand_or_number(Expansion *e, int index, sw_dtype dtype);
 // Refuses a dtype that the op does not take.
 void require_dtype(Expansion *e, sw_dtype dtype);
 // Refuses a dtype that cannot be promoted with the other.
 sw_dtype promote(Expansion *e, sw_dtype a, sw_dtype b);
 
 bool has_argument(const Expansion *e, Keyword key);
+// The scalar input that `key` names, or -1.
+int launched_argument(Expansion *e, Keyword key);
 int choice_argument(const Expansion *e, Keyword key, int absent);
 int64_t integer_argument(Expansion *e, Keyword key, int64_t absent);
 Integers list_argument(Expansion *e, Keyword key); // empty if absent
@@ -104,6 +108,8 @@ void require_countable(Expansion *e, const Layout *layout, sw_dtype dtype);
 void require_no_overlap(Expansion *e, Keyword key, const char *subject, const Layout *layout);
 // Widens `shape` so that `other` broadcasts to it; false if they conflict.
 bool broadcast_shape(Layout *shape, const Layout *other);
+// The axes along which `x` only repeats itself, by its op or by the strides that an input states.
+uint32_t repeating_axes(Expansion *e, int x);
 Layout resized(const Layout *from, int axis, int64_t size);
 void append_axis(Expansion *e, Layout *layout, int64_t size, int64_t stride);
 Layout row_major(Expansion *e, Layout shape);
@@ -120,6 +126,8 @@ int emit_unsqueeze(Expansion *e, int x, int axis);
 int emit_expand(Expansion *e, int x, const Layout *shape);
 int emit_permute(Expansion *e, int x, const int *order);
 int emit_slice(Expansion *e, int x, int axis, int64_t start, int64_t size, int64_t step);
+// Makes `view`, the slice or select that was just added, move with a scalar input.
+int displace(Expansion *e, int view, int position);
 int emit_unfold(Expansion *e, int x, int axis, int64_t size, int64_t step);
 // A view where strides can express it, else a view of a row-major copy.
 int emit_reshape(Expansion *e, int x, Layout shape);
@@ -127,16 +135,20 @@ int emit_write(Expansion *e, int destination, int source);
 
 int emit_constant(Expansion *e, sw_dtype dtype, Layout layout, Number number);
 int emit_number(Expansion *e, sw_dtype dtype, Literal literal); // cast, and of rank 0
+int emit_integer(Expansion *e, int64_t integer);                // an i64 of rank 0
 int emit_iota(Expansion *e, int64_t start, int64_t step, int64_t count);
 int emit_copy(Expansion *e, int x, sw_dtype dtype, Layout layout);
 // The parts fill `layout` along `axis`. Overwrites `parts`.
 int emit_join(Expansion *e, int *parts, int count, int axis, sw_dtype dtype, Layout layout);
 int emit_remap(Expansion *e, int x, int axis, int64_t size, int64_t start, int64_t step, Edge edge);
+int emit_gather(Expansion *e, int x, int index, int axis);
 // `x` itself if it has that dtype.
 int emit_cast(Expansion *e, int x, sw_dtype dtype);
 // `b` is -1 for a function of one operand.
 int emit_pointwise(Expansion *e, Function function, sw_dtype computing, sw_dtype dtype,
                    Layout layout, int a, int b);
+// Row-major, in the shape that the two broadcast to. The result is a `computing`, or else a bool.
+int emit_binary(Expansion *e, Function function, sw_dtype computing, int a, int b);
 // `a` where the bool `condition` holds, else `b`. The two have one dtype.
 int emit_choice(Expansion *e, Layout layout, int condition, int a, int b);
 // `x` where `condition` holds, else 0. A product with the condition would spread a NaN.

@@ -55,6 +55,8 @@ typedef enum {
   X(DIAGONAL, "diagonal", INTEGER)              \
   X(SCALE, "scale", NUMBER)                     \
   X(ZERO_POINT, "zero_point", INTEGER)          \
+  X(ACCUMULATE, "accumulate", FLAG)             \
+  X(ANY_ORDER, "any_order", FLAG)               \
   X(VARIANTS, "variants", VARIANTS)             \
   X(EXPECT_DTYPE, "expect.dtype", DTYPE)        \
   X(EXPECT_SHAPE, "expect.shape", INTEGERS)     \

@@ -31,6 +31,13 @@ static const struct {
     {"rev reverse", "`flip`"},
     {"take index embedding", "`index_select`"},
     {"take_along_axis take_along_dim", "`gather`"},
+    {"bitcast_convert_type reinterpret reinterpret_cast", "`bitcast`"},
+    {"dynamic_slice", "`slice`, with a scalar input as its `start`"},
+    {"dynamic_update_slice", "`copy_` into a `slice`, with a scalar input as its `start`"},
+    {"scatter_elements put_along_axis", "`scatter`"},
+    {"scatter_nd put", "`index_put`"},
+    {"index_fill", "`index_copy`"},
+    {"segment_sum", "`index_add`"},
     {"depth_to_space", "`pixel_shuffle`"},
     {"space_to_depth", "`pixel_unshuffle`"},
     {"negative", "`neg`"},
@@ -74,10 +81,11 @@ static const struct {
 
 // Spelled well, so a name that looks alike would be a wrong guess.
 static const char lacking[] =
-    "sort argsort topk median mode unique nonzero rand randn randint dropout scatter scatter_add "
-    "index_put index_copy index_add cumprod cummax cummin scan std norm nansum nanmean fmax "
+    "sort argsort topk median mode unique nonzero rand randn randint dropout scatter_reduce "
+    "index_reduce masked_scatter masked_select cumprod cummax cummin scan std norm nansum nanmean "
+    "fmax "
     "fmin logsumexp softmin softplus layer_norm group_norm batch_norm rms_norm conv conv1d conv2d "
-    "conv3d convolution attention einsum fft interpolate fold bitcast exp10 "
+    "conv3d convolution attention einsum fft interpolate fold exp10 "
     "log10 logit cbrt asin acos atan2 sinh cosh asinh acosh atanh sinc erfc erfinv isinf isfinite "
     "real imag elu selu celu glu prelu rrelu leaky_relu mish";
 

@@ -7,12 +7,20 @@
 
 #define K(NAME) KEY_BIT(KEY_##NAME)
 #define OP(name, operands, expand, traits, required, optional)                                     \
-  { #name, operands, expand_##expand, traits, required, optional, FUNCTION_COPY }
+  { #name, operands, expand_##expand, traits, required, optional, FUNCTION_COPY, 0 }
+#define LAUNCHED(name, traits, required, optional, launched)                                       \
+  { #name, 1, expand_##name, traits, required, optional, FUNCTION_COPY, launched }
 #define POINTWISE(NAME, name, operands, traits, ...)                                               \
-  {#name, operands, expand_pointwise, TAKES_NUMBERS | (traits), 0, 0, FUNCTION_##NAME},
+  {#name, operands, expand_pointwise, TAKES_NUMBERS | (traits), 0, 0, FUNCTION_##NAME, 0},
 #define NO_OP(...)
 #define SHARED(name, expand, traits, optional, NAME)                                               \
-  { #name, 1, expand_##expand, traits, 0, optional, FUNCTION_##NAME }
+  { #name, 1, expand_##expand, traits, 0, optional, FUNCTION_##NAME, 0 }
+#define SCATTER(name, operands, expand, traits, required, optional, NAME)                          \
+  {                                                                                                \
+#name, operands, expand_##expand, TAKES_NUMBERS | (traits), required,                          \
+        K(ANY_ORDER) | (optional), FUNCTION_##NAME, 0                                              \
+  }
+#define SCATTERS(name, ...) SCATTER(name, __VA_ARGS__), SCATTER(name##_, __VA_ARGS__)
 #define MAX_POOL_KEYS (K(STRIDE) | K(PADDING) | K(CEIL_MODE) | K(DILATION))
 #define AVG_POOL_KEYS (K(STRIDE) | K(PADDING) | K(CEIL_MODE) | K(COUNT_PADDING) | K(DIVISOR))
 
@@ -26,9 +34,9 @@ static const Op ops[] = {
     OP(permute, 1, permute, ANY_DTYPE, K(DIMS), 0),
     OP(transpose, 1, transpose, ANY_DTYPE, K(DIMS), 0),
     OP(view, 1, view, ANY_DTYPE, K(SHAPE), 0),
-    OP(slice, 1, slice, ANY_DTYPE, K(DIM), K(START) | K(END) | K(STEP)),
+    LAUNCHED(slice, ANY_DTYPE, K(DIM), K(START) | K(END) | K(SIZE) | K(STEP), K(START)),
     OP(split, 1, split, ANY_DTYPE, K(INDEX), K(DIM) | K(SIZE) | K(SIZES)),
-    OP(select, 1, select, ANY_DTYPE, K(DIM) | K(INDEX), 0),
+    LAUNCHED(select, ANY_DTYPE, K(DIM) | K(INDEX), 0, K(INDEX)),
     OP(diagonal, 1, diagonal, ANY_DTYPE, 0, K(OFFSET) | K(DIMS)),
     OP(unfold, 1, unfold, ANY_DTYPE, K(DIM) | K(SIZE) | K(STEP), 0),
     OP(as_strided, 1, as_strided, ANY_DTYPE, K(SHAPE) | K(STRIDES), K(OFFSET)),
@@ -37,16 +45,22 @@ static const Op ops[] = {
     OP(flatten, 1, flatten, ANY_DTYPE, 0, K(START) | K(END)),
     OP(contiguous, 1, contiguous, ANY_DTYPE, 0, K(FORMAT)),
     OP(cast, 1, cast, ANY_DTYPE | TAKES_NUMBERS, K(DTYPE), 0),
+    OP(bitcast, 1, bitcast, ANY_DTYPE, K(DTYPE), 0),
     OP(clone, 1, clone, ANY_DTYPE, 0, 0),
     OP(restride, 1, restride, ANY_DTYPE, K(STRIDES), 0),
     OP(copy_, 2, write, ANY_DTYPE | TAKES_NUMBERS, 0, 0),
+    SCATTERS(scatter, 3, scatter, ANY_DTYPE, K(DIM), 0, COPY),
+    SCATTERS(scatter_add, 3, scatter, ORDERED, K(DIM), 0, ADD),
+    SCATTERS(index_copy, 3, index_copy, ANY_DTYPE, K(DIM), 0, COPY),
+    SCATTERS(index_add, 3, index_copy, ORDERED, K(DIM), 0, ADD),
+    SCATTERS(index_put, ONE_OR_MORE, index_put, ANY_DTYPE, 0, K(DIM) | K(ACCUMULATE), COPY),
 
     // clang-format off
     POINTWISE_FUNCTIONS(POINTWISE, NO_OP)
     SHARED(gelu, pointwise, TAKES_REAL | TAKES_NUMBERS, K(APPROXIMATE), GELU),
     // clang-format on
     OP(pow, 2, pow, NUMERIC | TAKES_NUMBERS, 0, 0),
-    OP(clamp, 1, clamp, NUMERIC | TAKES_NUMBERS, 0, K(MIN) | K(MAX)),
+    LAUNCHED(clamp, NUMERIC | TAKES_NUMBERS, 0, K(MIN) | K(MAX), K(MIN) | K(MAX)),
     OP(where, 3, where, ANY_DTYPE | TAKES_NUMBERS, 0, 0),
     OP(quantize, 1, quantize, ORDERED, K(SCALE) | K(ZERO_POINT) | K(DTYPE), 0),
     OP(dequantize, 1, dequantize, ORDERED, K(SCALE) | K(ZERO_POINT), 0),

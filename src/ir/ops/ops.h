@@ -19,6 +19,7 @@ typedef struct Op {
   unsigned traits; // see ir/graph/pointwise.h
   KeyMask required, optional;
   Function function; // for an `expand` that serves several ops
+  KeyMask launched;  // the keys that may name a scalar input
 } Op;
 
 extern const Op input_op;

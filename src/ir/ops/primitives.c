@@ -2,6 +2,7 @@
 #include "ir/ops/expansion.h"
 
 #include "base/equation.h"
+#include "ir/ops/scatter.h"
 
 void require_countable(Expansion *e, const Layout *layout, sw_dtype dtype) {
   bool overflow = false;
@@ -45,6 +46,19 @@ bool broadcast_shape(Layout *shape, const Layout *other) {
   }
   *shape = result;
   return true;
+}
+
+uint32_t repeating_axes(Expansion *e, int x) {
+  const Node *node = &e->resolver->graph.nodes.items[x];
+  uint32_t axes = 0;
+  for (int axis = 0; axis < node->layout.rank; axis++) {
+    const Layout *from = node->kind == NODE_EXPAND ? layout_of(e, node->operands[0]) : NULL;
+    const int own = from ? axis + from->rank - node->layout.rank : 0;
+    const bool repeats = from ? own < 0 || from->shape[own] == 1
+                              : node->kind == NODE_INPUT && !node->layout.strides[axis];
+    if (repeats && node->layout.shape[axis] > 1) axes |= 1U << axis;
+  }
+  return axes;
 }
 
 Layout resized(const Layout *from, int axis, int64_t size) {
@@ -104,6 +118,7 @@ int emit_input(Expansion *e, Node node) {
 int emit_view(Expansion *e, int x, Node node) {
   node.dtype = dtype_of(e, x);
   node.base = node_of(e, x)->base;
+  if (node.kind != NODE_AS_STRIDED) node.displaced_by = node_of(e, x)->displaced_by;
   return emit(e, &node, &x, 1);
 }
 
@@ -181,6 +196,13 @@ int emit_slice(Expansion *e, int x, int axis, int64_t start, int64_t size, int64
                           .step = size > 1 ? step : 1});
 }
 
+int displace(Expansion *e, int view, int position) {
+  Node *node = &e->resolver->graph.nodes.items[view];
+  node->operands = COPY(e->arena, int, ((int[]){node->operands[0], position}), 2);
+  node->operand_count = 2;
+  return node->displaced_by = view;
+}
+
 int emit_unfold(Expansion *e, int x, int axis, int64_t size, int64_t step) {
   Layout layout = *layout_of(e, x);
   append_axis(e, &layout, size, layout.strides[axis]);
@@ -202,14 +224,40 @@ int emit_reshape(Expansion *e, int x, Layout shape) {
   return emit_view(e, x, (Node){.kind = NODE_RESHAPE, .layout = shape});
 }
 
+// ---- Writes ----
+
+static Node write_into(const Node *target, NodeKind kind) {
+  return (Node){.kind = kind,
+                .dtype = target->dtype,
+                .layout = target->layout,
+                .base = target->base,
+                .displaced_by = target->displaced_by};
+}
+
 int emit_write(Expansion *e, int destination, int source) {
-  const Node *target = node_of(e, destination);
-  Node node = {
-      .kind = NODE_WRITE, .dtype = target->dtype, .layout = target->layout, .base = target->base};
+  Node node = write_into(node_of(e, destination), NODE_WRITE);
   Layout dense = node.layout;
   layout_pack_like(&dense);
   const int operands[] = {destination, emit_copy(e, source, node.dtype, dense)};
   return emit(e, &node, operands, 2);
+}
+
+void emit_scatter(Expansion *e, Function function, const Scatter *scatter) {
+  Node node = write_into(node_of(e, scatter->destination), NODE_SCATTER);
+  const Layout shape = row_major(e, *layout_of(e, scatter->source));
+  int operands[SCATTER_FIRST_INDEX + MAX_RANK] = {scatter->destination,
+                                                  emit_copy(e, scatter->source, node.dtype, shape)};
+  node.function = function;
+  node.computing = node.dtype;
+  node.axis = scatter->axis;
+  for (int at = 0; at < scatter->count; at++) {
+    const int index = scatter->indices[at];
+    const int copy = emit_copy(e, index, dtype_of(e, index), row_major(e, *layout_of(e, index)));
+    operands[SCATTER_FIRST_INDEX + at] = emit_expand(e, copy, &shape);
+    node.layout.shape[node.axis + at] = shape.shape[node.axis + at];
+    node.layout.strides[node.axis + at] = 0;
+  }
+  emit(e, &node, operands, SCATTER_FIRST_INDEX + scatter->count);
 }
 
 // ---- Bases ----
@@ -228,6 +276,10 @@ int emit_number(Expansion *e, sw_dtype dtype, Literal literal) {
   return emit_base(e, node, NULL, 0);
 }
 
+int emit_integer(Expansion *e, int64_t integer) {
+  return emit_constant(e, SW_I64, (Layout){0}, (Number){integer});
+}
+
 int emit_iota(Expansion *e, int64_t start, int64_t step, int64_t count) {
   const Layout layout = {.rank = 1, .shape = {count}, .strides = {1}};
   return emit_base(
@@ -243,6 +295,13 @@ int emit_pointwise(Expansion *e, Function function, sw_dtype computing, sw_dtype
                      .function = function,
                      .computing = computing};
   return emit_base(e, node, (int[]){a, b}, b < 0 ? 1 : 2);
+}
+
+int emit_binary(Expansion *e, Function function, sw_dtype computing, int a, int b) {
+  Layout shape = *layout_of(e, a);
+  (void)broadcast_shape(&shape, layout_of(e, b));
+  const sw_dtype dtype = function_rows[function].traits & GIVES_BOOL ? SW_BOOL : computing;
+  return emit_pointwise(e, function, computing, dtype, row_major(e, shape), a, b);
 }
 
 int emit_choice(Expansion *e, Layout layout, int condition, int a, int b) {
@@ -285,6 +344,14 @@ int emit_remap(Expansion *e, int x, int axis, int64_t size, int64_t start, int64
                      .start = start,
                      .step = step};
   return emit_base(e, node, &x, 1);
+}
+
+int emit_gather(Expansion *e, int x, int index, int axis) {
+  const Node node = {.kind = NODE_GATHER,
+                     .dtype = dtype_of(e, x),
+                     .layout = row_major(e, *layout_of(e, index)),
+                     .axis = axis};
+  return emit_base(e, node, (int[]){x, index}, 2);
 }
 
 int emit_cast(Expansion *e, int x, sw_dtype dtype) {

@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "ir/ops/axis_names.h"
+#include "ir/ops/expand.h"
 #include "ir/ops/expansion.h"
 
 static void check_expectation(Expansion *e, const Node *node) {
@@ -25,10 +26,17 @@ static void check_expectation(Expansion *e, const Node *node) {
 }
 
 static void add_entry(Expansion *e) {
-  const int value = e->entry->op->expand(e);
-  Node *nodes = e->resolver->graph.nodes.items;
+  Resolver *resolver = e->resolver;
+  // Some may be of an entry that was undone.
+  while (resolver->twins.count && resolver->twins.items[resolver->twins.count - 1].node >= e->first)
+    resolver->twins.count--;
+  const int value = e->entry->op->expand(e), base = node_of(e, value)->base;
+  bool writes = false;
+  for (int node = e->first; node <= value; node++) writes |= node_is_write(node_of(e, node));
+  if (writes) update_twins(e, base);
+  Node *nodes = resolver->graph.nodes.items;
   check_expectation(e, &nodes[value]);
-  PUSH(e->arena, e->resolver->values, value);
+  PUSH(e->arena, resolver->values, value);
   nodes[value].named = true;
 }
 
@@ -59,6 +67,19 @@ static sw_status refuse_calls(const Description *description, Error *error) {
   return SW_OK;
 }
 
+// A plan tells its caller where each output lies.
+static sw_status add_output(Resolver *resolver, const Output *output, Error *error) {
+  const int value = resolver->values.items[output->entry];
+  const Node *node = &resolver->graph.nodes.items[value];
+  if (node->displaced_by)
+    return fail_at(error, SW_INVALID_GRAPH, node->name, output->position,
+                   "the output `%s` is a view at a position that only a launch gives; return its "
+                   "`clone`, or the tensor that it is a view of",
+                   node->name);
+  PUSH(resolver->arena, resolver->graph.outputs, value);
+  return SW_OK;
+}
+
 sw_status graph_resolve(Arena *arena, const Description *description, const Overrides *overrides,
                         Graph *graph, Error *error) {
   TRY(refuse_calls(description, error));
@@ -83,9 +104,7 @@ sw_status graph_resolve(Arena *arena, const Description *description, const Over
     resolver.values.count = at;
     if (entries[at].op != &input_op) TRY(resolver_add(&resolver, &entries[at], NULL, error));
   }
-  for (int at = 0; at < description->outputs.count; at++)
-    PUSH(arena, resolver.graph.outputs,
-         resolver.values.items[description->outputs.items[at].entry]);
+  EACH (output, description->outputs) TRY(add_output(&resolver, output, error));
   name_axes(arena, description, resolver.values.items, &resolver.graph);
   *graph = resolver.graph;
   return SW_OK;

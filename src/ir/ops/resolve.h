@@ -25,15 +25,22 @@ typedef struct {
 sw_status graph_resolve(Arena *arena, const Description *description, const Overrides *overrides,
                         Graph *graph, Error *error);
 
+// A bitcast: its own storage, the view that it was made from, and that view's base.
+typedef struct {
+  int node, operand, base;
+} Twin;
+
 // The same an entry at a time, for the builder. It starts zeroed but for the first two members.
 typedef struct {
   Arena *arena;
   const int64_t *sizes;
   Graph graph;      // without outputs
   IntVector values; // for each entry so far, its node
+  VECTOR(Twin) twins;
 } Resolver;
 
-// `placement` may be NULL. After a failure, restoring the vectors' counts undoes the call.
+// `placement` may be NULL. After a failure, restoring the counts of `values` and of the graph's
+// vectors undoes the call.
 sw_status resolver_add(Resolver *resolver, const Entry *entry, const Placement *placement,
                        Error *error);
 

@@ -62,6 +62,8 @@ typedef struct {
   sw_dtype dtype; // bool, i64 or f64
   Quantity number;
   Position position;
+  bool has_key; // it is the value of `key`, and comes after those under `in`
+  Keyword key;
 } EntryOperand;
 
 // An input or a node.

@@ -20,6 +20,7 @@ typedef struct Item {
   int count; // of a list's items, or a mapping's keys and values
   Position position;
   bool is_number; // the builder was given a number or a flag, so its text is not a name
+  bool is_handle; // it was given a handle, so its text is the name of a value, and not of a size
   union {
     const char *text;   // also of a null, as it was spelled
     struct Item *first; // a mapping has a key, its value, the next key; keys are distinct texts

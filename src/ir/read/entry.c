@@ -13,7 +13,7 @@ typedef struct {
   Error *error;
   Entry *entry;
   Attribute attributes[KEY_COUNT];
-  KeyMask given;
+  KeyMask given, launched; // the second have named a value, whose entry is their `choice`
 } EntryReader;
 
 #define FAIL_AT(reader, status, item, ...)                                                         \
@@ -170,8 +170,29 @@ static sw_status read_word(EntryReader *reader, const Item *item, Keyword key, i
                  text_string(&known), QUOTE(item->text));
 }
 
+// The value that the item names, or -1. Under a key, a size of that name comes first.
+static int named_value(const Description *description, const Item *item) {
+  if (item->kind != ITEM_TEXT || item->is_number) return -1;
+  const size_t length = strlen(item->text);
+  double real;
+  if (!item->is_handle &&
+      (table_find(&description->dim_names, item->text, literal_name_length(item->text)) >= 0 ||
+       literal_is_among(item->text, "true false") || literal_real(item->text, &real)))
+    return -1;
+  return table_find(&description->entry_names, item->text, length);
+}
+
 static sw_status read_value(EntryReader *reader, const Item *item, Attribute *attribute) {
   const Keyword key = attribute->key;
+  const bool may_launch = reader->entry->op->launched & KEY_BIT(key);
+  if (may_launch && named_value(reader->description, item) >= 0) {
+    reader->launched |= KEY_BIT(key);
+    attribute->choice = named_value(reader->description, item);
+    return SW_OK;
+  }
+  if (item->is_handle)
+    return FAIL_AT(reader, SW_INVALID_ARGUMENT, item, "`%s` of %s cannot be a handle",
+                   key_name(key), reader->entry->op->name);
   if (key_type(key) < TYPE_FLAG) return read_terms(reader, item, attribute);
   if (key_type(key) == TYPE_VARIANTS)
     return variants_read(reader->arena, reader->description, item, attribute, reader->error);
@@ -262,7 +283,7 @@ static sw_status read_attributes(EntryReader *reader, const Item *mapping) {
                    key_name((Keyword)__builtin_ctzll(missing)));
   Attribute *attributes = NEW(reader->arena, Attribute, __builtin_popcountll(reader->given));
   for (Keyword key = 0; key < KEY_COUNT; key++)
-    if (reader->given & KEY_BIT(key))
+    if (reader->given & ~reader->launched & KEY_BIT(key))
       attributes[entry->attribute_count++] = reader->attributes[key];
   entry->attributes = attributes;
   return SW_OK;
@@ -311,11 +332,19 @@ static sw_status read_operands(EntryReader *reader, const Item *mapping) {
   if (count > MAX_ENTRIES)
     return FAIL_AT(reader, SW_LIMIT, in, "a node may have %d operands", MAX_ENTRIES);
   if (in && in->kind == ITEM_LIST) item = in->first;
-  EntryOperand *operands = NEW(reader->arena, EntryOperand, count);
+  EntryOperand *operands =
+      NEW(reader->arena, EntryOperand, count + __builtin_popcountll(reader->launched));
   for (int at = 0; at < count; at++, item = item->next)
     TRY(read_operand(reader, item, &operands[at]));
   entry->operands = operands;
   entry->operand_count = count;
+  for (Keyword key = 0; reader->launched >> key; key++)
+    if (reader->launched & KEY_BIT(key))
+      operands[entry->operand_count++] =
+          (EntryOperand){.entry = reader->attributes[key].choice,
+                         .position = reader->attributes[key].position,
+                         .has_key = true,
+                         .key = key};
   return SW_OK;
 }
 

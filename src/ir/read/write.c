@@ -108,16 +108,19 @@ static void write_value(Text *text, const Attribute *attribute) {
 }
 
 static void write_operands(Text *text, const Description *description, const Entry *entry) {
-  if (entry->operand_count) text_add(text, entry->operand_count > 1 ? ", in: [" : ", in: ");
+  int listed = entry->operand_count;
+  while (listed && entry->operands[listed - 1].has_key) listed--;
+  if (listed) text_add(text, listed > 1 ? ", in: [" : ", in: ");
   for (int at = 0; at < entry->operand_count; at++) {
     const EntryOperand *operand = &entry->operands[at];
     if (at) text_add(text, ", ");
+    if (operand->has_key) text_printf(text, "%s: ", key_name(operand->key));
     if (operand->entry >= 0)
       write_word(text, description->entries.items[operand->entry].name);
     else
       write_number_operand(text, description, operand);
+    if (at && at == listed - 1) text_add(text, "]");
   }
-  if (entry->operand_count > 1) text_add(text, "]");
 }
 
 static void write_layout(Text *text, const Node *node) {

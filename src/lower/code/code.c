@@ -99,7 +99,10 @@ static void write_statements(Writer *writer) {
       declare_totals(writer, true);
       break;
     case STATEMENT_END: close_blocks(writer, serial_depth); break;
-    case STATEMENT_COMBINE: write_combine(writer, statement); break;
+    case STATEMENT_COMBINE:
+      (nest->body.values.items[statement->target].scans ? write_scan : write_combine)(writer,
+                                                                                      statement);
+      break;
     case STATEMENT_ACCUMULATE:
     case STATEMENT_STORE: write_pass(writer, statement); break;
     }
@@ -112,6 +115,8 @@ static void write_nest(Writer *writer, const Nest *nest, Index block) {
   writer->windows = NEW(writer->arena, int, nest->windows.count);
   writer->totals = NEW(writer->arena, int, values);
   writer->kept = NEW(writer->arena, int, values);
+  writer->befores = NEW(writer->arena, int, values);
+  writer->carries = NEW(writer->arena, int, values);
   writer->values = NEW(writer->arena, int, values);
   writer->divisors = NEW(writer->arena, int, values);
   writer->atoms = NEW(writer->arena, Index, nest->atoms.count);
@@ -120,6 +125,8 @@ static void write_nest(Writer *writer, const Nest *nest, Index block) {
   declare_totals(writer, false);
   EACH (statement, nest->statements)
     EACH (value, statement->keeps) declare_kept(writer, *value);
+  for (int value = 0; value < values; value++)
+    if (nest->body.values.items[value].scans) declare_scan(writer, value);
   write_statements(writer);
 }
 

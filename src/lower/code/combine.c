@@ -1,11 +1,12 @@
 // Joins a reduction over the threads that hold its terms. Each of them ends with the same result,
-// joined in an order that never changes.
+// joined in an order that never changes. On the way, a scan takes in the totals of the threads
+// below.
 #include "base/integer.h"
 #include "lower/code/writer.h"
 
 typedef struct {
   Writer *writer;
-  int total; // the array
+  int total, before; // the arrays; the second is 0 unless it is a scan
   sw_dtype dtype;
   Function function;
   int results; // that a thread holds
@@ -20,14 +21,32 @@ static int read_array(const Combiner *combiner, const char *name, int array, Ind
   return EMIT(combiner->writer, CODE_READ, combiner->dtype, name, .array = array, .slot = slot);
 }
 
+// Adds `other`, the total of the run of threads `earlier`, if that lies below the thread's own run.
+// There are `runs` of them, `spacing` apart.
+static void take_earlier(const Combiner *combiner, Index result, int other, Index earlier,
+                         int spacing, int runs) {
+  Writer *writer = combiner->writer;
+  const int own =
+      EMIT(writer, CODE_DIVIDE, SW_I32, "run", .index = index_variable(writer, writer->thread),
+           .divisor = literal(spacing), .modulus = literal(runs));
+  Condition below = {0};
+  require_less(writer, &below, earlier, index_variable(writer, own));
+  EMIT(writer, CODE_ACCUMULATE, .operands = {other}, .condition = below,
+       .function = combiner->function, .array = combiner->before, .slot = result);
+}
+
 static void combine_in_warps(const Combiner *combiner, int spacing, int span) {
   Writer *writer = combiner->writer;
   int depth = 0;
   const Index result = open_loop(writer, "result", combiner->results, true, &depth);
-  for (int apart = spacing; apart < span; apart *= 2)
-    join(combiner, result,
-         EMIT(writer, CODE_SHUFFLE, combiner->dtype, arena_printf(writer->arena, "apart%d", apart),
-              .array = combiner->total, .slot = result, .count = apart));
+  for (int apart = spacing; apart < span; apart *= 2) {
+    const int other =
+        EMIT(writer, CODE_SHUFFLE, combiner->dtype, arena_printf(writer->arena, "apart%d", apart),
+             .array = combiner->total, .slot = result, .count = apart);
+    if (combiner->before)
+      take_earlier(combiner, result, other, index_literal(writer, 0, 32), apart, 2);
+    join(combiner, result, other);
+  }
   close_blocks(writer, depth);
 }
 
@@ -57,6 +76,14 @@ static void combine_across_warps(const Combiner *combiner, int spacing, int coun
   depth = 0;
   result = open_loop(writer, "result", combiner->results, true, &depth);
   const Index first = index_add(writer, leader, threads, result);
+  if (combiner->before) {
+    int inner = 0;
+    const Index earlier = open_loop(writer, "earlier", count - 1, true, &inner);
+    const Index slot = index_add(writer, first, spacing, earlier);
+    take_earlier(combiner, result, read_array(combiner, "below", scratch, slot), earlier, spacing,
+                 count);
+    close_blocks(writer, inner);
+  }
   const int leading = read_array(combiner, "first", scratch, first);
   EMIT(writer, CODE_WRITE, .operands = {leading}, .array = combiner->total, .slot = result);
   const Index later = open_loop(writer, "later", count - 1, true, &depth);
@@ -69,10 +96,15 @@ static void combine_across_warps(const Combiner *combiner, int spacing, int coun
 void write_combine(Writer *writer, const Statement *statement) {
   const int total = writer->totals[statement->target];
   const Combiner combiner = {
-      writer, total, variable_dtype(writer, total), joining_function(writer, statement->target),
+      writer,
+      total,
+      writer->befores[statement->target],
+      variable_dtype(writer, total),
+      joining_function(writer, statement->target),
       (int)nest_settings(writer->nest, nest_result_parts(writer->nest, statement->target))};
   const int span = statement->spacing * statement->count;
   const int across = (int)maximum(statement->spacing, WARP);
+  if (statement->count == 1) return;
   if (statement->spacing < WARP)
     combine_in_warps(&combiner, statement->spacing, (int)minimum(span, WARP));
   if (span > WARP) combine_across_warps(&combiner, across, span / across);

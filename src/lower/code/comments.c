@@ -41,6 +41,8 @@ static const char *move_comment(const Writer *writer, const Window *window) {
   Text text = {.arena = writer->arena};
   text_printf(&text, "%s %s", window->writes ? "Store" : "Load", name_of(writer, buffer->node));
   if (window->shared) text_add(&text, window->writes ? " from its tile" : " into its tile");
+  if (window->function != FUNCTION_COPY)
+    text_printf(&text, ", by an atomic %s", function_rows[window->function].name);
   if (window->width > 1)
     text_printf(&text, ", %d bytes at a time", window->width * dtype_size(buffer->dtype));
   text_add(&text, ".");
@@ -70,9 +72,10 @@ const char *statement_comment(const Writer *writer, const Statement *statement) 
   case STATEMENT_ACCUMULATE:
   case STATEMENT_STORE: return pass_comment(writer, statement);
   case STATEMENT_COMBINE:
-    return arena_printf(writer->arena, "Join %s over %d threads.",
+    return arena_printf(writer->arena, "%s %s over %d thread%s.",
+                        body_scans(&nest->body) ? "Scan" : "Join",
                         name_of(writer, nest->body.values.items[statement->target].node),
-                        statement->count);
+                        statement->count, statement->count > 1 ? "s" : "");
   default: return NULL;
   }
 }

@@ -157,6 +157,15 @@ static Index write_data_index(Writer *writer, const Atom *atom) {
                                      "index", .index = index_variable(writer, safe)));
 }
 
+static Index write_stray(Writer *writer, const Atom *index) {
+  const int valid = check_index(writer, index->source, &index->size).valid;
+  const int zero = EMIT(writer, CODE_CONSTANT, SW_I32);
+  const int one = EMIT(writer, CODE_CONSTANT, SW_I32, .number = {1});
+  return index_variable(writer,
+                        EMIT(writer, CODE_CHOOSE, SW_I32, "stray", .operands = {zero, one},
+                             .condition = with_test(writer, (Condition){0}, TEST_HOLDS, valid)));
+}
+
 static Index write_atom(Writer *writer, int index);
 
 static Index write_remainder_atom(Writer *writer, const Atom *atom) {
@@ -179,6 +188,7 @@ static Index define_atom(Writer *writer, int index) {
   case ATOM_THREAD: return index_variable(writer, writer->numbered_thread);
   case ATOM_DIGIT: return write_digit(writer, index);
   case ATOM_DATA: return write_data_index(writer, atom);
+  case ATOM_STRAY: return write_stray(writer, &nest->atoms.items[atom->source]);
   case ATOM_REMAINDER: return write_remainder_atom(writer, atom);
   case ATOM_REFLECT:
     return write_reflection(writer, atom, write_form(writer, &atom->operand, bits, true));

@@ -33,7 +33,8 @@ static void move(const Mover *mover, Index column, int count, Condition conditio
                                                       : CODE_LOAD;
   EMIT(writer, opcode, .index = address_of(mover, column), .condition = condition,
        .array = mover->array, .pointer = writer->parameters[window->buffer],
-       .slot = index_add(writer, mover->slot, 1, column), .count = count);
+       .slot = index_add(writer, mover->slot, 1, column), .count = count,
+       .function = window->function);
 }
 
 // ---- Who takes which row ----

@@ -148,7 +148,13 @@ int write_divisor(Writer *writer, int index) {
              EMIT(writer, CODE_APPLY, SW_F32, .operands = {divisor}, .function = FUNCTION_DIVISOR));
 }
 
+static int write_reinterpretation(Writer *writer, const Node *node, const Value *value) {
+  const int bits = as_bits(writer, value->operands->value, node->computing);
+  return EMIT(writer, CODE_REINTERPRET, dtype_in_memory(node->dtype), .operands = {bits});
+}
+
 static int write_pointwise(Writer *writer, const Node *node, const Value *value) {
+  if (node->function == FUNCTION_REINTERPRET) return write_reinterpretation(writer, node, value);
   const Spelling spelling = choose_spelling(writer->graph, &writer->nest->body, value);
   const bool chooses = node->function == FUNCTION_WHERE;
   const bool moves = chooses && node->computing == node->dtype;
@@ -213,6 +219,13 @@ static int write_iota(Writer *writer, const Node *node, const Value *value) {
   return node->start ? apply_constant(writer, FUNCTION_ADD, result, node->start) : result;
 }
 
+static int write_running_total(Writer *writer, int index) {
+  const int before = read_array(writer, index, writer->befores[index], total_slot(writer, index));
+  const int prefix = read_array(writer, index, writer->kept[index], kept_slot(writer));
+  return EMIT(writer, CODE_APPLY, variable_dtype(writer, prefix), .operands = {before, prefix},
+              .function = FUNCTION_ADD);
+}
+
 static int compute_value(Writer *writer, int index) {
   const Value *value = value_at(writer, index);
   const Node *node = node_of(writer, index);
@@ -224,6 +237,7 @@ static int compute_value(Writer *writer, int index) {
     const Access *access = load_access(writer->nest, value);
     return read_array(writer, index, writer->windows[access->window], slot_of(writer, access));
   }
+  if (value->scans) return write_running_total(writer, index);
   if (value->kind == VALUE_REDUCE)
     return cast(writer, node->dtype,
                 read_array(writer, index, writer->totals[index], total_slot(writer, index)));
@@ -271,4 +285,8 @@ void write_accumulation(Writer *writer, int value) {
   const int term = named(writer, "term", value, write_term(writer, value));
   EMIT(writer, CODE_ACCUMULATE, .operands = {term}, .function = joining_function(writer, value),
        .array = writer->totals[value], .slot = total_slot(writer, value));
+  if (!value_at(writer, value)->scans) return;
+  const int prefix = read_array(writer, value, writer->totals[value], total_slot(writer, value));
+  EMIT(writer, CODE_WRITE, .operands = {prefix}, .array = writer->kept[value],
+       .slot = kept_slot(writer));
 }

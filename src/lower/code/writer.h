@@ -30,6 +30,7 @@ typedef struct {
   int numbered_thread;          // ATOM_THREAD
   int parts[MAX_PARTS];         // the latest for each part
   int *windows, *totals, *kept; // the arrays, for each window and for each value
+  int *befores, *carries;       // more arrays, for each scan
   const Statement *statement;
 
   // What has been worked out under the current loops.
@@ -113,5 +114,9 @@ bool write_move(Writer *writer, int window);
 
 // combine.c
 void write_combine(Writer *writer, const Statement *statement);
+
+// scan.c
+void declare_scan(Writer *writer, int value);
+void write_scan(Writer *writer, const Statement *statement);
 
 #endif

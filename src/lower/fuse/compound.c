@@ -6,9 +6,11 @@ static bool computes(const Node *node, NodeKind kind, Function function) {
          node->computing == SW_F32;
 }
 
-// Whether two layouts give the same place to the same coordinates. They may be broadcast.
-static bool same_places(const Layout *a, const Layout *b) {
-  bool same = a->rank == b->rank && a->offset == b->offset;
+// Whether two views give the same place to the same coordinates. They may be broadcast.
+static bool same_places(const Node *first, const Node *second) {
+  const Layout *a = &first->layout, *b = &second->layout;
+  bool same =
+      first->displaced_by == second->displaced_by && a->rank == b->rank && a->offset == b->offset;
   for (int axis = 0; same && axis < a->rank; axis++)
     same =
         (a->shape[axis] > 1 ? a->strides[axis] : 0) == (b->shape[axis] > 1 ? b->strides[axis] : 0);
@@ -19,10 +21,10 @@ static bool same_places(const Layout *a, const Layout *b) {
 // is read as it lies, and is of this kind.
 static bool descend(const Fuser *fuser, int *node, int which, NodeKind kind, Function function) {
   const Node *nodes = fuser->graph->nodes.items, *reader = &nodes[*node];
-  const Layout *layout = &nodes[reader->operands[which]].layout;
+  const Node *view = &nodes[reader->operands[which]];
   *node = fuser->states[*node].versions[which];
   const Node *step = &nodes[*node];
-  if (layout->rank != reader->layout.rank || !same_places(layout, &step->layout)) return false;
+  if (view->layout.rank != reader->layout.rank || !same_places(view, step)) return false;
   if (computes(step, NODE_POINTWISE, FUNCTION_COPY) && nodes[step->operands[0]].dtype == SW_F32)
     return descend(fuser, node, 0, kind, function);
   return computes(step, kind, function);
@@ -31,11 +33,11 @@ static bool descend(const Fuser *fuser, int *node, int which, NodeKind kind, Fun
 // Whether `centre` reduces the subtraction's first operand, and over the axes of `sum`.
 static bool is_centre(const Fuser *fuser, int centre, int subtraction, int sum) {
   const Node *nodes = fuser->graph->nodes.items;
-  const Layout *x = &nodes[nodes[centre].operands[0]].layout;
+  const Node *x = &nodes[nodes[centre].operands[0]];
   return nodes[centre].axes == nodes[sum].axes &&
          fuser->states[centre].versions[0] == fuser->states[subtraction].versions[0] &&
-         same_places(x, &nodes[nodes[subtraction].operands[0]].layout) &&
-         layout_same_shape(x, &nodes[nodes[sum].operands[0]].layout);
+         same_places(x, &nodes[nodes[subtraction].operands[0]]) &&
+         layout_same_shape(&x->layout, &nodes[nodes[sum].operands[0]].layout);
 }
 
 static int deviation_under(const Fuser *fuser, int sum, int64_t terms) {

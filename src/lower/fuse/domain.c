@@ -190,6 +190,7 @@ bool domain_join(Arena *arena, const Domain *a, Form a_form, const Domain *b, Fo
 
   const bool left_reduces = domain_whole(a), right_reduces = domain_whole(b);
   *joint = left.domain;
+  joint->scans |= b->scans;
   joint->member_count += b->member_count;
   joint->members = NEW(arena, Member, joint->member_count);
   for (int at = 0; at < joint->member_count; at++)

@@ -24,6 +24,7 @@ typedef struct {
   int64_t term_weight[MAX_DIGITS]; // numbers the terms of whole reductions; 0 for any other digit
   bool finishes; // those terms are the partial results of one reduction, `finished`
   int finished;
+  bool scans; // they are those of scans, and one digit
   int member_count;
   Member *members;
 } Domain;

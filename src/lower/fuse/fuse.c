@@ -57,6 +57,14 @@ static const int64_t *cat_starts(Fuser *fuser, const Node *node) {
   return starts;
 }
 
+// Whether a write replaces all that the version before it set, and that one can be fused.
+static bool supersedes(const Graph *graph, const Node *write, const Node *earlier) {
+  if (write->kind != NODE_WRITE || earlier->kind == NODE_INPUT || earlier->kind == NODE_SCATTER)
+    return false;
+  return layout_count(&write->layout) == graph->nodes.items[write->base].storage ||
+         (earlier->kind == NODE_WRITE && same_elements(earlier, write));
+}
+
 // Makes writes functional: names the version that each operand reads. Returns each base's last one.
 static const int *number_versions(Fuser *fuser) {
   const Graph *graph = fuser->graph;
@@ -69,14 +77,11 @@ static const int *number_versions(Fuser *fuser) {
     fuser->states[index] = (NodeState){.versions = versions, .buffer = -1, .partials = -1};
     if (node->kind == NODE_CAT) fuser->states[index].starts = cat_starts(fuser, node);
     latest[index] = index;
-    if (node->kind != NODE_WRITE || !layout_count(&node->layout)) continue;
-    const Node *replaced = &graph->nodes.items[versions[0]];
+    if (!node_is_write(node) || !layout_count(&node->layout)) continue;
     fuser->states[versions[0]].replaced = true;
     fuser->states[versions[0]].superseded =
         !fuser->cautious && fuser->options->effort != EFFORT_UNFUSED &&
-        replaced->kind != NODE_INPUT &&
-        (layout_count(&node->layout) == graph->nodes.items[node->base].storage ||
-         (replaced->kind == NODE_WRITE && layout_same(&replaced->layout, &node->layout)));
+        supersedes(graph, node, &graph->nodes.items[versions[0]]);
     latest[node->base] = index;
   }
   return latest;

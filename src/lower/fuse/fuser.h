@@ -41,6 +41,11 @@ typedef struct {
   bool cautious; // see fuse.c
 } Fuser;
 
+// Of two views of one storage.
+static inline bool same_elements(const Node *a, const Node *b) {
+  return a->displaced_by == b->displaced_by && layout_same(&a->layout, &b->layout);
+}
+
 // Whether to depart from a rule, at a place where that is possible. fuse.c
 bool fuser_departs(Fuser *fuser, Departure departure, bool in_doubt);
 

@@ -39,7 +39,8 @@ static bool may_meet(const Body *body, Form a, Form b) {
 bool body_is_safe_in_place(const Body *body) {
   EACH (store, body->stores) {
     // A point may read the element that it writes, if no other point shares that element.
-    const bool owns = store->element.count == body->digit_count;
+    const bool owns = !store_scatters(store) &&
+                      form_digits(&body->atoms, store->element) == bit(body->digit_count) - 1;
     EACH (value, body->values)
       if (value->kind == VALUE_LOAD && value->buffer == store->buffer &&
           !(owns && form_equal(value->element, store->element)) &&
@@ -67,7 +68,7 @@ static void bound_by_read(const Order *order, int version, Slack *slack) {
 // The version in memory that a node's store replaces, or -1.
 static int replaced_version(const Order *order, int version) {
   do {
-    if (order->fuser->graph->nodes.items[version].kind != NODE_WRITE) return -1;
+    if (!node_is_write(&order->fuser->graph->nodes.items[version])) return -1;
     version = order->fuser->states[version].versions[0];
   } while (!order->fuser->states[version].needed);
   return version;
@@ -165,7 +166,9 @@ static const Form *find_companion(const Order *order, const Body *body, const Va
   return NULL;
 }
 
-static bool can_join(const Group *group) { return group->body && !group->domain.finishes; }
+static bool can_join(const Group *group) {
+  return group->body && !group->domain.finishes && !store_scatters(group->body->stores.items);
+}
 
 static bool is_first_pass(const Domain *domain) {
   bool only_partial = true;

@@ -81,6 +81,14 @@ static Groups with_fills_last(Arena *arena, Groups pieces) {
   return sorted;
 }
 
+// The source of a write, or if that did not help, a scatter's indices too.
+static void store_operands_first(Fuser *fuser, const Node *write) {
+  const int end = fuser->states[write->operands[1]].stored ? write->operand_count : 2;
+  for (int which = 1; which < end; which++)
+    fuser->states[fuser->graph->nodes.items[write->operands[which]].base].stored =
+        "it overlaps the destination of its write";
+}
+
 // The groups that make one version, or its partial results.
 static Groups trace_node(Fuser *fuser, int index, bool partial) {
   const Node *node = &fuser->graph->nodes.items[index];
@@ -89,7 +97,7 @@ static Groups trace_node(Fuser *fuser, int index, bool partial) {
     if (attempt.outcome == ATTEMPT_BADLY_CUT) may_cut = false;
     if (attempt.outcome != ATTEMPT_DONE) continue;
     const Groups pieces = with_fills_last(fuser->arena, attempt.pieces);
-    if (node->kind != NODE_WRITE) return pieces;
+    if (!node_is_write(node)) return pieces;
     bool in_place = false;
     EACH (piece, pieces) in_place |= reads_buffer((*piece)->body, fuser->states[node->base].buffer);
     if (!in_place) return pieces;
@@ -98,7 +106,7 @@ static Groups trace_node(Fuser *fuser, int index, bool partial) {
     else if (body_is_safe_in_place(pieces.items[0]->body))
       return pieces;
     else
-      fuser->states[node->operands[1]].stored = "it overlaps the destination of its write";
+      store_operands_first(fuser, node);
   }
 }
 
@@ -128,7 +136,7 @@ static void need_beneath(Fuser *fuser, int write) {
 static void count_fusion(Fuser *fuser, int fused, int job) {
   const int buffer = fuser->states[fuser->graph->nodes.items[job].base].buffer;
   NodeState *state = &fuser->states[fused];
-  if (state->fused_into == job || fuser->graph->nodes.items[job].kind == NODE_WRITE ||
+  if (state->fused_into == job || node_is_write(&fuser->graph->nodes.items[job]) ||
       (buffer >= 0 && fuser->buffers.items[buffer].kind != BUFFER_TEMPORARY))
     return;
   state->fused_into = job;
@@ -164,7 +172,7 @@ static void plan_product(Fuser *fuser, int index) {
 
 static void plan_version(Fuser *fuser, int index) {
   const Node *node = &fuser->graph->nodes.items[index];
-  if (node->kind == NODE_WRITE) need_beneath(fuser, index);
+  if (node_is_write(node)) need_beneath(fuser, index);
   if (!layout_count(&node->layout)) return;
   if (node->kind == NODE_MATMUL && fuser->options->blas && dtype_is_real(node->dtype))
     plan_product(fuser, index);

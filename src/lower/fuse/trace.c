@@ -50,6 +50,30 @@ int load_element(Tracer *tracer, int version, int buffer, Form element) {
                    (Value){.kind = kind, .node = version, .element = element, .buffer = buffer});
 }
 
+int checked_index(Tracer *tracer, int value, int64_t size) {
+  Atom atom = {.kind = ATOM_DATA, .source = value, .size = size};
+  atom.facts.digits = tracer->digits.items[value];
+  atom.facts.reads_data = tracer->body->values.items[value].kind != VALUE_SCALAR;
+  return index_atom(&tracer->algebra, atom);
+}
+
+// Where a view's element lies in its storage. Each position on the way to the view moves it.
+static Form place_of(Tracer *tracer, const Node *view, const Form *coordinates) {
+  Form element = index_element(&tracer->algebra, &view->layout, coordinates);
+  for (int at = view->displaced_by; at && !stopped(tracer);) {
+    const Node *taker = &tracer->nodes[at], *from = &tracer->nodes[taker->operands[0]];
+    const int64_t count = node_positions(tracer->fuser->graph, taker);
+    const int input = taker->operands[1];
+    at = from->displaced_by;
+    if (count == 1) continue;
+    const int value =
+        load_element(tracer, input, fuser_buffer(tracer->fuser, input), form_constant(0));
+    element = form_add_term(tracer->arena, element, checked_index(tracer, value, count),
+                            from->layout.strides[taker->axis]);
+  }
+  return element;
+}
+
 // Whether a node is better stored, since fusing it has put a division into the address of a large
 // load. Those are the values from `first` on.
 static bool tangles_loads(Tracer *tracer, const Node *node, Form element, const Form *coordinates,
@@ -118,7 +142,7 @@ Operand read_operand(Tracer *tracer, int reader, int which, const Form *coordina
   const Node *view = &tracer->nodes[tracer->nodes[reader].operands[which]];
   const Node *base = &tracer->nodes[view->base];
   const int version = fuser->states[reader].versions[which];
-  const Form element = index_element(&tracer->algebra, &view->layout, coordinates);
+  const Form element = place_of(tracer, view, coordinates);
   if (version != view->base && (operand.value = just_written(tracer, version, element)) >= 0)
     return operand;
   const NodeState *state = &fuser->states[version];
@@ -126,7 +150,7 @@ Operand read_operand(Tracer *tracer, int reader, int which, const Form *coordina
   const bool passes_on =
       state->superseded && !state->needed && !state->only_loaded && !under_product(tracer);
   const Layout *written = &tracer->nodes[version].layout;
-  if (passes_on && version != view->base && layout_same(written, &view->layout))
+  if (passes_on && version != view->base && same_elements(&tracer->nodes[version], view))
     operand.value = fuse_element(tracer, version, element, coordinates);
   else if (passes_on && layout_count(written) == base->storage && !written->offset)
     operand.value = fuse_element(tracer, version, element, NULL);
@@ -171,6 +195,12 @@ static int find_reduction(const Tracer *tracer, int index) {
   return value->node;
 }
 
+bool require_unreduced(Tracer *tracer, int value, const char *reason) {
+  if (!stopped(tracer) && tracer->reduced.items[value])
+    ask_to_store(tracer, find_reduction(tracer, value), reason);
+  return !stopped(tracer);
+}
+
 static void trace_gather(Tracer *tracer, Value *value) {
   const Node *node = &tracer->nodes[value->node];
   const Operand index = value->operands[1] =
@@ -188,15 +218,10 @@ static void trace_gather(Tracer *tracer, Value *value) {
         read_operand(tracer, value->node, 0, with_axis(tracer, value, known->numerator));
     return;
   }
-  if (tracer->reduced.items[index.value]) {
-    ask_to_store(tracer, find_reduction(tracer, index.value), "a reduction that gives an index");
-    return;
-  }
-  Atom atom = {.kind = ATOM_DATA, .source = index.value, .size = size};
-  atom.facts.digits = tracer->digits.items[index.value];
-  const Form along = atom.size == 1
+  if (!require_unreduced(tracer, index.value, "a reduction that gives an index")) return;
+  const Form along = size == 1
                          ? form_constant(0)
-                         : form_term(tracer->arena, index_atom(&tracer->algebra, atom), 1);
+                         : form_term(tracer->arena, checked_index(tracer, index.value, size), 1);
   value->operands[0] = read_operand(tracer, value->node, 0, with_axis(tracer, value, along));
 }
 
@@ -231,6 +256,7 @@ static int compute(Tracer *tracer, int index, const Form *coordinates, Form elem
   case NODE_CAT: trace_cat(tracer, &value); break;
   case NODE_REMAP: trace_remap(tracer, &value); break;
   case NODE_GATHER: trace_gather(tracer, &value); break;
+  case NODE_SCAN: trace_scan(tracer, &value); break;
   case NODE_REDUCE:
   case NODE_MATMUL: trace_reduction(tracer, &value); break;
   default: break;
@@ -249,11 +275,14 @@ static void trace_member(Tracer *tracer, const Member *member) {
   store.buffer =
       member->partial ? fuser->states[member->node].partials : fuser_buffer(fuser, node->base);
   store.coordinates = domain_coordinates(tracer->arena, tracer->domain, member, node->layout.rank);
-  store.element = index_element(&tracer->algebra, &node->layout, store.coordinates);
-  if (node->kind == NODE_WRITE) {
+  store.element = place_of(tracer, node, store.coordinates);
+  if (node_is_write(node)) {
     const Frame frame = {NULL, member->node, 0};
     tracer->frame = &frame;
-    store.value = read_operand(tracer, member->node, 1, store.coordinates).value;
+    if (node->kind == NODE_SCATTER)
+      trace_scatter(tracer, &store);
+    else
+      store.value = read_operand(tracer, member->node, 1, store.coordinates).value;
     tracer->frame = NULL;
   } else if (!member->partial && !takes_columns(tracer->domain) &&
              tracer->domain->member_count > 1 && layout_count(&node->layout) == node->storage) {
@@ -268,8 +297,9 @@ Traced trace(Fuser *fuser, Domain *domain, bool may_cut) {
   for (;;) {
     const Arena before = *fuser->arena;
     Body *body = domain_empty_body(fuser->arena, domain);
-    // One digit is kept spare, for the terms of a reduction.
-    const int splittable = body->digit_count < MAX_DIGITS - 1 ? body->digit_count : 0;
+    // One digit is kept spare, for the terms of a reduction. Those of a scan stay one digit.
+    Mask splittable = body->digit_count < MAX_DIGITS - 1 ? bit(body->digit_count) - 1 : 0;
+    if (domain->scans) splittable &= ~body->whole;
     Tracer tracer = {
         .fuser = fuser,
         .arena = fuser->arena,

@@ -1,4 +1,4 @@
-// Traces reductions and products: whole in one body, or as a first or a second pass.
+// Traces reductions and products: whole in one body, or as a first or a second pass. Scans too.
 #include "lower/fuse/reduction.h"
 #include "lower/fuse/tracer.h"
 
@@ -32,7 +32,7 @@ static bool claim_digits(Tracer *tracer, const Value *value, int64_t terms) {
   if (node->kind == NODE_MATMUL && tracer->fuser->options->blas && dtype_is_real(node->dtype))
     ask_to_store(tracer, value->node, "the result of a cuBLAS call");
   else if (!linear || !fits || (body->whole && body->whole != unused) || domain->finishes ||
-           (normalises && node->kind == NODE_MATMUL))
+           domain->scans || (normalises && node->kind == NODE_MATMUL))
     ask_to_store(tracer, value->node, "a reduction that its reader cannot keep in registers");
   else if (body->partial && (!unused || body->whole != unused))
     ask_to_store(tracer, value->node, "a reduction that a long one needs whole");
@@ -109,4 +109,41 @@ void trace_reduction(Tracer *tracer, Value *value) {
     trace_second_pass(tracer, value);
   else if (claim_digits(tracer, value, plan.terms))
     trace_term(tracer, value, &plan, term_number(tracer, tracer->domain->term_weight));
+}
+
+// The digit that runs along all of the scan's axis, and along no other. -1 if there is none, or if
+// several points would want one element.
+static int scanned_digit(const Tracer *tracer, const Value *value) {
+  const Node *node = &tracer->nodes[value->node];
+  const Atoms *atoms = &tracer->body->atoms;
+  const Form along = value->coordinates[node->axis];
+  if (along.count != 1 || !form_is_linear(atoms, along) || along.terms->coefficient != 1 ||
+      unused_digits(tracer, value->element))
+    return -1;
+  const int digit = along.terms->atom;
+  for (int axis = 0; axis < node->layout.rank; axis++)
+    if (axis != node->axis && (form_reads_data(atoms, value->coordinates[axis]) ||
+                               has(form_digits(atoms, value->coordinates[axis]), digit)))
+      return -1;
+  return tracer->domain->sizes[digit] == node->layout.shape[node->axis] ? digit : -1;
+}
+
+// A body goes along its scans once, so it has no reduction, and no scan of another.
+void trace_scan(Tracer *tracer, Value *value) {
+  Domain *domain = tracer->domain;
+  const Body *body = tracer->body;
+  const int digit = scanned_digit(tracer, value);
+  if (digit < 0 || body->partial ||
+      (body->whole && (!domain->scans || body->whole != bit(digit)))) {
+    ask_to_store(tracer, value->node, "a scan that its reader does not take in order");
+  } else if (!body->whole) {
+    domain_reduce(domain, bit(digit), domain->sizes[digit]);
+    domain->scans = tracer->refined = true;
+  } else {
+    value->kind = VALUE_REDUCE;
+    value->scans = true;
+    value->accumulator = tracer->nodes[value->node].computing;
+    value->operands[0] = read_operand(tracer, value->node, 0, value->coordinates);
+    (void)require_unreduced(tracer, value->operands[0].value, "a scan that another one reads");
+  }
 }

@@ -1,4 +1,4 @@
-// What the files that trace a body share: trace.c, trace_cat.c and trace_reduction.c.
+// What the files that trace a body share: trace.c, and one for each primitive that needs more.
 #ifndef LOWER_FUSE_TRACER_H
 #define LOWER_FUSE_TRACER_H
 
@@ -58,6 +58,18 @@ int load_element(Tracer *tracer, int version, int buffer, Form element);
 // Fuses or loads one operand of `reader`, at coordinates of that operand's view.
 Operand read_operand(Tracer *tracer, int reader, int which, const Form *coordinates);
 
+// The ATOM_DATA of a value that is to be in [0, size).
+int checked_index(Tracer *tracer, int value, int64_t size);
+
+// Asks to store a reduction or scan that the value depends on. Returns false if tracing has to
+// stop.
+bool require_unreduced(Tracer *tracer, int value, const char *reason);
+
+// ---- trace_scatter.c ----
+
+// Gives the store its value and its indices, and adds those to its element.
+void trace_scatter(Tracer *tracer, Store *store);
+
 // ---- trace_cat.c ----
 
 // Settles which operands the cat can reach here, or asks for a domain in which they are fewer.
@@ -72,5 +84,6 @@ void trace_cat(Tracer *tracer, Value *value);
 bool may_finish(Tracer *tracer, int index, Form element);
 
 void trace_reduction(Tracer *tracer, Value *value);
+void trace_scan(Tracer *tracer, Value *value);
 
 #endif

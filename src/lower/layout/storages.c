@@ -36,9 +36,9 @@ static bool cannot_be_copied(const Layout *present, const int64_t *wanted) {
 static void pin_for_node(const Finder *finder, int index) {
   const Node *node = &finder->nodes[index];
   Storage *own = storage_of(finder, index);
-  own->written |= node->kind == NODE_WRITE;
-  own->pinned |= node->kind == NODE_INPUT || node->kind == NODE_AS_STRIDED ||
-                 node->kind == NODE_WRITE || node->kind == NODE_MATMUL;
+  own->written |= node_is_write(node);
+  own->pinned |= node->kind == NODE_INPUT || node->kind == NODE_AS_STRIDED || node_is_write(node) ||
+                 node->displaced_by || node->kind == NODE_MATMUL;
   for (int at = 0; at < node->operand_count; at++) {
     Storage *read = storage_of(finder, node->operands[at]);
     read->pinned |= node->kind == NODE_MATMUL;
@@ -101,7 +101,7 @@ static void add_link(Finder *finder, int reader, int operand) {
 static void find_links(Finder *finder) {
   for (int index = 0; index < finder->node_count; index++) {
     const Node *node = &finder->nodes[index];
-    if (node->kind == NODE_WRITE) add_link(finder, index, node->operands[1]);
+    if (node_is_write(node)) add_link(finder, index, node->operands[1]);
     if (node_is_view(node) || node->kind == NODE_CALL || node->kind == NODE_MATMUL) continue;
     for (int at = 0; at < node->operand_count; at++) add_link(finder, index, node->operands[at]);
   }

@@ -119,6 +119,12 @@ static int64_t guarded_top(const Nest *nest, const Guard *guard) {
                  step ? (guard->limit - 1) / step * step : 0);
 }
 
+static void add_index_guard(Builder *builder, int index, Guards *guards) {
+  Algebra algebra = {.arena = builder->arena, .atoms = &builder->nest->atoms};
+  const int stray = index_atom(&algebra, (Atom){.kind = ATOM_STRAY, .source = index, .size = 2});
+  PUSH(builder->arena, *guards, (Guard){form_term(builder->arena, stray, 1), 1});
+}
+
 // Guards the rows of each loop that the address steps along, and clips rows that may still stray.
 static void guard_window(Builder *builder, const Stream *stream, const Placement *placement,
                          Window *window) {
@@ -129,7 +135,7 @@ static void guard_window(Builder *builder, const Stream *stream, const Placement
   Range reach = form_range(&nest->atoms, window->address);
   EACH_BIT (loop, stream->loops) {
     const int64_t stride = stream->linear[loop];
-    if (!stride) continue;
+    if (!stride && !stream->store) continue;
     add_tail_guard(builder, loop, ~placement->columns, &window->guards);
     const Guard rows = {loop_form(builder, loop, ~placement->columns), problem->sizes[loop]};
     const int64_t top = guarded_top(nest, &rows);
@@ -149,6 +155,7 @@ static void guard_window(Builder *builder, const Stream *stream, const Placement
                         tiling_parts(tiling, reducing_loops(problem) & ~stream->loops))
       leader.form = form_add_term(builder->arena, leader.form, nest->first_part + part, 1);
     if (leader.form.count) PUSH(builder->arena, window->guards, leader);
+    EACH (index, stream->store->indices) add_index_guard(builder, *index, &window->guards);
     return;
   }
   const Buffer *buffer = &problem->setting.buffers[stream->buffer];
@@ -172,7 +179,8 @@ static void build_window(Builder *builder, const Stream *stream, const Placement
                    .slots = placement->slots,
                    .run = placement->run,
                    .width = placement->width,
-                   .skewed = placement->skewed};
+                   .skewed = placement->skewed,
+                   .function = stream->store ? stream->store->function : FUNCTION_COPY};
   window.address =
       form_shift(address_terms(builder, stream, placement, false), stream->start - placement->lead);
   if (stream->store && store_is_partial(&nest->body, stream->store))

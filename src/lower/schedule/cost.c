@@ -60,8 +60,8 @@ Demand tiling_demand(const Problem *problem, const Tiling *tiling) {
   }
   EACH_BIT (part, tiling->roles[PART_THREAD] | tiling->roles[PART_BLOCK])
     decoding += is_power_of_two(tiling->parts[part].size) ? 2 : 4;
-  add_combining(tiling, &problem->whole, problem->partial.loops ? serial_turns(tiling) : 1,
-                &demand);
+  add_combining(tiling, &problem->whole,
+                problem->partial.loops || problem->scans ? serial_turns(tiling) : 1, &demand);
   add_combining(tiling, &problem->partial, 1, &demand);
   // A row that is used again after its reduction stays in registers, widened.
   if (problem->whole.loops && serial_passes(problem, tiling) == 1 && problem->stores_everywhere)

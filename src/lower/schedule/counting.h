@@ -25,7 +25,7 @@ static inline double serial_turns(const Tiling *tiling) {
 // A serial loop along whole terms reads its windows once for each reduction in a row, and once more
 // to store.
 static inline double serial_passes(const Problem *problem, const Tiling *tiling) {
-  if (!tiling->roles[PART_SERIAL] || problem->partial.loops) return 1;
+  if (!tiling->roles[PART_SERIAL] || problem->partial.loops || problem->scans) return 1;
   return problem->level_count + problem->stores_everywhere;
 }
 

@@ -1,6 +1,7 @@
 #include "lower/schedule/placement.h"
 
 #include "base/integer.h"
+#include "kernel/code.h"
 
 enum { BANKS = 32, MAX_COLUMN_TERMS = 8 };
 
@@ -24,6 +25,10 @@ static Mask term_parts(const Problem *problem, const Tiling *tiling, Term term) 
                       problem_loops(problem, atom_digits(&problem->body->atoms, term.atom)));
 }
 
+static bool scatters(const Stream *stream) {
+  return stream->store && store_scatters(stream->store);
+}
+
 // Whether a row of `run` elements can go on in steps of `step`. A load may take small gaps along.
 static bool extends_row(const Stream *stream, bool shared, int64_t run, int64_t step) {
   if (stream->store) return step == run;
@@ -45,7 +50,8 @@ static void choose_columns(const Problem *problem, const Stream *stream, const T
   for (int at = 0; placement->shared && at < stream->nonlinear.count && at < MAX_COLUMN_TERMS;
        at++) {
     const Term term = stream->nonlinear.terms[at];
-    if (!(term_parts(problem, tiling, term) & ~local))
+    const Mask parts = term_parts(problem, tiling, term);
+    if (parts && !(parts & ~local))
       count = insert_candidate(
           candidates, count,
           (Candidate){-1, at, term.coefficient, atom_top(&problem->body->atoms, term.atom)});
@@ -75,7 +81,7 @@ static void choose_columns(const Problem *problem, const Stream *stream, const T
 
   Mask rows = 0;
   EACH_BIT (part, local & ~placement->columns)
-    if (part_coefficient(stream, tiling, part)) rows |= bit(part);
+    if (part_coefficient(stream, tiling, part) || scatters(stream)) rows |= bit(part);
   for (int at = 0; at < stream->nonlinear.count; at++)
     if (at >= MAX_COLUMN_TERMS || !has(placement->column_terms, at))
       rows |= local & term_parts(problem, tiling, stream->nonlinear.terms[at]);
@@ -93,6 +99,10 @@ static int row_alignment(const Problem *problem, const Stream *stream, const Til
       steps |= stream->nonlinear.terms[at].coefficient;
   if (stream->store && store_is_partial(problem->body, stream->store))
     steps |= problem->setting.graph->nodes.items[stream->store->node].storage;
+  if (stream->store && stream->store->function != FUNCTION_COPY)
+    steps |= joining_store_bytes(stream->store->function,
+                                 problem->setting.buffers[stream->buffer].dtype) /
+             stream->bytes;
   return (int)(steps & -steps);
 }
 
@@ -231,7 +241,9 @@ static bool choose_pitches(const Stream *stream, const Tiling *tiling, Placement
 bool place_in_shared(const Problem *problem, const Stream *stream, const Tiling *tiling,
                      Placement *placement) {
   const Mask local = tiling->roles[PART_UNROLLED] | tiling->roles[PART_THREAD];
-  if (tiling->flat || (stream->store && (reducing_loops(problem) & ~stream->loops))) return false;
+  if (tiling->flat || scatters(stream) ||
+      (stream->store && (reducing_loops(problem) & ~stream->loops)))
+    return false;
   placement->shared = true;
   placement->width = VECTOR_BYTES / stream->bytes;
   choose_columns(problem, stream, tiling, local, local, placement);

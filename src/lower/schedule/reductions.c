@@ -49,14 +49,16 @@ static int64_t spread_threads(const Problem *problem, Splitting *splitting, Mask
 }
 
 // What threads leave of these loops is unrolled, up to `unrolled` in all, and the rest is serial.
+// In a scan, a thread's terms come in a row.
 static void take_the_rest(const Problem *problem, Splitting *splitting, Mask loops,
                           int64_t unrolled) {
   for (int at = 0; at < problem->loop_count; at++) {
     const int loop = splitting->order[at];
     if (!has(loops, loop)) continue;
-    splitting->splits[loop].outer = even_part(left_of(problem, splitting, loop),
-                                              unrolled / unroll_of(problem, splitting, ~(Mask)0));
-    splitting->splits[loop].serial = left_of(problem, splitting, loop);
+    Split *split = &splitting->splits[loop];
+    *(problem->scans ? &split->inner : &split->outer) *= even_part(
+        left_of(problem, splitting, loop), unrolled / unroll_of(problem, splitting, ~(Mask)0));
+    split->serial = left_of(problem, splitting, loop);
   }
 }
 
@@ -141,8 +143,10 @@ static void propose_unrolling(Proposer *proposer, Splitting splitting, int64_t r
       unrolled = splitting.order[at];
   for (int64_t unroll = 1; unroll <= (unrolled < 0 ? 1 : resident ? 4 : 2); unroll *= 2) {
     if (unroll > 1) splitting.splits[unrolled].outer = unroll;
-    if (resident && each * (double)unroll > (double)most) return;
-    for (int64_t turn = maximum(2 * inner, 8); !resident && turn < most; turn *= 2)
+    if (resident && !problem->scans && each * (double)unroll > (double)most) return;
+    // A scan reads its terms once, however few a turn takes.
+    for (int64_t turn = problem->scans ? inner * unroll : maximum(2 * inner, 8);
+         (problem->scans || !resident) && turn < most; turn *= 2)
       finish(proposer, splitting, turn);
     finish(proposer, splitting, most);
   }

@@ -1,7 +1,7 @@
 // The order of work in a thread: all loads first, then a pass for each whole reduction in a row,
 // then the stores, then the partial reductions. Only windows that move with the serial loop are
 // filled inside it. If that loop runs along the terms of whole reductions, each pass has one of its
-// own. If it runs along those of partial ones, a single loop holds all the passes.
+// own. If it runs along those of partial ones or of scans, a single loop holds all the passes.
 #include "lower/schedule/builder.h"
 
 #include <string.h>
@@ -190,7 +190,7 @@ static void add_combines(Sequencer *sequencer, const Statement *accumulate,
                          const Reductions *reductions) {
   const Reducers reducers = tiling_reducers(sequencer->tiling, reductions);
   EACH (target, accumulate->targets)
-    if (reducers.count > 1)
+    if (reducers.count > 1 || sequencer->problem->scans)
       add(sequencer, (Statement){.kind = STATEMENT_COMBINE,
                                  .target = *target,
                                  .spacing = reducers.spacing,
@@ -219,17 +219,19 @@ void build_statements(const Builder *builder) {
 
   const Mask loops = bit(problem->loop_count) - 1;
   const Mask whole = problem->whole.loops, partial = problem->partial.loops;
-  sequencer.in_loop = partial && builder->tiling->roles[PART_SERIAL];
+  sequencer.in_loop = (partial || problem->scans) && builder->tiling->roles[PART_SERIAL];
   if (sequencer.in_loop) begin_turn(&sequencer);
   for (int level = 1; level <= problem->level_count; level++) {
     Statement accumulate = accumulation(&sequencer, false, level);
-    if (level < 62 && (sequencer.in_loop || !builder->tiling->roles[PART_SERIAL]))
+    if (level < 62 && !problem->scans &&
+        (sequencer.in_loop || !builder->tiling->roles[PART_SERIAL]))
       accumulate.keeps = choose_kept(&sequencer, level);
     add_pass(&sequencer, accumulate, loops, whole);
     add_combines(&sequencer, &accumulate, &problem->whole);
   }
   add_stores(&sequencer, loops);
   if (whole) add_stores(&sequencer, loops & ~whole);
+  if (problem->scans && sequencer.in_loop) end_turn(&sequencer);
   if (!partial) return;
 
   const Statement accumulate = accumulation(&sequencer, true, 0);

@@ -32,7 +32,10 @@ static void find_passes(Problem *problem) {
       problem->level_count = (int)maximum(problem->level_count, ++levels[index]);
   }
   Mask *passes = problem->passes = NEW(problem->setting.arena, Mask, body->values.count);
-  EACH (store, body->stores) passes[store->value] = bit(0);
+  EACH (store, body->stores) {
+    passes[store->value] = bit(0);
+    EACH (index, store->indices) passes[body->atoms.items[*index].source] = bit(0);
+  }
   for (int index = body->values.count - 1; index >= 0; index--) {
     const Value *value = &body->values.items[index];
     if (passes[index] && value->kind == VALUE_REDUCE && !value->partial)
@@ -49,6 +52,10 @@ static void find_live(Problem *problem) {
   problem->live = NEW(problem->setting.arena, bool, body->atoms.count);
   EACH (value, body->values)
     if (value->kind == VALUE_LOAD) mark_live(problem, value->element);
+  EACH (store, body->stores) {
+    mark_live(problem, store->element);
+    EACH (index, store->indices) problem->live[*index] = true;
+  }
   memset(problem->live, 0, (size_t)body->digit_count * sizeof(bool));
   EACH (value, body->values) {
     const Node *node = node_of(problem, value);
@@ -70,6 +77,12 @@ static bool steps_with(Form form, int fast, int64_t size, int slow) {
   return coefficient % size == 0 && coefficient / size == form_coefficient(form, fast);
 }
 
+static Mask index_digits(const Body *body, const Store *store) {
+  Mask digits = 0;
+  EACH (index, store->indices) digits |= atom_digits(&body->atoms, *index);
+  return digits;
+}
+
 // Whether every address sees the two digits as one.
 static bool continues(const Problem *problem, int fast, int slow) {
   const Body *body = problem->body;
@@ -78,8 +91,11 @@ static bool continues(const Problem *problem, int fast, int slow) {
       has(body->whole, fast) != has(body->whole, slow) ||
       has(body->partial, fast) != has(body->partial, slow))
     return false;
-  EACH (store, body->stores)
-    if (!steps_with(store->element, fast, size, slow)) return false;
+  EACH (store, body->stores) {
+    const Mask digits = index_digits(body, store);
+    if (!steps_with(store->element, fast, size, slow) || has(digits, fast) != has(digits, slow))
+      return false;
+  }
   EACH (value, body->values) {
     if (value->kind != VALUE_LOAD) continue;
     const Mask digits = form_digits(&body->atoms, value->element);
@@ -232,6 +248,9 @@ static void add_stores(Problem *problem) {
     const Store *store = &body->stores.items[at];
     Stream stream = new_stream(problem, store->buffer, store->element);
     stream.store = store;
+    // Each point of a scatter is a store of its own, even where the address does not move.
+    if (store_scatters(store)) stream.loops = bit(problem->loop_count) - 1;
+    stream.nonlinear_loops |= problem_loops(problem, index_digits(body, store));
     problem->stores_everywhere |= !(reducing_loops(problem) & ~stream.loops);
     streams[at] = PUSH(problem->setting.arena, problem->streams, stream);
     while (extend_stores(problem, streams[at]))
@@ -345,7 +364,7 @@ static void count_work(Problem *problem) {
 }
 
 Problem analyse(const Setting *setting, const Body *body) {
-  Problem problem = {.setting = *setting, .body = body, .points = 1};
+  Problem problem = {.setting = *setting, .body = body, .scans = body_scans(body), .points = 1};
   find_passes(&problem);
   find_live(&problem);
   merge_digits(&problem);

@@ -62,6 +62,7 @@ typedef struct {
   Reductions whole, partial;
   Mask nonlinear_loops;
   bool stores_everywhere; // some store is of each point, and not of each result of a reduction
+  bool scans;             // its whole reductions are scans, along one loop
   bool finishes;          // it is a second pass
   const double *scales;   // NULL, or a factor on each weight of the cost model
   int given_threads;      // if not 0, it is to stream in blocks of this many

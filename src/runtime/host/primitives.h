@@ -28,6 +28,14 @@ double erf(double);
 
 static inline float __saturatef(float x) { return x >= 1 ? 1 : x > 0 ? x : 0; }
 
+// Replaces the `old` value at `to` with `formula`, atomically.
+#define SW_UPDATE(type, to, formula)                                                               \
+  type old, new;                                                                                   \
+  __atomic_load((type *)(to), &old, __ATOMIC_RELAXED);                                             \
+  do new = (formula);                                                                              \
+  while (                                                                                          \
+      !__atomic_compare_exchange((type *)(to), &old, &new, 0, __ATOMIC_RELAXED, __ATOMIC_RELAXED))
+
 #define SW_LAUNCH_SHARED(bytes) __shared__ __align__(16) u8 shared[bytes]
 double sqrt(double);
 

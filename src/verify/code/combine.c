@@ -2,19 +2,31 @@
 //
 // A group's threads differ in some neighbouring bits of their numbers. `Walker.joined` has the bits
 // over which the totals are joined so far. A shuffle adds one. Whatever bits are left must be the
-// highest, and go through the array `Walker.scratch` in the steps below, of which `Walker.step` is
-// the next.
+// highest, and go through the array `Walker.scratch` step by step. `Walker.step` is the next.
 #include "base/integer.h"
 #include "verify/code/walker.h"
 
-enum { PUBLISH, WAIT_FOR_ALL, TAKE_FIRST, JOIN_OTHERS, RELEASE };
-
-static int bits_left(const Walker *walker) {
+int combine_bits_left(const Walker *walker) {
   const Statement *combine = walker->statement;
   return (combine->spacing * (combine->count - 1)) & ~walker->joined;
 }
 
-bool combine_is_complete(const Walker *walker) { return !bits_left(walker); }
+bool combine_is_complete(const Walker *walker) { return !combine_bits_left(walker); }
+
+bool over_results(Walker *walker, IntVector loops, Form *result) {
+  const Nest *nest = walker->nest;
+  int64_t count;
+  *result = sole_counter(walker, loops, &count);
+  return count == nest_settings(nest, nest_result_parts(nest, walker->statement->target));
+}
+
+bool take_counter(Walker *walker, IntVector *loops, int64_t count, Form *counter) {
+  int64_t counted = 1;
+  *counter = exactly(0);
+  if (count > 1 && loops->count)
+    *counter = sole_counter(walker, (IntVector){&loops->items[--loops->count], 1, 1}, &counted);
+  return counted == count;
+}
 
 // The effect is on the total `result`, and gives it this value.
 static bool updates(const Walker *walker, const Effect *effect, Opcode opcode, Form result,
@@ -27,7 +39,7 @@ static bool updates(const Walker *walker, const Effect *effect, Opcode opcode, F
 
 static bool shuffles(Walker *walker, const Effect *effect, Form result) {
   const int total = walker->totals[walker->statement->target];
-  EACH_BIT (place, (Mask)bits_left(walker) % WARP) {
+  EACH_BIT (place, (Mask)combine_bits_left(walker) % WARP) {
     if (!updates(walker, effect, CODE_ACCUMULATE, result,
                  element_now(walker, total, result, 1 << place)))
       continue;
@@ -50,21 +62,18 @@ static bool publishes(Walker *walker, const Effect *effect, Form result) {
          symbolics_equal(effect->value, total);
 }
 
-// The effect takes in what the group's thread `member` has published.
-static bool takes_member(Walker *walker, const Effect *effect, Opcode opcode, Form result,
-                         Form member) {
+Symbolic combine_published(Walker *walker, Form result, Form member) {
   Symbols *symbols = walker->symbols;
-  const int left = bits_left(walker), spacing = left & -left, span = left + spacing;
+  const int left = combine_bits_left(walker), spacing = left & -left, span = left + spacing;
   const Form first = plus(symbols, remainder_of(symbols, walker->thread, spacing), span,
                           quotient(symbols, walker->thread, span));
   const Form thread = plus(symbols, first, spacing, member);
-  return updates(walker, effect, opcode, result,
-                 element_now(walker, walker->scratch, scratch_slot(walker, result, thread), 0));
+  return element_now(walker, walker->scratch, scratch_slot(walker, result, thread), 0);
 }
 
 // Whether the effect is the next that is due. Each but a barrier is in a loop over the results.
 static bool advances(Walker *walker, const Effect *effect) {
-  const int left = bits_left(walker);
+  const int left = combine_bits_left(walker);
   if (!left) return false;
   const int members = left / (left & -left) + 1;
   IntVector loops = open_loops(walker);
@@ -72,22 +81,19 @@ static bool advances(Walker *walker, const Effect *effect) {
     if (walker->step++ == RELEASE) walker->joined |= left;
     return effect->opcode == CODE_BARRIER && !loops.count;
   }
-  int64_t results, others = 1;
-  Form other = exactly(0);
-  if (walker->step == JOIN_OTHERS && members > 2 && loops.count)
-    other = sole_counter(walker, (IntVector){&loops.items[--loops.count], 1, 1}, &others);
-  const Form result = sole_counter(walker, loops, &results);
-  if (results !=
-      nest_settings(walker->nest, nest_result_parts(walker->nest, walker->statement->target)))
+  Form result, other;
+  if (!take_counter(walker, &loops, walker->step == JOIN_OTHERS ? members - 1 : 1, &other) ||
+      !over_results(walker, loops, &result))
     return false;
   if (walker->step == PUBLISH && effect->opcode == CODE_ACCUMULATE)
     return shuffles(walker, effect, result);
   switch (walker->step++) {
   case PUBLISH: return is_power_of_two(members) && publishes(walker, effect, result);
-  case TAKE_FIRST: return takes_member(walker, effect, CODE_WRITE, result, exactly(0));
+  case TAKE_FIRST:
+    return updates(walker, effect, CODE_WRITE, result, combine_published(walker, result, other));
   case JOIN_OTHERS:
-    return others == members - 1 && takes_member(walker, effect, CODE_ACCUMULATE, result,
-                                                 shifted(walker->symbols, other, 1));
+    return updates(walker, effect, CODE_ACCUMULATE, result,
+                   combine_published(walker, result, shifted(walker->symbols, other, 1)));
   default: return false;
   }
 }

@@ -38,15 +38,18 @@ static Symbolic due_bits(Walker *walker, int index, sw_dtype dtype) {
                                                         : due_number(walker, index, dtype));
 }
 
-// `chosen` where the value `index` is in [0, size), which `valid` is made to say; else 0.
-static Symbolic if_in_range(Walker *walker, int index, int64_t size, Symbolic chosen,
-                            Facts *valid) {
-  Symbols *symbols = walker->symbols;
+// That the value `index` is in [0, size).
+static Facts in_range(Walker *walker, int index, int64_t size) {
   const Form given = due_number(walker, index, SW_I64).form;
-  add_at_most(symbols, valid, exactly(0), given);
-  add_less(symbols, valid, given, exactly(size));
-  return symbolic_choice(symbols, valid, chosen,
-                         symbolic_constant(symbols, chosen.dtype, (Number){0}));
+  Facts valid = {0};
+  add_at_most(walker->symbols, &valid, exactly(0), given);
+  add_less(walker->symbols, &valid, given, exactly(size));
+  return valid;
+}
+
+static Symbolic or_zero(Walker *walker, Facts valid, Symbolic chosen) {
+  return symbolic_choice(walker->symbols, &valid, chosen,
+                         symbolic_constant(walker->symbols, chosen.dtype, (Number){0}));
 }
 
 // ---- Atoms ----
@@ -62,6 +65,14 @@ static Form due_digit(Walker *walker, int digit) {
                           walker->nest->atoms.items[digit].size);
     }
   return no_rule(walker).form;
+}
+
+static Form due_stray(Walker *walker, const Atom *index) {
+  Symbols *symbols = walker->symbols;
+  const Facts valid = in_range(walker, index->source, index->size);
+  return symbolic_choice(symbols, &valid, symbolic_constant(symbols, SW_I32, (Number){0}),
+                         symbolic_constant(symbols, SW_I32, (Number){1}))
+      .form;
 }
 
 static Form due_atom(Walker *walker, int index) {
@@ -83,9 +94,10 @@ static Form due_atom(Walker *walker, int index) {
     return lesser(symbols, distance, plus(symbols, plus(symbols, last, 1, last), -1, distance));
   }
   case ATOM_DATA:
-    return if_in_range(walker, atom->source, atom->size, due_number(walker, atom->source, SW_I64),
-                       &(Facts){0})
+    return or_zero(walker, in_range(walker, atom->source, atom->size),
+                   due_number(walker, atom->source, SW_I64))
         .form;
+  case ATOM_STRAY: return due_stray(walker, &nest->atoms.items[atom->source]);
   }
   return no_rule(walker).form;
 }
@@ -136,6 +148,13 @@ static Symbolic due_total(Walker *walker, int value, sw_dtype dtype) {
                        element_now(walker, walker->totals[value], total_slot(walker, value), 0));
 }
 
+static Symbolic due_running_total(Walker *walker, int value) {
+  const Symbolic both[] = {
+      element_now(walker, walker->befores[value], total_slot(walker, value), 0),
+      element_now(walker, walker->kept[value], kept_slot(walker), 0)};
+  return symbolic_apply(walker->symbols, FUNCTION_ADD, both);
+}
+
 static Symbolic due_term(Walker *walker, int index) {
   const Value *value = value_at(walker, index);
   const sw_dtype dtype =
@@ -151,6 +170,9 @@ static Symbolic due_pointwise(Walker *walker, const Node *node, const Value *val
   const int first = value->operands->value;
   if (node->function == FUNCTION_COPY && dtype_of(walker, first) == node->dtype)
     return due_value(walker, first);
+  if (node->function == FUNCTION_REINTERPRET)
+    return symbolic_reinterpret(walker->symbols, dtype_in_memory(node->dtype),
+                                due_bits(walker, first, node->computing));
   const bool chooses = node->function == FUNCTION_WHERE;
   const bool moves = chooses && node->computing == node->dtype;
   Symbolic operands[3];
@@ -176,10 +198,9 @@ static Symbolic due_cat(Walker *walker, const Node *node, const Value *value, in
 // Only a pass reports a bad index.
 static Symbolic due_gather(Walker *walker, const Node *node, const Value *value) {
   const int64_t size = walker->graph->nodes.items[node->operands[0]].layout.shape[node->axis];
-  Facts valid = {0};
+  const Facts valid = in_range(walker, value->operands[1].value, size);
   const Symbolic result =
-      if_in_range(walker, value->operands[1].value, size,
-                  due_bits(walker, value->operands[0].value, node->dtype), &valid);
+      or_zero(walker, valid, due_bits(walker, value->operands[0].value, node->dtype));
   Effect report = {.opcode = CODE_REPORT, .number = exactly(1 + value->node)};
   add_failure(walker->symbols, &report.facts, &valid);
   if (walker->statement->kind != STATEMENT_MOVE) PUSH(walker->symbols->arena, walker->due, report);
@@ -238,7 +259,8 @@ static Symbolic work_out_value(Walker *walker, int index) {
   }
   case VALUE_SCALAR:
     return symbolic_cast(walker->symbols, dtype, due_scalar(walker, value->buffer));
-  case VALUE_REDUCE: return due_total(walker, index, dtype);
+  case VALUE_REDUCE:
+    return value->scans ? due_running_total(walker, index) : due_total(walker, index, dtype);
   case VALUE_COMPUTE: return due_computation(walker, index);
   }
   return no_rule(walker);
@@ -293,4 +315,14 @@ void list_due_effects(Walker *walker) {
     PUSH(walker->symbols->arena, walker->due, effect);
   }
   EACH (effect, walker->due) add_all(walker->symbols, &effect->facts, &guards);
+}
+
+void list_due_prefix(Walker *walker, const Effect *added) {
+  EACH (target, walker->statement->targets) {
+    if (added->array != walker->totals[*target] || !value_at(walker, *target)->scans) continue;
+    const Effect effect = {CODE_WRITE, walker->kept[*target], kept_slot(walker),
+                           element_now(walker, added->array, added->slot, 0),
+                           .facts = added->facts};
+    PUSH(walker->symbols->arena, walker->due, effect);
+  }
 }

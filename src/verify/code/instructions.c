@@ -223,6 +223,8 @@ static Symbolic result_of(Walker *walker, const Instruction *given) {
   case CODE_SCALAR: return symbolic_scalar(symbols, given->dtype, given->claim.which);
   case CODE_CONSTANT: return constant(walker, given);
   case CODE_CAST: return symbolic_cast(symbols, given->dtype, value_of(walker, given->operands[0]));
+  case CODE_REINTERPRET:
+    return symbolic_reinterpret(symbols, given->dtype, value_of(walker, given->operands[0]));
   case CODE_APPLY: return apply(walker, given);
   case CODE_CHOOSE: return choose(walker, given);
   case CODE_READ: return element_now(walker, given->array, slot_inside(walker, given), 0);

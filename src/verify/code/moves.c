@@ -60,6 +60,13 @@ static bool require_operands(Walker *walker, const Window *window, int width) {
          move->array == walker->windows[walker->statement->target] &&
              pointer->claim.which == window->buffer && (pointer->written || !window->writes),
          "it moves between another array and buffer than its window's");
+  oblige(
+      walker, PROOF_RACE,
+      move->function == window->function &&
+          (move->function == FUNCTION_COPY ||
+           (window->writes && !window->shared &&
+            width * dtype_size(array->dtype) <= joining_store_bytes(move->function, array->dtype))),
+      "it does not join its elements to memory as its window does, or no instruction can");
   const bool vector = width > 1;
   return oblige(walker, PROOF_ALIGNMENT,
                 move->count == width && (!vector || window->shared || array->packed) &&

@@ -42,11 +42,13 @@ IntVector open_loops(const Walker *walker) {
   return loops;
 }
 
-// A loop's part is its counter, or else a later variable that counts the same values down.
+// A loop's part is its counter, or else a later variable that counts the same values down. A
+// scan depends on their order.
 static Form counted_part(Walker *walker, int loop, int part) {
   const Form counter = walker->variables[loop].value.form;
   const Form down = plus(walker->symbols, exactly(part_size(walker->nest, part) - 1), -1, counter);
-  return forms_equal(walker->claimed[part], down) ? down : counter;
+  return forms_equal(walker->claimed[part], down) && !body_scans(&walker->nest->body) ? down
+                                                                                      : counter;
 }
 
 IntVector bind_loops(Walker *walker, IntVector loops, Mask parts) {

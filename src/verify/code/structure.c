@@ -77,6 +77,10 @@ static bool is_claim(const Walker *walker, const Instruction *instruction) {
   case CLAIM_PART: return nest && is_below(which, nest->parts.count);
   case CLAIM_WINDOW: return declares && !statement && is_below(which, nest->windows.count);
   case CLAIM_KEPT: return declares && !statement && is_below(which, nest->body.values.count);
+  case CLAIM_BEFORE:
+  case CLAIM_CARRY:
+    return declares && !statement && is_below(which, nest->body.values.count) &&
+           nest->body.values.items[which].scans;
   case CLAIM_TOTAL:
     return declares && is_below(which, nest->body.values.count) &&
            nest->body.values.items[which].kind == VALUE_REDUCE &&
@@ -116,6 +120,7 @@ static bool has_its_operands(const Walker *walker, const Instruction *given) {
   case CODE_MAXIMUM: return integer && indexed && is_index(walker, given->other);
   case CODE_TEST:
   case CODE_CONSTANT: return true;
+  case CODE_REINTERPRET:
   case CODE_CAST: return are_values(walker, operands, 1);
   case CODE_APPLY:
     return is_function(given->function) &&

@@ -10,6 +10,7 @@ typedef enum {
   SYMBOL_ALL_HOLD, // 1 or 0
   SYMBOL_CONSTANT,
   SYMBOL_CAST,
+  SYMBOL_REINTERPRET,
   SYMBOL_APPLY,
   SYMBOL_CHOICE,
   SYMBOL_SCALAR,
@@ -292,6 +293,12 @@ Symbolic symbolic_cast(Symbols *symbols, sw_dtype dtype, Symbolic operand) {
     return symbolic_constant(symbols, dtype,
                              number_cast(dtype, operand.dtype, (Number){constant->number}));
   key_start(symbols, SYMBOL_CAST, 0);
+  key_add_symbolic(symbols, operand);
+  return find_any_value(symbols, dtype);
+}
+
+Symbolic symbolic_reinterpret(Symbols *symbols, sw_dtype dtype, Symbolic operand) {
+  key_start(symbols, SYMBOL_REINTERPRET, 0);
   key_add_symbolic(symbols, operand);
   return find_any_value(symbols, dtype);
 }

@@ -70,6 +70,7 @@ typedef struct {
 bool symbolics_equal(Symbolic a, Symbolic b);
 Symbolic symbolic_constant(Symbols *symbols, sw_dtype dtype, Number number);
 Symbolic symbolic_cast(Symbols *symbols, sw_dtype dtype, Symbolic operand);
+Symbolic symbolic_reinterpret(Symbols *symbols, sw_dtype dtype, Symbolic operand);
 Symbolic symbolic_apply(Symbols *symbols, Function function, const Symbolic *operands);
 Symbolic symbolic_choice(Symbols *symbols, const Facts *facts, Symbolic chosen, Symbolic other);
 Symbolic symbolic_scalar(Symbols *symbols, sw_dtype dtype, int buffer);

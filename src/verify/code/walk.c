@@ -55,7 +55,8 @@ static bool find_identity(Function function, sw_dtype dtype, Number *identity) {
   }
 }
 
-static void claim_total(Walker *walker, const Instruction *array) {
+// A scan's `before` and `carry` are totals too.
+static void claim_total(Walker *walker, const Instruction *array, int *arrays) {
   const Nest *nest = walker->nest;
   const int value = array->claim.which;
   const sw_dtype dtype = nest->body.values.items[value].accumulator;
@@ -65,7 +66,7 @@ static void claim_total(Walker *walker, const Instruction *array) {
   Number identity = {0};
   rely(walker, PROOF_REDUCTIONS, find_identity(due_joining(walker, value), dtype, &identity),
        "there is no rule for a reduction by that function");
-  walker->totals[value] = walker->at;
+  arrays[value] = walker->at;
   oblige(walker, PROOF_REDUCTIONS,
          array->opcode == CODE_REGISTERS && !array->packed && array->dtype == dtype &&
              array->count == nest_settings(nest, nest_result_parts(nest, value)) &&
@@ -126,6 +127,8 @@ static void enter_nest(Walk *walk, const Instruction *opener) {
   walker->windows = NEW(symbols->arena, int, nest->windows.count);
   walker->totals = NEW(symbols->arena, int, nest->body.values.count);
   walker->kept = NEW(symbols->arena, int, nest->body.values.count);
+  walker->befores = NEW(symbols->arena, int, nest->body.values.count);
+  walker->carries = NEW(symbols->arena, int, nest->body.values.count);
   walker->atoms = NEW(symbols->arena, struct Known, nest->atoms.count);
   walker->values = NEW(symbols->arena, struct Known, nest->body.values.count);
   walker->outer_blocks = walker->blocks.count;
@@ -148,9 +151,11 @@ static void check_preamble(Walker *walker) {
   bool declared = true;
   for (int window = 0; window < nest->windows.count; window++)
     declared &= walker->windows[window] > 0;
-  for (int value = 0; value < nest->body.values.count; value++)
-    declared &= walker->totals[value] || nest_restarts(nest, value) ||
-                nest->body.values.items[value].kind != VALUE_REDUCE;
+  for (int at = 0; at < nest->body.values.count; at++) {
+    const Value *value = &nest->body.values.items[at];
+    declared &= walker->totals[at] || nest_restarts(nest, at) || value->kind != VALUE_REDUCE;
+    declared &= !value->scans || (walker->kept[at] && walker->befores[at] && walker->carries[at]);
+  }
   EACH (statement, nest->statements)
     EACH (value, statement->keeps) declared &= walker->kept[*value] > 0;
   oblige(walker, PROOF_BOUNDS, declared, "a window, a total or a kept value has no array");
@@ -204,6 +209,10 @@ static void check_barrier_effect(Walker *walker, const Effect *effect) {
   walker->copying = false;
 }
 
+static bool combines_scan(const Walker *walker) {
+  return walker->nest->body.values.items[walker->statement->target].scans;
+}
+
 static void check_effect(Walker *walker) {
   const Effect effect = effect_of(walker);
   const Statement *statement = walker->statement;
@@ -212,12 +221,16 @@ static void check_effect(Walker *walker) {
   case STATEMENT_BARRIER: check_barrier_effect(walker, &effect); break;
   case STATEMENT_ACCUMULATE:
   case STATEMENT_STORE: check_pass_effect(walker, &effect); break;
-  case STATEMENT_COMBINE: check_combine_effect(walker, &effect); break;
+  case STATEMENT_COMBINE:
+    (combines_scan(walker) ? check_scan_effect : check_combine_effect)(walker, &effect);
+    break;
   default: oblige(walker, PROOF_ELEMENT, false, "it has an effect that no statement calls for");
   }
   walker->effects++;
   walker->variables[effect.array].changed_at = walker->at;
   if (effect.opcode == CODE_BARRIER) walker->barrier = walker->at;
+  if (walker->status == SW_OK && statement && statement->kind == STATEMENT_ACCUMULATE)
+    list_due_prefix(walker, &effect);
 }
 
 // The serial loops stay open from one statement to a later one.
@@ -242,7 +255,8 @@ static bool is_complete(Walk *walk) {
   case STATEMENT_BARRIER: return walker->barrier > walker->heading;
   case STATEMENT_ACCUMULATE:
   case STATEMENT_STORE: return walker->effects && !walker->due.count;
-  case STATEMENT_COMBINE: return combine_is_complete(walker);
+  case STATEMENT_COMBINE:
+    return (combines_scan(walker) ? scan_is_complete : combine_is_complete)(walker);
   case STATEMENT_BEGIN: return enter_serial_loops(walk);
   case STATEMENT_END:
     // The next turn was walked with the copies that were in flight at the first.
@@ -284,6 +298,7 @@ static void start_statement(Walk *walk) {
   walker->outer_blocks =
       walker->blocks.count - (statement->kind == STATEMENT_END ? walk->serial_blocks : 0);
   walker->effects = walker->due.count = walker->joined = walker->step = 0;
+  walker->preceded = walker->carried = 0;
 }
 
 static void leave_nest(Walk *walk) {
@@ -343,7 +358,9 @@ static void walk_instruction(Walk *walk) {
   if (opcode == CODE_POINTER || opcode == CODE_SCALAR) check_parameter(walker, given);
   if (opcode == CODE_BLOCK && !walker->nest) walk->block_variable = walker->at;
   if (given->claim.kind == CLAIM_WINDOW) claim_window(walker, given);
-  if (given->claim.kind == CLAIM_TOTAL) claim_total(walker, given);
+  if (given->claim.kind == CLAIM_TOTAL) claim_total(walker, given, walker->totals);
+  if (given->claim.kind == CLAIM_BEFORE) claim_total(walker, given, walker->befores);
+  if (given->claim.kind == CLAIM_CARRY) claim_total(walker, given, walker->carries);
   if (given->claim.kind == CLAIM_KEPT) claim_kept(walker, given);
 }
 

@@ -59,6 +59,7 @@ typedef struct {
   Form claimed[MAX_PARTS];      // the latest variable that claims to be each part
   Form parts[MAX_PARTS];        // what each part is, for the current effect
   int *windows, *totals, *kept; // the arrays, for each window and for each value
+  int *befores, *carries;       // more arrays, for each scan
 
   // The current statement.
   const Statement *statement; // NULL before the first
@@ -69,6 +70,7 @@ typedef struct {
   VECTOR(Effect) due;         // of a pass: the effects that are still to come
   int innermost_loop;         // of a pass
   int joined, scratch, step;  // of a combine: see combine.c
+  int preceded, carried;      // of the combine of a scan: see scan.c
 
   // What the nest's atoms and values are under `parts`, where the stamp is current.
   struct Known {
@@ -123,6 +125,8 @@ void add_guards_due(Walker *walker, Facts *facts, const Guards *guards);
 Function due_joining(const Walker *walker, int value);
 // Lists in `walker->due` the effects of the current statement, a pass.
 void list_due_effects(Walker *walker);
+// Adds the one that is due once this effect has added a term, if that was to a scan.
+void list_due_prefix(Walker *walker, const Effect *added);
 
 // ---- Statements. Each has a rule for its effects, and says whether it has had them all ----
 
@@ -130,5 +134,21 @@ void check_move_effect(Walker *walker, const Effect *effect); // moves.c
 bool move_is_complete(const Walker *walker);
 void check_combine_effect(Walker *walker, const Effect *effect); // combine.c
 bool combine_is_complete(const Walker *walker);
+void check_scan_effect(Walker *walker, const Effect *effect); // scan.c
+bool scan_is_complete(const Walker *walker);
+
+// ---- What a scan needs to know of its combine: combine.c ----
+
+// The steps through shared memory.
+enum { PUBLISH, WAIT_FOR_ALL, TAKE_FIRST, JOIN_OTHERS, RELEASE };
+
+// The bits of the thread's number over which the totals are still to be joined.
+int combine_bits_left(const Walker *walker);
+// The total that the group's thread `member` has put in shared memory.
+Symbolic combine_published(Walker *walker, Form result, Form member);
+// Whether the loops are one over the thread's totals, if it has several. Gives its counter.
+bool over_results(Walker *walker, IntVector loops, Form *result);
+// Whether the innermost loop counts to `count`. It is taken off the list. A count of 1 has no loop.
+bool take_counter(Walker *walker, IntVector *loops, int64_t count, Form *counter);
 
 #endif

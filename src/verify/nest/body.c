@@ -18,24 +18,54 @@ static sw_status require_below(Checker *checker, Proof proof, const char *what, 
                         (Interval){0, size - 1}, NULL);
 }
 
-// The element is the one at these coordinates of the node, which are known to be in range.
-static sw_status require_element(Checker *checker, const char *what, Form element, int index,
-                                 const Form *coordinates) {
+// The atom that is this position, or -1.
+static int position_atom(const Checker *checker, const Displacement *displacement) {
+  const Nest *nest = checker->nest;
+  for (int index = 0; index < nest->first_part; index++) {
+    const Atom *atom = &nest->atoms.items[index];
+    if (atom->kind != ATOM_DATA || atom->size != displacement->count) continue;
+    const Value *source = &nest->body.values.items[atom->source];
+    if (source->kind == VALUE_SCALAR && source->node == displacement->input) return index;
+  }
+  return -1;
+}
+
+sw_status find_element(Checker *checker, int index, const Form *coordinates, Sum *place) {
   const Meaning *meaning = &checker->meanings[index];
   TRY(require_that(checker, PROOF_ELEMENT, meaning->mapped,
                    "it reads through a reshape that no strides can express"));
-  Sum due = sum_of(checker, (Form){.constant = meaning->offset});
+  *place = sum_of(checker, (Form){.constant = meaning->offset});
   for (int axis = 0; axis < node_at(checker, index)->layout.rank; axis++)
-    sum_add_form(checker, &due, meaning->strides[axis], coordinates[axis]);
+    sum_add_form(checker, place, meaning->strides[axis], coordinates[axis]);
+  for (const Displacement *moved = meaning->displacement; moved; moved = moved->earlier) {
+    const Term position = {position_atom(checker, moved), 1};
+    TRY(require_that(checker, PROOF_ELEMENT, position.atom >= 0,
+                     "a view does not move with its position, over all of that one's range"));
+    sum_add_form(checker, place, moved->stride, (Form){&position, 1, 0});
+  }
+  return SW_OK;
+}
+
+// The element is the one at these coordinates of the node, which are known to be in range.
+static sw_status require_element(Checker *checker, const char *what, Form element, int index,
+                                 const Form *coordinates) {
+  Sum due;
+  TRY(find_element(checker, index, coordinates, &due));
   return require_equal(checker, PROOF_ELEMENT, what, sum_of(checker, element), due);
+}
+
+sw_status check_coordinates(Checker *checker) {
+  const Layout *layout = &node_at(checker, checker->node)->layout;
+  for (int axis = 0; axis < layout->rank; axis++)
+    TRY(require_below(checker, PROOF_BOUNDS, "a coordinate", checker->coordinates[axis],
+                      layout->shape[axis]));
+  return SW_OK;
 }
 
 // The current node's coordinates are in range, and `element` is where they lie.
 static sw_status check_place(Checker *checker, Form element) {
   const Layout *layout = &node_at(checker, checker->node)->layout;
-  for (int axis = 0; axis < layout->rank; axis++)
-    TRY(require_below(checker, PROOF_BOUNDS, "a coordinate", checker->coordinates[axis],
-                      layout->shape[axis]));
+  TRY(check_coordinates(checker));
   // Only then does a place in the storage name a single element.
   Meaning *meaning = &checker->meanings[checker->node];
   if (!meaning->one_to_one)
@@ -56,8 +86,7 @@ static const Store *store_of_write(const Checker *checker, int write, int value)
   return NULL;
 }
 
-// `value` is the current node's operand `which` at these coordinates.
-static sw_status check_operand(Checker *checker, int which, int value, const Form *coordinates) {
+sw_status check_operand(Checker *checker, int which, int value, const Form *coordinates) {
   const Value *operand = &checker->nest->body.values.items[value];
   const int version = checker->meanings[checker->node].versions[which];
   const Store *store = store_of_write(checker, version, value);
@@ -259,29 +288,40 @@ static sw_status check_value(Checker *checker, int index) {
   case NODE_GATHER:
     return (value->operand_count == 1 ? check_known_gather : check_gather)(checker, node, value);
   case NODE_REDUCE: return check_reduction(checker, node, value);
+  case NODE_SCAN: return check_scan(checker, node, value);
   case NODE_MATMUL: return check_product(checker, node, value);
   case NODE_CONSTANT: return SW_OK; // it is the same at every place
   default: return no_rule_for(checker, "a primitive");
   }
 }
 
+Mask store_digits(const Checker *checker, const Store *store) {
+  return store_scatters(store) ? bit(checker->nest->body.digit_count) - 1
+                               : form_digit_mask(checker, store->element);
+}
+
 // Different points write different elements, unless they differ only in their terms of a reduction.
+// A position moves them all alike.
 static sw_status check_one_to_one(Checker *checker, const Store *store) {
   const Nest *nest = checker->nest;
   const Form element = store->element;
   int64_t sizes[MAX_DIGITS], strides[MAX_DIGITS];
-  bool linear = element.count <= nest->body.digit_count;
-  for (int at = 0; linear && at < element.count; at++) {
-    linear = element.terms[at].atom < nest->body.digit_count;
-    sizes[at] = nest->atoms.items[element.terms[at].atom].size;
-    strides[at] = element.terms[at].coefficient;
+  int count = 0;
+  for (; count < element.count && element.terms[count].atom < nest->body.digit_count; count++) {
+    sizes[count] = nest->atoms.items[element.terms[count].atom].size;
+    strides[count] = element.terms[count].coefficient;
+  }
+  bool linear = true;
+  for (int at = count; at < element.count; at++) {
+    const int atom = element.terms[at].atom;
+    linear &= nest->atoms.items[atom].kind == ATOM_DATA && !checker->atoms[atom].private;
   }
   const Mask unused = (bit(nest->body.digit_count) - 1) & ~form_digit_mask(checker, element);
   const bool partial = store_is_partial(&nest->body, store);
   return rely_on(
       checker, PROOF_RACE,
       linear && (partial ? unused == nest->body.partial : !unused || unused == nest->body.whole) &&
-          equation_collide(sizes, strides, element.count, NULL) == SOLUTION_NONE,
+          equation_collide(sizes, strides, count, NULL) == SOLUTION_NONE,
       "two points may write one element");
 }
 
@@ -295,9 +335,11 @@ static sw_status check_store(Checker *checker, const Store *store) {
                    buffer->node == node->base && value->partial == (buffer->partials > 0) &&
                        (!value->partial || value->accumulator == buffer->dtype),
                    "it is stored in another buffer"));
-  TRY(check_place(checker, store->element));
+  TRY(node->kind == NODE_SCATTER ? check_scatter(checker, store)
+                                 : check_place(checker, store->element));
   TRY(require_below(checker, PROOF_BOUNDS, "the element stored", store->element,
                     node_at(checker, node->base)->storage));
+  if (node->kind == NODE_SCATTER) return SW_OK;
   TRY(check_one_to_one(checker, store));
   if (node->kind == NODE_WRITE) return check_operand(checker, 1, store->value, store->coordinates);
   TRY(require_that(checker, PROOF_ELEMENT,

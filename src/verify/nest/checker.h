@@ -8,12 +8,20 @@
 
 // ---- What the graph says: views.c ----
 
+// A position, which is from 0 to below `count`, moves a view by `stride` for each of its steps.
+typedef struct Displacement {
+  int input;
+  int64_t count, stride;
+  const struct Displacement *earlier;
+} Displacement;
+
 typedef struct {
   // Where element c lies in the base's storage, worked out from the op of each view on the way.
   int64_t strides[MAX_RANK], offset;
-  bool mapped;     // false if no strides can do what the views say
-  bool inside;     // a view takes only elements that its operand has
-  bool one_to_one; // its layout has been shown not to overlap itself
+  const Displacement *displacement; // the latest of those that move it from there, or NULL
+  bool mapped;                      // false if no strides can do what the views say
+  bool inside;                      // a view takes only elements that its operand has
+  bool one_to_one;                  // its layout has been shown not to overlap itself
   const int
       *versions;    // for each operand: the latest write to its base before this node, or the base
   int last_version; // of a base, after the last node
@@ -28,7 +36,7 @@ typedef struct {
   int64_t top;  // each atom lies in [0, top]
   Mask digits;  // that it depends on
   Mask parts;   // that computing it reads
-  bool private; // it reads the thread's number or the data
+  bool private; // it reads the thread's number or an index from the data
   bool printed; // its arithmetic has been checked for overflow
 } AtomFacts;
 
@@ -129,6 +137,25 @@ Interval sum_interval(Checker *checker, Sum sum);
 int64_t sum_numbering(Checker *checker, Sum sum, int first, Mask members, int64_t unit);
 int64_t form_coefficient_of(Form form, int atom);
 bool forms_have_same_terms(Form a, Form b);
+
+// ---- Elements: body.c ----
+
+// The current node's coordinates are in range.
+sw_status check_coordinates(Checker *checker);
+// Gives where a node's element lies in its storage.
+sw_status find_element(Checker *checker, int index, const Form *coordinates, Sum *place);
+// `value` is the current node's operand `which` at these coordinates.
+sw_status check_operand(Checker *checker, int which, int value, const Form *coordinates);
+// The digits along which a store moves from one of its points to another.
+Mask store_digits(const Checker *checker, const Store *store);
+
+// ---- Scatters and scans: scatter.c and scan.c ----
+
+sw_status check_scatter(Checker *checker, const Store *store);
+// The guards shut out each point with a bad index. Gives those that have other jobs.
+sw_status check_index_guards(Checker *checker, const Store *store, const Guards *guards,
+                             Guards *others);
+sw_status check_scan(Checker *checker, const Node *node, const Value *value);
 
 // ---- Verdicts: witness.c ----
 

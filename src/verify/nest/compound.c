@@ -16,6 +16,7 @@ static bool place_alike(const Checker *checker, int a, int b) {
   const Meaning *first = &checker->meanings[a], *second = &checker->meanings[b];
   const int rank = node_at(checker, a)->layout.rank;
   bool alike = first->mapped && second->mapped && first->offset == second->offset &&
+               first->displacement == second->displacement &&
                rank == node_at(checker, b)->layout.rank;
   for (int axis = 0; axis < rank; axis++) alike &= first->strides[axis] == second->strides[axis];
   return alike;

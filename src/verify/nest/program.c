@@ -96,8 +96,8 @@ static sw_status check_matrix(Checker *checker, const Matrix *matrix, int index,
   const Buffer *buffer = &checker->program->buffers.items[matrix->buffer];
   const int64_t strides[] = {matrix->batch_stride, matrix->transposed ? 1 : matrix->leading,
                              matrix->transposed ? matrix->leading : 1};
-  bool same = meaning->mapped && matrix->offset == meaning->offset && buffer->node == node->base &&
-              !buffer->partials;
+  bool same = meaning->mapped && !meaning->displacement && matrix->offset == meaning->offset &&
+              buffer->node == node->base && !buffer->partials;
   bool forward = matrix->offset >= 0 && matrix->leading >= shape[matrix->transposed ? 1 : 2];
   int64_t last = matrix->offset;
   for (int axis = 0; axis < 3; axis++) {

@@ -117,8 +117,12 @@ static sw_status find_facts(Checker *checker, int index) {
   case ATOM_REMAINDER: input = nest->atoms.items[atom->source].operand; break;
   case ATOM_DATA:
     input = nest->body.values.items[atom->source].element;
-    facts->private = true;
+    facts->private = nest->body.values.items[atom->source].kind != VALUE_SCALAR;
     break;
+  case ATOM_STRAY:
+    *facts = checker->atoms[atom->source];
+    facts->top = 1;
+    return SW_OK;
   case ATOM_QUOTIENT:
   case ATOM_CLAMP:
   case ATOM_REFLECT: break;

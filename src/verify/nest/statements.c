@@ -56,7 +56,8 @@ static sw_status use_form(Walk *walk, Form form) {
     if (!checker->atoms[index].private || walk->followed[index]) continue;
     walk->followed[index] = true;
     const Atom *atom = &walk->nest->atoms.items[index];
-    if (atom->kind == ATOM_REMAINDER) atom = &walk->nest->atoms.items[atom->source];
+    if (atom->kind == ATOM_REMAINDER || atom->kind == ATOM_STRAY)
+      atom = &walk->nest->atoms.items[atom->source];
     TRY(atom->kind == ATOM_DATA ? use_value(walk, atom->source) : use_form(walk, atom->operand));
   }
   return SW_OK;
@@ -109,7 +110,8 @@ static sw_status use_value(Walk *walk, int index) {
     return use_access(walk, load_access(walk->nest, value));
   }
   if (value->kind == VALUE_REDUCE) {
-    const Mask results = nest_result_parts(walk->nest, index);
+    const Mask results =
+        value->scans ? walk->checker->roles[PART_UNROLLED] : nest_result_parts(walk->nest, index);
     return require_that(walk->checker, PROOF_REDUCTIONS,
                         walk->reductions[index] == REDUCTION_DONE && !(results & ~walk->bound),
                         "it is used before it is complete, or outside its unrolled");
@@ -197,7 +199,8 @@ static Mask term_parts(const Walk *walk, int value) {
 }
 
 static ReductionState accumulated(const Walk *walk, int value) {
-  const bool joins = term_parts(walk, value) & walk->checker->roles[PART_THREAD];
+  const bool joins = walk->nest->body.values.items[value].scans ||
+                     term_parts(walk, value) & walk->checker->roles[PART_THREAD];
   return joins ? REDUCTION_IN_THREADS : REDUCTION_DONE;
 }
 
@@ -241,7 +244,7 @@ static sw_status check_stores(Walk *walk, const Statement *statement) {
   bool *filled = NEW(checker->arena, bool, walk->nest->windows.count);
   EACH (target, statement->targets) {
     const Store *store = &walk->nest->body.stores.items[*target];
-    const Mask parts = parts_of_digits(checker, form_digit_mask(checker, store->element));
+    const Mask parts = parts_of_digits(checker, store_digits(checker, store));
     TRY(use_value(walk, store->value));
     checker->node = store->node;
     TRY(use_access(walk, store_access(walk->nest, store)));
@@ -273,7 +276,8 @@ static sw_status check_combine(Walk *walk, const Statement *statement) {
   const Mask terms = term_parts(walk, statement->target);
   int64_t spacing = 1, count = 1;
   const int *part = nest->thread_order.items, *end = part + nest->thread_order.count;
-  for (; !has(terms, *part); part++) spacing *= part_size(nest, *part);
+  for (; terms & checker->roles[PART_THREAD] && !has(terms, *part); part++)
+    spacing *= part_size(nest, *part);
   for (; part < end && has(terms, *part); part++) count *= part_size(nest, *part);
   const int64_t span = spacing * count;
   TRY(require_that(checker, PROOF_REDUCTIONS,

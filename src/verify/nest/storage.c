@@ -117,10 +117,11 @@ static bool supersedes(const Storage *storage, int write, int earlier) {
   const Node *node = node_at(storage->checker, write), *other = node_at(storage->checker, earlier);
   const Meaning *own = &storage->checker->meanings[write],
                 *others = &storage->checker->meanings[earlier];
-  if (other->kind == NODE_INPUT) return false;
+  if (node->kind != NODE_WRITE || other->kind == NODE_INPUT) return false;
   if (layout_count(&node->layout) == node_at(storage->checker, node->base)->storage) return true;
   return other->kind == NODE_WRITE && layout_same_shape(&node->layout, &other->layout) &&
          others->mapped && own->offset == others->offset &&
+         own->displacement == others->displacement &&
          !memcmp(own->strides, others->strides, sizeof own->strides);
 }
 
@@ -128,7 +129,7 @@ static bool supersedes(const Storage *storage, int write, int earlier) {
 // have been in memory.
 static bool follows(const Storage *storage, int version, int held) {
   for (int earlier = version; earlier >= 0;) {
-    const bool is_write = node_at(storage->checker, earlier)->kind == NODE_WRITE;
+    const bool is_write = node_is_write(node_at(storage->checker, earlier));
     earlier = is_write ? storage->checker->meanings[earlier].versions[0] : -1;
     if (earlier == held) return true;
     if (earlier >= 0 && !supersedes(storage, version, earlier)) return false;
@@ -154,7 +155,7 @@ sw_status storage_begin_write(Storage *storage, int buffer, int version) {
                        follows(storage, version, in_a_row ? holding->pending : holding->version),
                    "it is written over the wrong version of its storage"));
   TRY(require_that(checker, PROOF_COVERAGE,
-                   node->kind == NODE_WRITE || holding->cleared ||
+                   node_is_write(node) || holding->cleared ||
                        layout_count(&node->layout) == node->storage,
                    "the gaps in its layout are not cleared"));
   holding->pending = version;
@@ -196,7 +197,7 @@ sw_status storage_add_piece(Storage *storage, const int64_t *tops, const Store *
   Checker *checker = storage->checker;
   Holding *holding = &storage->holdings[store->buffer];
   const int rank = node_at(storage->checker, store->node)->layout.rank;
-  Piece piece = {.tops = tops, .store = store};
+  Piece piece = {.tops = tops, .store = store, .digits = store_digits(checker, store)};
   for (int axis = 0; axis < rank; axis++)
     piece.places[axis] = sum_interval(checker, sum_of(checker, store->coordinates[axis]));
   bool disjoint = true;
@@ -215,8 +216,7 @@ sw_status storage_add_piece(Storage *storage, const int64_t *tops, const Store *
   }
   PUSH(storage->arena, holding->pieces, piece);
   int64_t count = 1;
-  for (int at = 0; at < store->element.count; at++)
-    count *= tops[store->element.terms[at].atom] + 1;
+  EACH_BIT (digit, piece.digits) count *= tops[digit] + 1;
   holding->written += count;
   return SW_OK;
 }
@@ -234,8 +234,8 @@ sw_status storage_check_race(Storage *storage, const int64_t *tops, int digit_co
                              const Value *load) {
   EACH (piece, storage->holdings[load->buffer].pieces) {
     const Form written = piece->store->element;
-    const bool own = piece->tops == tops && written.count == digit_count &&
-                     load->element.constant == written.constant &&
+    const bool own = piece->tops == tops && piece->digits == bit(digit_count) - 1 &&
+                     !store_scatters(piece->store) && load->element.constant == written.constant &&
                      forms_have_same_terms(load->element, written);
     TRY(rely_on(storage->checker, PROOF_RACE,
                 own || never_meet(tops, load->element, piece->tops, written),
@@ -268,7 +268,8 @@ sw_status storage_finish(Storage *storage) {
   EACH (output, checker->graph->outputs) {
     const Node *node = node_at(storage->checker, *output);
     const Meaning *meaning = &checker->meanings[checker->node = *output];
-    bool agrees = meaning->mapped && meaning->offset == node->layout.offset;
+    bool agrees =
+        meaning->mapped && !meaning->displacement && meaning->offset == node->layout.offset;
     for (int axis = 0; axis < node->layout.rank; axis++)
       agrees &=
           node->layout.shape[axis] == 1 || meaning->strides[axis] == node->layout.strides[axis];

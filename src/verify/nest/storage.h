@@ -8,6 +8,7 @@
 typedef struct {
   const int64_t *tops; // of its nest's atoms; it also tells the nests apart
   const Store *store;
+  Mask digits;               // that tell its points apart
   Interval places[MAX_RANK]; // its coordinates
 } Piece;
 

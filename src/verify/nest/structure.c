@@ -31,6 +31,9 @@ static bool atom_is_formed(const Nest *nest, int index) {
       (atom->kind == ATOM_PART) != part || !ascends_below(atom->operand, index))
     return false;
   if (atom->kind == ATOM_THREAD) return index >= nest->first_part;
+  if (atom->kind == ATOM_STRAY)
+    return index >= nest->first_part && atom->size == 2 && is_below(atom->source, index) &&
+           nest->atoms.items[atom->source].kind == ATOM_DATA;
   if (atom->kind == ATOM_DATA)
     return is_below(atom->source, nest->body.values.count) &&
            ascends_below(nest->body.values.items[atom->source].element, index);
@@ -91,6 +94,10 @@ static bool value_is_formed(const Checker *checker, int index) {
   if (value->kind == VALUE_REDUCE ? !is_below((int)value->accumulator, KERNEL_DTYPE_COUNT)
                                   : value->partial)
     return false;
+  const Node *node = &checker->graph->nodes.items[value->node];
+  if (value->scans != (node->kind == NODE_SCAN && value->kind > VALUE_SCALAR) ||
+      (value->scans && (value->kind != VALUE_REDUCE || value->partial)))
+    return false;
   if (value->known &&
       (value->kind != VALUE_COMPUTE || !are_in_body(nest, &value->known->numerator, 1) ||
        !are_in_body(nest, &value->known->rest, 1)))
@@ -100,15 +107,25 @@ static bool value_is_formed(const Checker *checker, int index) {
            (value->kind == VALUE_SCALAR || access_is_formed(nest, load_access(nest, value)));
   for (int at = 0; at < value->operand_count; at++)
     if (!is_below(value->operands[at].value, index)) return false;
-  const Node *node = &checker->graph->nodes.items[value->node];
   return node->kind >= (value->kind == VALUE_REDUCE ? NODE_REDUCE : NODE_WRITE) &&
          are_in_body(nest, value->coordinates, node->layout.rank) &&
          operands_are_formed(checker, node, value);
 }
 
+static bool indices_are_formed(const Nest *nest, const Node *node, const Store *store) {
+  const bool scatters = node->kind == NODE_SCATTER;
+  bool formed =
+      store->indices.count == (scatters ? node->operand_count - SCATTER_FIRST_INDEX : 0) &&
+      store->function == (scatters ? node->function : FUNCTION_COPY);
+  EACH (index, store->indices)
+    formed &= is_below(*index, nest->first_part) && nest->atoms.items[*index].kind == ATOM_DATA;
+  return formed;
+}
+
 static bool store_is_formed(const Checker *checker, const Store *store) {
   const Nest *nest = checker->nest;
   return is_below(store->node, checker->graph->nodes.count) &&
+         indices_are_formed(nest, node_at(checker, store->node), store) &&
          is_below(store->buffer, checker->program->buffers.count) &&
          is_below(store->value, nest->body.values.count) &&
          access_is_formed(nest, store_access(nest, store)) &&

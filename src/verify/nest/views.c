@@ -84,6 +84,11 @@ static bool map_axes(Mapping *mapping, const Node *node, const Layout *from) {
       link(mapping, axis == node->axis || axis == node->other_axis ? last : kept++, axis, 1);
     shift(mapping, node->start < 0 ? node->axis : node->other_axis, magnitude(node->start));
     return true;
+  case NODE_SCATTER:
+    for (int axis = 0; axis < rank; axis++)
+      if (axis < node->axis || axis >= node->axis + node->operand_count - SCATTER_FIRST_INDEX)
+        link(mapping, axis, axis, 1);
+    return true;
   case NODE_EXPAND:
   case NODE_WRITE:
     for (int axis = 0; axis < from->rank; axis++)
@@ -93,7 +98,7 @@ static bool map_axes(Mapping *mapping, const Node *node, const Layout *from) {
   }
 }
 
-static void through_view(const Node *node, const Layout *from, const Meaning *source,
+static void through_view(Arena *arena, const Node *node, const Layout *from, const Meaning *source,
                          Meaning *view) {
   Mapping mapping = {.to = &node->layout, .source = source, .view = view};
   view->offset = source->offset;
@@ -101,6 +106,14 @@ static void through_view(const Node *node, const Layout *from, const Meaning *so
   for (int axis = 0; axis < from->rank; axis++)
     view->inside &= mapping.first[axis] >= 0 && mapping.reach[axis] >= 0 &&
                     mapping.reach[axis] < from->shape[axis] - mapping.first[axis];
+  view->displacement = source->displacement;
+  if (!node_takes_position(node) || !view->inside) return;
+  // The view stays inside its operand for as many positions as there is room for.
+  const int axis = node->axis;
+  const Displacement own = {node->operands[1],
+                            from->shape[axis] - mapping.first[axis] - mapping.reach[axis],
+                            source->strides[axis], source->displacement};
+  if (own.count > 1 && own.stride) view->displacement = COPY(arena, Displacement, &own, 1);
 }
 
 static void take_stated_layout(const Layout *layout, Meaning *meaning) {
@@ -119,7 +132,7 @@ static void through_as_strided(const Node *nodes, const Node *node, const Meanin
   const bool derived = node->starts_at_operand && layout_count(&nodes[operand].layout);
   if (derived) layout.offset = meanings[operand].offset;
   take_stated_layout(&layout, view);
-  view->mapped = !derived || meanings[operand].mapped;
+  view->mapped = !derived || (meanings[operand].mapped && !meanings[operand].displacement);
   int64_t lowest, highest;
   view->inside = !layout_count(&layout) || (layout_extent(&layout, &lowest, &highest) &&
                                             lowest >= 0 && highest < nodes[node->base].storage);
@@ -138,14 +151,15 @@ Meaning *derive_meanings(Arena *arena, const Graph *graph) {
     else if (node->kind == NODE_AS_STRIDED)
       through_as_strided(nodes, node, meanings, meaning);
     else if (!empty)
-      through_view(node, &nodes[node->operands[0]].layout, &meanings[node->operands[0]], meaning);
+      through_view(arena, node, &nodes[node->operands[0]].layout, &meanings[node->operands[0]],
+                   meaning);
 
     int *versions = NEW(arena, int, node->operand_count);
     for (int at = 0; at < node->operand_count; at++)
       versions[at] = meanings[nodes[node->operands[at]].base].last_version;
     meaning->versions = versions;
     meaning->last_version = index;
-    if (node->kind == NODE_WRITE && !empty) meanings[node->base].last_version = index;
+    if (node_is_write(node) && !empty) meanings[node->base].last_version = index;
 
     if (node->kind != NODE_CAT) continue;
     int64_t *starts = NEW(arena, int64_t, node->operand_count + 1);

@@ -218,7 +218,7 @@ static int count_neighbours(Checker *checker, int window) {
 // all else.
 static sw_status check_store_is_exact(Checker *checker, const Store *store, const Window *window) {
   const Nest *nest = checker->nest;
-  const Mask own = parts_of_digits(checker, form_digit_mask(checker, store->element));
+  const Mask own = parts_of_digits(checker, store_digits(checker, store));
   const Mask rows = window_rows(window), columns = own & local_parts(checker, window) & ~rows;
   Sum column = sum_of(checker, store_access(nest, store)->column);
   column.constant = 0;
@@ -236,7 +236,9 @@ static sw_status check_store_is_exact(Checker *checker, const Store *store, cons
                   sum_numbering(checker, column, nest->first_part, columns, neighbours) ==
                       window->run / neighbours,
               "a row may hold other than what its points put there"));
-  TRY(require_harmless(checker, &window->guards, own, sharing));
+  Guards others;
+  TRY(check_index_guards(checker, store, &window->guards, &others));
+  TRY(require_harmless(checker, &others, own, sharing));
   if (!window->shared) TRY(require_idle_guard(checker, &window->guards));
   TRY(require_leader_guard(checker, &window->guards, sharing));
   int limits = 0;
@@ -257,6 +259,8 @@ static sw_status check_store(Checker *checker, const Store *store) {
   const Window *window = &nest->windows.items[store_access(nest, store)->window];
   Sum reached;
   TRY(check_access(checker, store_access(nest, store), store->buffer, true, &reached));
+  TRY(require_that(checker, PROOF_ELEMENT, window->function == store->function,
+                   "its window does not do with it what the graph says"));
   const Sum due = address_in_parts(checker, window, store->element);
   if (store_is_partial(&nest->body, store)) {
     const int64_t partials =

@@ -96,6 +96,7 @@ static int64_t atom_at(const Point *point, int index) {
   case ATOM_CLAMP: return maximum(0, minimum(operand, last));
   case ATOM_REFLECT: return last - magnitude(magnitude(operand) - last);
   case ATOM_DATA: return point->data_high ? last : 0;
+  case ATOM_STRAY: return 0;
   case ATOM_THREAD: return encode(point, &nest->thread_order);
   default: return point->atoms[index];
   }
