@@ -5,6 +5,7 @@ from __future__ import annotations
 import argparse
 import json
 import math
+import re
 import subprocess
 from pathlib import Path
 from typing import Any
@@ -32,9 +33,9 @@ def percentile(values: list[float], percent: int) -> float:
 
 
 def benchmark_graphs() -> list[Path]:
-    """The graphs that move memory. The rest of the gallery multiplies matrices."""
+    """The graphs that move memory. The rest of the gallery multiplies matrices, or is timed by ops.py."""
     paths = sorted((ROOT / "graphs").glob("*.yaml"))
-    return [path for path in paths if "op: matmul" not in path.read_text()]
+    return [path for path in paths if not re.search("op: (matmul|bitcast)", path.read_text())]
 
 
 def shared_library(cli: Path) -> Path:

@@ -11,28 +11,15 @@ from collections.abc import Callable
 from typing import Any
 
 import torch
+from profiling import kernels
 from torch import Tensor
-from torch.profiler import ProfilerActivity, profile
 from video_shuffle import pixel_shuffle_add, time_innermost
 
 CHANNELS, FRAMES, HEIGHT, WIDTH = 1024, 120, 45, 80
-CALLS = 5
 
 
 def chain(x: Tensor, conv: Tensor, bias: Tensor) -> Tensor:
     return pixel_shuffle_add(time_innermost(x), conv, bias)
-
-
-def kernels(call: Callable[[], Any]) -> dict[str, tuple[int, float]]:
-    """For each kernel, its launches and milliseconds in one call."""
-    call()
-    torch.cuda.synchronize()
-    with profile(activities=[ProfilerActivity.CUDA]) as profiler:
-        for _ in range(CALLS):
-            call()
-        torch.cuda.synchronize()
-    events = [event for event in profiler.key_averages() if event.device_type == torch.autograd.DeviceType.CUDA]
-    return {event.key: (round(event.count / CALLS), event.device_time_total / CALLS / 1e3) for event in events}
 
 
 def measure(function: Callable[..., Tensor], inputs: list[Tensor]) -> dict[str, Any]:

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 import torch
+from torch.utils._pytree import tree_leaves
 
 GRAPHS = Path(__file__).parents[2] / "graphs"
 
@@ -47,6 +48,26 @@ def compiled(function, **settings):
 
 def regions(report):
     return [region for graph in report.graphs for region in graph.regions]
+
+
+def left(report):
+    return {each.op.split(".")[1]: each for graph in report.graphs for each in graph.left}
+
+
+def aliasing(tensors):
+    storages = [tensor.untyped_storage().data_ptr() for tensor in tensors]
+    return [storages.index(storage) for storage in storages]
+
+
+def check(function, make, run=None):
+    """`make` gives the arguments anew, so that writes to them can be compared."""
+    sides = []
+    for each in (run or compiled(function), function):
+        torch.manual_seed(1)
+        arguments = make()
+        sides.append([leaf for leaf in tree_leaves((each(*arguments), arguments)) if isinstance(leaf, torch.Tensor)])
+    torch.testing.assert_close(*sides, check_stride=True, equal_nan=True)
+    assert aliasing(sides[0]) == aliasing(sides[1])
 
 
 def command(*words):

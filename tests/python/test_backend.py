@@ -4,30 +4,9 @@ import pytest
 import stridewise
 import torch
 import torch.nn.functional as F
-from conftest import command, compiled, needs_gpu, regions
+from conftest import check, command, compiled, left, needs_gpu, regions
 from stridewise.backend import FallbackWarning
 from stridewise.backend.support import Reason, reasons_to_leave
-from torch.utils._pytree import tree_leaves
-
-
-def aliasing(tensors):
-    storages = [tensor.untyped_storage().data_ptr() for tensor in tensors]
-    return [storages.index(storage) for storage in storages]
-
-
-def check(function, make, run=None):
-    """`make` gives the arguments anew, so that writes to them can be compared."""
-    sides = []
-    for each in (run or compiled(function), function):
-        torch.manual_seed(1)
-        arguments = make()
-        sides.append([leaf for leaf in tree_leaves((each(*arguments), arguments)) if isinstance(leaf, torch.Tensor)])
-    torch.testing.assert_close(*sides, check_stride=True, equal_nan=True)
-    assert aliasing(sides[0]) == aliasing(sides[1])
-
-
-def left(report):
-    return {each.op.split(".")[1]: each for graph in report.graphs for each in graph.left}
 
 
 def test_strides_and_aliasing(device, report):
@@ -137,23 +116,6 @@ def test_an_update_is_not_moved_before_a_read_of_the_old_value(device):
         check(each, lambda: (torch.randn(4, 4, device=device), torch.randn(1, 4, device=device)))
 
 
-@pytest.mark.parametrize("length, taken", [(16, True), (1 << 16, False)])
-def test_a_cache_at_positions_from_the_data(length, taken, device, report):
-    def function(cache, positions, k):
-        cache[:, positions] = k + 1
-        return cache[:, :8] * 2
-
-    positions = torch.tensor([5, -1, 2], device=device)
-    check(function, lambda: (torch.randn(2, length, 4, device=device), positions, torch.randn(2, 3, 4, device=device)))
-    assert ("index_put_" not in left(report)) == taken and "index_put" not in left(report)
-
-
-def test_the_last_of_duplicate_indices_wins(device):
-    run = compiled(lambda x, at, values: x.index_put([at], values))
-    arguments = torch.zeros(3), torch.tensor([1, 1, 0, 1]), torch.tensor([1.0, 2, 3, 4])
-    assert run(*(each.to(device) for each in arguments)).tolist() == [3, 4, 0]
-
-
 @pytest.mark.parametrize(
     "function",
     [
@@ -161,8 +123,10 @@ def test_the_last_of_duplicate_indices_wins(device):
         lambda x, at: x[at * 0, at],
         lambda x, at: x.index_put([at], x[0]),
         lambda x, at: F.embedding(at, x),
+        lambda x, at: x.index_add(1, at, x[:, :1]),
+        lambda x, at: x.scatter(0, at.expand(1, 3), 1.0),
     ],
-    ids=["index", "inner_index", "index_put", "embedding"],
+    ids=["index", "inner_index", "index_put", "embedding", "index_add", "one_hot"],
 )
 def test_an_index_out_of_range_is_an_error(function, device):
     run, x = compiled(function), torch.randn(3, 3, device=device)
@@ -198,12 +162,6 @@ def test_the_report_says_what_stayed_and_why(device, report):
     assert found["cumprod"] == ("Stridewise has no rule for it", False)
     assert found["mul"] == ("Stridewise has no torch.complex64", False)
     assert report.coverage == 0.5 and "aten.cumprod.default: Stridewise has no rule" in str(report)
-
-
-@pytest.mark.parametrize("length, taken", [(512, True), (4096, False)])
-def test_only_a_scan_of_one_kernel_is_taken(length, taken, device, report):
-    check(lambda mask: mask.cumsum(1) - 1, lambda: [torch.rand(8, length, device=device) > 0.5])
-    assert ("cumsum" not in left(report)) == taken
 
 
 def test_sizes_from_the_data_stay_with_pytorch(device, report):
@@ -282,13 +240,13 @@ def test_autocast_inference_mode_and_checkpoints(device):
 
 
 def test_a_region_that_cannot_be_compiled_falls_back_aloud(report):
-    def function(x, at, values):
-        return x.index_put([at], values) + 1
+    def function(x, y):
+        return x.as_strided_scatter(y, [2], [3], 2) + 1
 
-    run = compiled(function, dynamic=True)
-    check(function, lambda: (torch.zeros(9), torch.arange(5), torch.ones(5)), run)
-    with pytest.warns(FallbackWarning, match="would search 500 indices"):
-        check(function, lambda: (torch.zeros(900), torch.arange(500), torch.ones(500)), run)
+    run = compiled(function)
+    check(function, lambda: (torch.randn(8), torch.randn(2)), run)
+    with pytest.warns(FallbackWarning, match="where its operand no longer lies"):
+        check(function, lambda: (torch.randn(9)[1:], torch.randn(2)), run)
     assert report.coverage == 0
 
 

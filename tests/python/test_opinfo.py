@@ -28,15 +28,15 @@ NAMES = """
     nn.functional.layer_norm nn.functional.leaky_relu nn.functional.mish nn.functional.mse_loss nn.functional.nll_loss
     nn.functional.pad nn.functional.pixel_shuffle nn.functional.pixel_unshuffle nn.functional.relu
     nn.functional.rms_norm nn.functional.silu nn.functional.softplus nn.functional.threshold
-    nn.functional.upsample_nearest atan exp2 log2 prod tan true_divide cumsum
+    nn.functional.upsample_nearest atan exp2 log2 prod tan true_divide cumsum scatter scatter_add index_add index_fill
+    as_strided_scatter nn.functional.interpolate
     nn.functional.max_pool1d nn.functional.max_pool2d nn.functional.max_pool3d
     nn.functional.avg_pool1d nn.functional.avg_pool2d nn.functional.avg_pool3d
 """.split()
 OPS = [op for op in op_db if op.name in NAMES and not op.variant_test_name.startswith("decimals")]
 DTYPES = [torch.float32, torch.bfloat16, torch.int64, torch.bool]
-# What the samples need and Stridewise does not take: scatters, which are mostly the gradients of gathers, and the scan
-# in the gradient of a product.
-LEFT = "embedding_dense_backward index_add index_fill scatter scatter_add unfold_backward cumprod".split()
+# What the gradients of some samples need, and Stridewise does not take.
+LEFT = ["unfold_backward", "cumprod"]
 SLICE = 13
 BATCH = 16  # samples in one graph, which share a run of the C compiler
 
@@ -125,4 +125,4 @@ def test_samples(op, dtype, device, report, request):
         torch.testing.assert_close(got, expected, check_dtype=False, equal_nan=True, **tolerance.get(dtype, {}))
     assert regions(report), report
     for left in (left for graph in report.graphs for left in graph.left if not left.by_design):
-        assert left.op.split(".")[1] in LEFT or left.reason.startswith(("it accumulates", "a mask selects")), left
+        assert left.op.split(".")[1] in LEFT or left.reason.startswith("a mask selects"), left

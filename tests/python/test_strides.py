@@ -75,6 +75,8 @@ OTHERS = {
     "select": lambda x, y: (x.index_select(1, places(x, 3)), y.gather(1, places(y, *y.shape))),
     "embedding": lambda x, y: F.embedding(places(x, 3, 2), x.flatten(1)),
     "put": lambda x, y: (x.index_put([places(x, 1)], x.new_ones(())), y.index_copy(0, places(y, 1), y[:1])),
+    "add_at": lambda x, y: (x.index_add(0, places(x, 1), y[:1]), y.scatter_add(1, places(y, *y.shape), x)),
+    "fill_at": lambda x, y: (x.index_fill(0, places(x, 1), 2), y.scatter(1, places(y, *y.shape), 3)),
     "scatter": lambda x, y: (x.slice_scatter(y[:1], 0, 0, 1), x.select_scatter(y[0], 0, 0)),
     "views": lambda x, y: (x[1] * 2, y[:, 1:] * 2, x.diagonal() * 2, x.reshape(-1, 2) * 2),
     "cast": lambda x, y: (x.double(), y.clone(), x.detach().int(), torch.ones_like(y), x + y.double()),

@@ -3,7 +3,8 @@
 AOTAutograd gives a forward and a backward graph of ATen ops, some of them in `pieces`.
 `pipeline` takes each through the same passes, which leave a region in place of each run of nodes that Stridewise takes.
 The libraries' work is lightened by `attention`, `convolutions`, `biases` and `products`, in layouts from `choose`.
-When its tensors arrive, a `region` is turned into a Stridewise graph by `translate`, with `rules` and `decompositions`.
+When its tensors arrive, a `region` is turned into a Stridewise graph by `translate`, with `rules`, `scatters` and
+`decompositions`.
 
 The rest keeps to what eager does: `layouts` to its strides, `conversions` to its rounding, `effects` to its order, and
 `assumptions` to its results where a trace does not fit a later call.

@@ -12,6 +12,7 @@ import torch
 from .._arrays import DTYPE_NAMES
 from .._graph import Graph, Value
 from .conversions import f8e4m3_overflows, truncation, wrap
+from .packing import Packing
 from .sizes import UNKNOWN, Sizes, spell
 
 DTYPES = {getattr(torch, name): ours for ours, name in DTYPE_NAMES.items()}
@@ -41,6 +42,11 @@ class Builder:
         self.prefix = ""
         self.names = {"true", "false", "null", "None", *(sizes.values if sizes else ())}
         self.host_scalars: dict[str, Value] = {}  # a host tensor of rank 0 in a GPU's region, as a number
+        self.input_names: set[str] = set()  # the bases that a write to an input changes
+        self.own_strides: dict[str, Any] = {}  # of each value that is a whole storage, which the region may write
+        # Of the ATen node that is being added: how it will be stored, and an operand that nothing else reads.
+        self.packing: Packing | None = None
+        self.spare: str | None = None
 
     def unique(self, stem: str) -> str:
         name, number = stem, 1
@@ -91,6 +97,17 @@ class Builder:
     def promote(self, operands: Sequence[Any], dtype: torch.dtype) -> list[Any]:
         """Numbers stay numbers."""
         return [self.cast(operand, dtype) if is_tensor(operand) else operand for operand in operands]
+
+    def writable(self, value: Value, result: torch.Tensor) -> Value:
+        """The same elements in a storage that an op may write, laid out as its `result` will be stored."""
+        packing = self.packing
+        applies = packing and packing.multiple == 1 and len(packing.order) == result.dim()
+        strides = spell(packing.strides(result.shape) if packing and applies else result.stride())
+        if value.name == self.spare and self.own_strides.get(value.name) == strides:
+            return value
+        copy = self.node("restride", value, strides=strides)
+        self.own_strides[copy.name] = strides
+        return dataclasses.replace(copy, shape=value.shape)
 
     def has_shape(self, value: Value, shape: Sequence[int]) -> bool:
         """Symbolic sizes are not compared, since that would tie the translation to the answer."""

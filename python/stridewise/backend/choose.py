@@ -25,6 +25,7 @@ from .nodes import (
     example,
     hint,
     hints,
+    is_bitcast,
     is_item,
     is_op,
     is_view,
@@ -48,6 +49,8 @@ def _sees_storage(node: Node) -> bool:
     """Whether the op could tell a copy of an operand from the operand itself."""
     if not is_op(node):
         return node.op == "call_function" and not is_item(node)
+    if is_bitcast(node):  # PyTorch takes one only of suitable strides
+        return True
     if node.target.namespace not in ("aten", "prims") or (is_view(node) and not can_translate(node.target)):
         return True
     return (
@@ -121,6 +124,7 @@ class _Plan:
 
     def pin(self, free: Collection[Node]) -> None:
         self.pinned = {base_of(node) for node in self.graph.output_node().all_input_nodes if node not in free}
+        self.pinned |= {base_of(node) for node in self.graph.nodes if is_bitcast(node)}
         for node in filter(self.is_call, self.graph.nodes):
             for used in node.all_input_nodes:
                 if _sees_storage(node) or is_view(node) or not _can_be_copied(used):

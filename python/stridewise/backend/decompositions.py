@@ -5,7 +5,7 @@ from __future__ import annotations
 import functools
 import math
 from collections.abc import Callable, Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
 import torch
 from torch import Tensor
@@ -13,7 +13,7 @@ from torch._decomp import decomposition_table
 from torch._prims_common import ELEMENTWISE_TYPE_PROMOTION_KIND, elementwise_dtypes
 
 from .builder import Unsupported
-from .nodes import inverse, overloads
+from .nodes import overloads
 
 # Named one by one, since some of PyTorch's would turn a scan or a product into far more work than its own kernel.
 _FROM_PYTORCH = """
@@ -157,24 +157,6 @@ def _frozen_batch_norm(x: Tensor, *parameters: Any) -> tuple[Tensor, Tensor, Ten
     return decomposition_table[torch.ops.aten.native_batch_norm.default](x, *tensors, False, momentum, eps)
 
 
-def _extreme(reduce: Decomposition, x: Tensor, dim: int | None, keepdim: bool) -> tuple[Tensor, Tensor]:
-    """The extreme and its first place. A NaN is the extreme wherever there is one."""
-    rows, axis = (x.reshape(-1), 0) if dim is None or not x.dim() else (x, dim % x.dim())
-    best, length = reduce(rows, axis, keepdim=True), rows.shape[axis]
-    places = torch.arange(length, device=x.device).reshape(length, *[1] * (rows.dim() - axis - 1))
-    first = places.expand(rows.shape).masked_fill((rows != best) & (rows == rows), length).amin(axis, keepdim=True)
-    if rows is not x:
-        shape = [1] * x.dim() if keepdim else []
-        return best.reshape(shape), first.reshape(shape)
-    return (best, first) if keepdim else (best.squeeze(axis), first.squeeze(axis))
-
-
-_decomposes("max.dim")(lambda x, dim, keepdim=False: _extreme(torch.amax, x, dim, keepdim))
-_decomposes("min.dim")(lambda x, dim, keepdim=False: _extreme(torch.amin, x, dim, keepdim))
-_decomposes("argmax")(lambda x, dim=None, keepdim=False: _extreme(torch.amax, x, dim, keepdim)[1])
-_decomposes("argmin")(lambda x, dim=None, keepdim=False: _extreme(torch.amin, x, dim, keepdim)[1])
-
-
 @_decomposes("any.default any.dim any.dims")
 def _any(x: Tensor, dim: int | Sequence[int] | None = None, keepdim: bool = False) -> Tensor:
     # Unlike in the other reductions, an empty list means no axis.
@@ -189,17 +171,9 @@ def _all(x: Tensor, dim: int | Sequence[int] | None = None, keepdim: bool = Fals
 # ---- Indexing ----
 
 
-class _Indexed(NamedTuple):
-    """`x[indices]` as a selection along one axis."""
-
-    rows: Tensor  # x, with its indexed axes moved together and merged into `axis`
-    axis: int
-    places: Tensor  # flat; out of range wherever one of the indices is
-    shape: list[int]  # of the selection
-    order: list[int]  # x's axes, as they were moved
-
-
-def _merge(x: Tensor, indices: Sequence[Tensor | None]) -> _Indexed:
+@_decomposes("index.Tensor _unsafe_index")
+def _index(x: Tensor, indices: Sequence[Tensor | None]) -> Tensor:
+    """The indexed axes are moved together and merged. A place is out of range wherever one of its indices is."""
     given = {axis: index for axis, index in enumerate(indices) if index is not None}
     if any(index.dtype not in (torch.int32, torch.int64) for index in given.values()):
         raise Unsupported("a mask selects a number of elements that depends on the data")
@@ -219,13 +193,7 @@ def _merge(x: Tensor, indices: Sequence[Tensor | None]) -> _Indexed:
             outside = outside | (index < 0) | (index >= x.shape[axis])
         places = places.masked_fill(outside, -1)
     rows = x.permute(order).reshape(*before, math.prod(x.shape[axis] for axis in axes), *after)
-    return _Indexed(rows, first, places.reshape(-1), [*before, *places.shape, *after], order)
-
-
-@_decomposes("index.Tensor _unsafe_index")
-def _index(x: Tensor, indices: Sequence[Tensor | None]) -> Tensor:
-    indexed = _merge(x, indices)
-    return indexed.rows.index_select(indexed.axis, indexed.places).reshape(indexed.shape)
+    return rows.index_select(first, places.reshape(-1)).reshape([*before, *places.shape, *after])
 
 
 @_decomposes("embedding")
@@ -233,47 +201,13 @@ def _embedding(weight: Tensor, indices: Tensor, *_: Any) -> Tensor:
     return weight.index_select(0, indices.reshape(-1)).reshape(*indices.shape, weight.shape[1])
 
 
-def _put(rows: Tensor, axis: int, places: Tensor, values: Tensor) -> Tensor:
-    """A scatter as a gather: each row looks for the last place that names it."""
-    length, count = rows.shape[axis], places.numel()
-    if not count:
-        return rows
-    if length * count > max(4 * rows.numel(), 1 << 16):
-        raise Unsupported(f"without a scatter, each of {length} rows would search {count} indices")
-    # Going through a gather reports a place that is out of range. It loads 0, which is no row's number.
-    numbers = torch.arange(1, length + 1, device=rows.device)
-    misses = numbers.unsqueeze(1) != numbers.index_select(0, places)
-    last = torch.arange(count, device=rows.device).expand(length, count).masked_fill(misses, -1).amax(1)
-    named = (last >= 0).reshape(length, *[1] * (rows.dim() - axis - 1))
-    return torch.where(named, values.index_select(axis, last.clamp(min=0)), rows)
-
-
-@_decomposes("index_put _unsafe_index_put")
-def _index_put(x: Tensor, indices: Sequence[Tensor | None], values: Tensor, accumulate: bool = False) -> Tensor:
-    if accumulate:
-        raise Unsupported("it accumulates at indices from the data, which cannot be proved free of races")
-    *skipped, mask = indices
-    if mask is not None and mask.dtype is torch.bool and values.numel() == 1 and all(each is None for each in skipped):
-        trailing = [1] * (x.dim() - len(skipped) - mask.dim())
-        return torch.where(mask.reshape([*mask.shape, *trailing]), values.reshape(()), x)
-    rows, axis, places, shape, order = _merge(x, indices)
-    values = values.reshape(values.shape[max(0, values.dim() - len(shape)) :]).expand(shape)
-    result = _put(rows, axis, places, values.reshape(*rows.shape[:axis], places.shape[0], *rows.shape[axis + 1 :]))
-    return result.reshape([x.shape[each] for each in order]).permute(inverse(order))
-
-
-@_decomposes("index_copy.default")
-def _index_copy(x: Tensor, dim: int, index: Tensor, source: Tensor) -> Tensor:
-    rows, source = x.reshape(x.shape or (1,)), source.reshape(source.shape or (1,))
-    return _put(rows, dim % rows.dim(), index.reshape(-1), source).reshape(x.shape)
-
-
-@_decomposes("scatter.value")
-def _scatter_number(x: Tensor, dim: int, index: Tensor, value: float) -> Tensor:
-    """Only one index for each row, as in a one-hot code or the gradient of a loss."""
-    if not x.dim() or not x.numel() or index.shape != x.narrow(dim, 0, 1).shape:
-        raise Unsupported("Stridewise has no scatter, and takes only one index for each row")
-    length = x.shape[dim]
-    numbers = torch.arange(1, length + 1, device=x.device)
-    named = numbers.index_select(0, index.reshape(-1)).reshape(index.shape)
-    return x.masked_fill(numbers.reshape(length, *[1] * (x.dim() - dim % x.dim() - 1)) == named, value)
+@_decomposes("embedding_dense_backward")
+def _embedding_backward(gradient: Tensor, indices: Tensor, count: int, padding: int, by_frequency: bool) -> Tensor:
+    places = indices.reshape(-1)
+    rows = gradient.reshape(places.shape[0], gradient.shape[-1])
+    if by_frequency:
+        uses = places.new_zeros(count).index_add(0, places, torch.ones_like(places))
+        rows = rows / uses.index_select(0, places).unsqueeze(1)
+    if padding >= 0:
+        rows = rows.masked_fill((places == padding).unsqueeze(1), 0)
+    return rows.new_zeros(count, rows.shape[1]).index_add(0, places, rows)

@@ -30,6 +30,16 @@ def overloads(names: str) -> list[Any]:
     return found
 
 
+# The ops that write at indices from the data, and the in-place form of each.
+INDEXED_WRITES = {
+    op: getattr(getattr(aten, f"{op.overloadpacket.__name__.removeprefix('_unsafe_')}_"), op._overloadname)
+    for op in overloads("""
+        scatter.src scatter.value scatter_add.default index_copy.default index_add.default index_fill.int_Scalar
+        index_fill.int_Tensor index_put.default _unsafe_index_put.default
+    """)
+}
+
+
 def example(node: Node) -> Any:
     """The fake tensor, symbol or tuple that tracing found for the node."""
     return node.meta.get("val")
@@ -82,6 +92,17 @@ def is_view(node: Node) -> bool:
     if is_item(node):
         return isinstance(node.args[0], Node) and is_view(operand(node))
     return is_op(node) and (node.target.is_view or node.target is aten._unsafe_view.default)
+
+
+def is_bitcast(node: Node) -> bool:
+    return node.target is aten.view.dtype
+
+
+def is_at_a_position(node: Node) -> bool:
+    """Whether the node is a view of a fixed size, whose start changes and is never negative."""
+    if node.target not in (aten.select.int, aten.narrow.default) or not isinstance(node.args[2], Node):
+        return False
+    return statically_known_true(example(node.args[2]) >= 0)
 
 
 def base_of(node: Node) -> Node:

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import torch
 from torch import Tensor
 from torch.fx import Node
+from torch.fx.experimental.symbolic_shapes import statically_known_true
 
 from .nodes import hints, inverse
 
@@ -62,6 +63,12 @@ def same_places(shape: Sequence[int], one: Sequence[int], other: Sequence[int]) 
 def is_packed(tensor: Tensor) -> bool:
     """Whether a packing can give the tensor's strides: it has no overlap, and no gaps but padding."""
     return Packing.of(tensor).gives(hints(tensor.shape), hints(tensor.stride()))
+
+
+def is_whole_storage(tensor: Tensor) -> bool:
+    """Whether the traced tensor has each element of its storage once, at any sizes."""
+    fills = statically_known_true(tensor.untyped_storage().nbytes() == tensor.numel() * tensor.itemsize)
+    return fills and None not in hints(tensor.shape) and is_packed(tensor)
 
 
 def packing_of(node: Node) -> Packing | None:

@@ -17,7 +17,20 @@ from torch.fx import Graph, Node
 from .._errors import Error
 from .effects import has_side_effect
 from .functions import Compiler
-from .nodes import base_of, example, forgiving, is_item, is_view, may_write, operand, readers_of, same_count, tensors_of
+from .nodes import (
+    base_of,
+    example,
+    forgiving,
+    is_at_a_position,
+    is_bitcast,
+    is_item,
+    is_view,
+    may_write,
+    operand,
+    readers_of,
+    same_count,
+    tensors_of,
+)
 from .packing import packing_of
 from .region import Region
 from .report import GraphReport, LeftNode, RegionReport
@@ -40,6 +53,15 @@ def _fills_storage(node: Node, base: Node) -> bool:
     packing = packing_of(base)
     padded = packing.multiple > 1 if packing else target_of(base) is not base.target
     return not padded and same_count(example(node), example(base))
+
+
+def _can_be_returned(node: Node) -> bool:
+    """A graph's output has a fixed offset, and shares its storage with no other dtype."""
+    while is_view(node):
+        if is_bitcast(node) or is_at_a_position(node):
+            return False
+        node = operand(node)
+    return True
 
 
 class _Partition:
@@ -134,10 +156,19 @@ class _Partition:
         for node in waiting:
             by_device.setdefault(tensors_of(node)[0].device, set()).add(node)
         for device, members in by_device.items():
-            self.add_region(device, members)
+            self.add_region(device, self.without_loose_views(members))
             for node in members:
                 del self.groups[node]
         self.write_waits = False
+
+    def without_loose_views(self, members: set[Node]) -> set[Node]:
+        """The region returns the base of a view that it cannot return, and the view is made afterwards."""
+        kept = set(members)
+        for node in sorted(members, reverse=True):
+            if not kept.issuperset(node.users) and not _can_be_returned(node):
+                kept.remove(node)
+                self.views.add(node)
+        return kept
 
     def keeps_nothing(self, node: Node) -> bool:
         """Whether the node is known to keep no hold on its operands' memory or its results', once it has run."""

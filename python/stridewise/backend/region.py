@@ -17,11 +17,12 @@ from .._errors import Error
 from .._function import Function
 from .builder import Defect, Unsupported
 from .functions import Compiler
-from .nodes import SYMBOLIC, base_of, example, forgiving
+from .nodes import INDEXED_WRITES, SYMBOLIC, aten, base_of, example, forgiving, operand
 from .packing import packing_of, repack
 from .report import FallbackWarning, RegionReport
 from .reuse import reuse_inputs
 from .rules import INDEXING, takes_by_value
+from .scatters import SCATTERS, allows_any_order
 from .sizes import Sizes
 from .translate import Description, Translation
 
@@ -29,11 +30,23 @@ from .translate import Description, Translation
 _DECLINED = ("unproved", "refuted", "limit", "overflow")
 
 
+class _Setting(NamedTuple):
+    """What a translation depends on beside sizes, and Dynamo does not guard in every graph."""
+
+    any_order: bool
+    displaced: bool  # an operand of as_strided_scatter has an offset
+
+
 class _Version(NamedTuple):
     """One way to run the region, and the arguments that it serves."""
 
     serves: Callable[[Sequence[Any]], bool]
     run: Callable[..., Any]
+    setting: _Setting
+
+
+def _scatters_into(user: fx.Node, node: fx.Node) -> bool:
+    return user.target in INDEXED_WRITES and operand(user) is node
 
 
 class Region:
@@ -58,15 +71,20 @@ class Region:
             elif not all(isinstance(size, int) for size in example(node).shape):
                 self.resized.append(place)
         self.changes = bool(self.numbers or self.resized)
+        self.scatters = any(node.target in SCATTERS or node.target in INDEXED_WRITES.values() for node in graph.nodes)
+        as_strided = graph.find_nodes(op="call_function", target=aten.as_strided_scatter.default)
+        self.placed = [
+            self.inputs.index(base) for node in as_strided if (base := base_of(operand(node))) in self.inputs
+        ]
         self.versions: list[_Version] = []
         self.functions: list[Function] = []
 
     def entry(self) -> Callable[..., Any]:
         """What the outer graph calls."""
-        versions, changes, name = self.versions, self.changes, self.report.name
+        versions, varies, name = self.versions, self.changes or self.scatters, self.report.name
 
         def call(*arguments: Any) -> Any:
-            run = versions[0].run if versions and not changes else self.find(arguments)
+            run = versions[0].run if versions and not varies else self.find(arguments)
             try:
                 if not profiler._is_profiler_enabled:
                     return run(*arguments)
@@ -90,9 +108,14 @@ class Region:
             error.message = f"{self.report.name}: {error.message}"
             raise
 
+    def setting(self, arguments: Sequence[Any]) -> _Setting:
+        displaced = any(arguments[place].storage_offset() for place in self.placed)
+        return _Setting(self.scatters and allows_any_order(self.device), displaced)
+
     def find(self, arguments: Sequence[Any]) -> Callable[..., Any]:
-        for serves, run in self.versions:
-            if serves(arguments):
+        setting = self.setting(arguments)
+        for serves, run, its_setting in self.versions:
+            if its_setting == setting and serves(arguments):
                 return run
         # Two threads may both translate. That is harmless, and a lock would stay taken in a forked child.
         version = self.specialize(arguments)
@@ -105,11 +128,11 @@ class Region:
             sizes = Sizes(traced, arguments)
             try:
                 run = self.translate(arguments, sizes)
-                return _Version(sizes.test(), run)
+                return _Version(sizes.test(), run, self.setting(arguments))
             except (Unsupported, Defect):
                 pass  # some of PyTorch's code takes only plain sizes, and any other trouble will come again
         try:
-            return _Version(self.same_sizes(arguments), self.translate(arguments, None))
+            return _Version(self.same_sizes(arguments), self.translate(arguments, None), self.setting(arguments))
         except (Unsupported, Defect) as refusal:
             return self.fall_back(str(refusal), arguments)
 
@@ -126,6 +149,8 @@ class Region:
         return Description.of(argument, tuple(sizes[size] for size in example(node).shape) if sizes else None)
 
     def translate(self, arguments: Sequence[Any], sizes: Sizes | None) -> Callable[..., Any]:
+        if self.setting(arguments).displaced:
+            raise Unsupported("as_strided_scatter counts from the start of a storage, where its operand no longer lies")
         outputs = self.graph.output_node().args[0]
         escaping = set(map(base_of, outputs))
         nodes = [node for node in self.graph.nodes if node.op == "call_function"]
@@ -134,9 +159,13 @@ class Region:
             for node, argument in zip(self.inputs, described, strict=True):
                 translation.add_input(node, argument, node in self.by_value)
             translation.add_carriers()
+            # A scatter that is the only reader of a dead input writes straight into it.
+            spent = [node for node in self.dead if all(_scatters_into(user, node) for user in node.users)]
+            for node in spent:
+                translation.give_up(node)
             for node in nodes:
                 translation.add_node(node, node in escaping)
-            reuse_inputs(translation, nodes, outputs, self.dead)
+            reuse_inputs(translation, nodes, outputs, [node for node in self.dead if node not in spent])
             strides = [translation.add_output(node) for node in outputs]
         if folder := self.compiler.settings.dump_dir:
             self.dump(folder, translation.graph.to_yaml())
@@ -164,4 +193,4 @@ class Region:
             places[node] = forgiving(graph.node_copy(node, places.__getitem__))
             if packing := packing_of(node):
                 places[node] = graph.call_function(repack, (places[node], *packing))
-        return _Version(self.same_sizes(arguments), fx.GraphModule({}, graph).forward)
+        return _Version(self.same_sizes(arguments), fx.GraphModule({}, graph).forward, self.setting(arguments))

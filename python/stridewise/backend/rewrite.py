@@ -7,9 +7,23 @@ from typing import Any
 
 import torch
 from torch.fx import Graph, GraphModule, Node
+from torch.fx.experimental.symbolic_shapes import statically_known_true
 
 from .effects import hoist_writes
-from .nodes import SYMBOLIC, aten, example, insert_before, is_item, is_view, operand, readers_of, replace
+from .nodes import (
+    INDEXED_WRITES,
+    SYMBOLIC,
+    arguments_of,
+    aten,
+    example,
+    insert_before,
+    is_item,
+    is_view,
+    operand,
+    readers_of,
+    replace,
+)
+from .packing import Packing, is_whole_storage, set_packing
 
 # The view that each of these writes through.
 _SCATTERS = {
@@ -17,11 +31,6 @@ _SCATTERS = {
     aten.select_scatter.default: aten.select.int,
     aten.diagonal_scatter.default: aten.diagonal.default,
 }
-_INDEXED_WRITES = {aten.index_put.default: aten.index_put_.default, aten.index_copy.default: aten.index_copy_.default}
-
-# Stridewise has no scatter, so an indexed write passes over its whole destination. Up to this many elements, that
-# costs about what PyTorch's launch does.
-_SMALL_DESTINATION = 1 << 18
 
 
 def rewrite(graph: Graph) -> None:
@@ -41,8 +50,12 @@ def rewrite(graph: Graph) -> None:
             graph.erase_node(node)
         elif node.target is aten.arange.start and isinstance(node.args[0], Node):
             _start_by_value(node)
+        elif node.target is aten.as_strided_scatter.default and is_whole_storage(example(operand(node))):
+            set_packing(node, Packing.of(example(operand(node))))  # which its strides and offset refer to
     for node in graph.find_nodes(op="call_function", target=aten.copy_.default):
         _update_in_place(node)
+    for node in graph.find_nodes(op="call_function", target=aten.slice.Tensor):
+        _slice_by_position(node)
     hoist_writes(graph)
     for node in graph.find_nodes(op="call_function", target=aten.copy_.default):
         node.replace_all_uses_with(operand(node))  # the same tensor, which a region then need not return
@@ -69,12 +82,37 @@ def _start_by_value(node: Node) -> None:
         replace(node, insert_before(node, aten.add.Tensor, steps, start))
 
 
+def _slice_by_position(node: Node) -> None:
+    """x[position : position + 3] becomes a `narrow`, which is one kernel for every position."""
+    given = arguments_of(node)
+    x, dim, start = operand(node), given.get("dim", 0), given.get("start")
+    if isinstance(start, Node) and given.get("step", 1) == 1 and statically_known_true(example(start) >= 0):
+        length = example(node).shape[dim]
+        if isinstance(length, int) and length:
+            replace(node, insert_before(node, aten.narrow.default, x, dim, start, length))
+
+
+def _writes_by_index(node: Node) -> bool:
+    """A mask is no index: writing under it is a `where`, and fuses."""
+    indices = node.args[1] if node.target in INDEXED_WRITES else None
+    masks = isinstance(indices, list | tuple) and any(each and example(each).itemsize == 1 for each in indices)
+    return indices is not None and not masks
+
+
+def _write_by_index(update: Node, destination: Node, before: Node) -> None:
+    with update.graph.inserting_before(before):
+        write = update.graph.call_function(
+            INDEXED_WRITES[update.target], (destination, *update.args[1:]), update.kwargs
+        )
+    write.meta["val"] = example(destination)
+
+
 def _update_in_place(write: Node) -> None:
     """Tracing turns `cache[i] = x` into a new cache that is copied over the old. This writes only `x` again."""
     destination = operand(write)
     updates: list[Node] = []
     version = write.args[1]
-    while isinstance(version, Node) and (version.target in _SCATTERS or version.target in _INDEXED_WRITES):
+    while isinstance(version, Node) and (version.target in _SCATTERS or _writes_by_index(version)):
         updates.append(version)
         version = version.args[0]
     if destination.op != "placeholder" or version is not destination or not updates:
@@ -87,19 +125,10 @@ def _update_in_place(write: Node) -> None:
             return
         if update.target in _SCATTERS:
             _scatter_in_place(update, destination)
-        elif _is_small(example(destination)):
-            return
         else:
-            with update.graph.inserting_before(update):
-                in_place = update.graph.call_function(_INDEXED_WRITES[update.target], update.args, update.kwargs)
-            in_place.meta["val"] = example(destination)
+            _write_by_index(update, destination, update)
             replace(update, destination)
     replace(write, destination)
-
-
-def _is_small(tensor: torch.Tensor) -> bool:
-    count = tensor.numel()
-    return isinstance(count, int) and count <= _SMALL_DESTINATION
 
 
 def _scatter_in_place(update: Node, destination: Node) -> None:
@@ -112,10 +141,15 @@ def _scatter_in_place(update: Node, destination: Node) -> None:
         window = insert_before(update, view, window, *place, **outer.kwargs)
         if not (source.target in _SCATTERS and len(source.users) == 1 and _same_view(operand(source), window)):
             break
-    if source.target is aten.copy.default and len(source.users) == 1 and example(source).dtype == example(window).dtype:
+    if _writes_by_index(source) and len(source.users) == 1 and _same_view(operand(source), window):
         spent.append(source)
-        source = source.args[1]
-    insert_before(update, aten.copy_.default, window, source)
+        _write_by_index(source, window, update)
+    else:
+        same_dtype = example(source).dtype == example(window).dtype
+        if source.target is aten.copy.default and len(source.users) == 1 and same_dtype:
+            spent.append(source)
+            source = source.args[1]
+        insert_before(update, aten.copy_.default, window, source)
     update.replace_all_uses_with(destination)
     for node in spent:
         node.graph.erase_node(node)

@@ -17,9 +17,9 @@ from torch import Tensor
 from torch.fx import Node
 
 from .._graph import Value
-from .builder import DTYPES, Builder, Unsupported, is_real, is_tensor
+from .builder import DTYPES, Builder, is_real, is_tensor
 from .conversions import keeps_precision
-from .nodes import aten, overloads
+from .nodes import INDEXED_WRITES, aten, is_at_a_position, overloads
 
 Rule = Callable[..., Any]
 RULES: dict[Any, Rule] = {}
@@ -80,6 +80,22 @@ def _slice(
     return build.node(
         "slice", x, dim=dim, start=start, end=None if to_the_end else end, step=None if step == 1 else step
     )
+
+
+@rule("narrow.default")
+def _narrow(build: Builder, out: Tensor, x: Value, dim: int, start: Any, length: int) -> Value:
+    if isinstance(start, Value):
+        return build.node("slice", x, dim=dim, start=start, size=length)
+    start = start + x.shape[dim] if start < 0 else start
+    return build.node("slice", x, dim=dim, start=start, end=start + length)
+
+
+@rule("view.dtype")
+def _bitcast(build: Builder, out: Tensor, x: Value, dtype: torch.dtype) -> Value:
+    result = build.node("bitcast", x, dtype=DTYPES[dtype])
+    if x.base in build.input_names:
+        build.input_names.add(result.base)
+    return result
 
 
 @rule("diagonal.default")
@@ -394,19 +410,26 @@ def _product(build: Builder, out: Tensor, x: Value, dim: int | None = None, keep
     return _reduce("prod", build, out, x, None if dim is None else [dim], keepdim)
 
 
+def _place(op: str, build: Builder, out: Tensor, x: Value, dim: int | None = None, keepdim: bool = False) -> Value:
+    return build.node(op, build.cast(x, torch.uint8) if x.dtype == "bool" else x, dim=dim, keepdim=keepdim)
+
+
+def _extreme(name: str, build: Builder, out: Sequence[Tensor], x: Value, dim: int, keepdim: bool = False) -> Any:
+    return _reduce(f"a{name}", build, out[0], x, [dim], keepdim), _place(f"arg{name}", build, out[1], x, dim, keepdim)
+
+
+for _name in ("max", "min"):
+    rule(f"arg{_name}")(functools.partial(_place, f"arg{_name}"))
+    rule(f"{_name}.dim")(functools.partial(_extreme, _name))
+
+
 @rule("_softmax")
 def _softmax(build: Builder, out: Tensor, x: Value, dim: int, half_to_float: bool) -> Value:
     return build.node("softmax", build.cast(x, out.dtype), dim=dim)
 
 
-# A graph's cumsum is one kernel if each element can add up its whole row in this many terms in all, and else several.
-_ONE_KERNEL_SCAN = 1 << 22
-
-
 @rule("cumsum.default")
 def _cumsum(build: Builder, out: Tensor, x: Value, dim: int, **_: Any) -> Value:
-    if x.shape and out.numel() * x.shape[dim] > _ONE_KERNEL_SCAN:
-        raise Unsupported("Stridewise would take several passes over so large a scan, and PyTorch takes one")
     return build.node("cumsum", build.cast(x, out.dtype), dim=dim)
 
 
@@ -456,20 +479,23 @@ _BY_VALUE = {
         "clamp clamp_min clamp_max": (1, 2),
         "scalar_tensor": (0,),
         "full full_like fill": (1,),
+        "scatter.value index_fill.int_Scalar": (3,),
         "new_full masked_fill": (2,),
     }.items()
     for op in overloads(names)
 }
 
 INDEXING = {
-    *overloads("index_select gather index embedding index_put index_copy scatter.value"),
+    *INDEXED_WRITES,
+    *INDEXED_WRITES.values(),
+    *overloads("index_select gather index embedding embedding_dense_backward"),
     *overloads("nll_loss_forward nll_loss_backward nll_loss2d_forward nll_loss2d_backward"),
 }
 
 
 def takes_by_value(node: Node, number: Node) -> bool:
     """Whether the node's every use of that symbolic number is one that needs no new kernel for a new value."""
-    places = _BY_VALUE.get(node.target, ())
+    places = (2,) if is_at_a_position(node) else _BY_VALUE.get(node.target, ())
     others: list[Node] = []
     torch.fx.map_arg(([item for at, item in enumerate(node.args) if at not in places], node.kwargs), others.append)
     return number not in others

@@ -16,6 +16,7 @@ from torch.utils._pytree import tree_leaves
 
 from .builder import DTYPES, Defect, Unsupported
 from .nodes import SYMBOLIC, aliases_of, aten, example, hint, is_item, is_op, is_view, operand, subgraphs_of, tensors_of
+from .packing import is_whole_storage
 from .report import FallbackWarning
 from .rules import takes_by_value
 from .translate import Description, Translation, can_translate
@@ -32,7 +33,6 @@ Reasons = dict[Node, Reason | None]
 VIEW = Reason("a view that only PyTorch reads, which moves no data", True)
 
 _PRODUCTS = {"mm", "bmm", "addmm", "baddbmm", "addbmm", "mv", "addmv", "dot", "_scaled_mm", "_int_mm", "_grouped_mm"}
-_ACCUMULATING = {"embedding_dense_backward", "index_add", "scatter_add", "scatter_reduce", "index_reduce"}
 _ALLOCATIONS = {"empty", "empty_like", "empty_strided", "empty_permuted", "new_empty", "new_empty_strided"}
 _STRIDE_READERS = {"as_strided", "as_strided_copy", "as_strided_scatter", "_reshape_alias"}
 
@@ -104,10 +104,6 @@ def _by_op(node: Node) -> Reason | None:
         return Reason("a matrix product", True, is_library_call=True)
     if torch.Tag.nondeterministic_seeded in node.target.tags:
         return Reason("a random op", True)
-    if name in _ACCUMULATING:
-        return Reason("it accumulates at indices from the data, which cannot be proved free of races")
-    if name in ("index_put_", "index_copy_"):
-        return Reason("it writes a few places of a large input, and Stridewise would pass over all of it")
     if not can_translate(node.target):
         return VIEW if is_view(node) else Reason("Stridewise has no rule for it")
     return None
@@ -127,14 +123,14 @@ def _by_tensors(node: Node, uses_gpu: bool) -> Reason | None:
             return Reason(f"Stridewise has no {tensor.layout if tensor.dtype in DTYPES else tensor.dtype}")
         if tensor.device != device and (tensor.device.type != "cpu" or tensor.dim()):
             return Reason("a copy between devices", True)
-    if node.target is aten.cumsum.default and not isinstance(results[0].numel(), int):
-        return Reason("a scan whose size changes, and so may come to need several passes")
     if node.kwargs.get("pin_memory"):
         return Reason("it pins memory", True)
     for used in node.all_input_nodes:
         # As part of the kernel's text, each new value would cost a compilation.
         if isinstance(example(used), torch.SymFloat | torch.SymBool) and not takes_by_value(node, used):
             return Reason("a changing number that it cannot take at launch")
+    if node.target is aten.as_strided_scatter.default:
+        return None if is_whole_storage(example(operand(node))) else Reason("it copies the storage around its operand")
     if not is_view(node) and any(reads_strides(user) for alias in aliases_of(node) for user in alias.users):
         # PyTorch keeps the whole storage around a scatter's result, and a region does not.
         if name_of(node).endswith("_scatter") or node.target is aten.copy.default:

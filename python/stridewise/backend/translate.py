@@ -27,9 +27,10 @@ from .builder import DTYPES, Builder, Defect, Unsupported
 from .conversions import holds
 from .decompositions import DECOMPOSITIONS, is_ours
 from .layouts import with_eager_layouts
-from .nodes import aten, hints, is_item, is_view, may_write
+from .nodes import INDEXED_WRITES, aten, hints, is_item, is_view, may_write, operand
 from .packing import Packing, packing_of, same_places
 from .rules import RULES
+from .scatters import SCATTERS
 from .sizes import Sizes, spell
 
 # What the graph format may refuse of a right rule: the user's dtypes and numbers, and sizes past its limits.
@@ -109,7 +110,7 @@ class Translation(Builder):
         self.indexes = indexes
         self.results: dict[Node, Any] = {}
         self.values: dict[int, tuple[Tensor, Value]] = {}  # by the fake tensor's id, which holding it keeps unique
-        self.input_names: set[str] = set()
+        self.owners: set[Node] = set()  # those whose value is in `own_strides`, and is no other node's
         self.contexts = contextlib.ExitStack()
 
     def __enter__(self) -> Translation:
@@ -152,13 +153,21 @@ class Translation(Builder):
         self.results[node] = fake
         self.bind(fake, value)
 
+    def give_up(self, node: Node) -> None:
+        """Lets a scatter write over this input, which nothing outside the region reads again."""
+        fake = self.results[node]
+        self.own_strides[self.value_of(fake).name] = spell(fake.stride())
+        self.owners.add(node)
+
     def add_carriers(self) -> None:
         for size in self.sizes.carried if self.sizes else ():
             self.graph.input(self.unique(f"size_{size}"), "bool", [0, size])
 
     def add_node(self, node: Node, escapes: bool) -> None:
         """A node that escapes is stored, in its packing or else as eager would. Other layouts mean nothing."""
-        self.prefix = node.name
+        self.prefix, self.packing, self.spare = node.name, packing_of(node), None
+        if node.target in INDEXED_WRITES and node.args[0] in self.owners and len(operand(node).users) == 1:
+            self.spare = self.value_of(self.results[operand(node)]).name
         args, kwargs = map_arg((node.args, node.kwargs), self.results.__getitem__)
         if is_item(node):
             result = args[0][args[1]]
@@ -171,12 +180,13 @@ class Translation(Builder):
         if is_view(node) or may_write(node) or not isinstance(result, Tensor):
             return
         value = self.value_of(result)
-        packing = packing_of(node)
-        if packing:
-            result = self.results[node] = packing.empty(result, result.shape)
+        if self.packing:
+            result = self.results[node] = self.packing.empty(result, result.shape)
             self.bind(result, value)
-        if escapes:
-            self.bind(result, self.store(value, result, packing))
+        if node.target in SCATTERS and self.own_strides.get(value.name) == spell(result.stride()):
+            self.owners.add(node)  # it is stored already
+        elif escapes:
+            self.bind(result, self.store(value, result, self.packing))
         elif value.base in self.input_names:
             self.bind(result, self.node("clone", value))  # a later write to the input must not reach it
 

@@ -27,6 +27,14 @@ int emit_reduce(Expansion *e, Function function, int x, uint32_t axes, sw_dtype 
                    node.layout);
 }
 
+int emit_chunks(Expansion *e, int x, int axis, int64_t length) {
+  const int64_t count = layout_of(e, x)->shape[axis] / length;
+  const int whole = emit_unsqueeze(e, emit_slice(e, x, axis, 0, count * length, 1), axis);
+  Layout shape = resized(layout_of(e, whole), axis, count);
+  shape.shape[axis + 1] = length;
+  return emit_reshape(e, whole, shape);
+}
+
 static uint32_t reduced_axes(Expansion *e, Keyword key, int x) {
   const uint32_t axes = axes_argument(e, key, x);
   return axes ? axes : (1U << layout_of(e, x)->rank) - 1;
@@ -123,22 +131,62 @@ static int attains(Expansion *e, int x, int best) {
   return emit_pointwise(e, FUNCTION_LOGICAL_OR, SW_BOOL, SW_BOOL, layout, reached, nan);
 }
 
+// 0, 1, 2 and so on along these axes of `shape`, with size 1 on the others.
+static int places_along(Expansion *e, Layout shape, uint32_t axes, sw_dtype dtype) {
+  for (int axis = 0; axis < shape.rank; axis++)
+    if (!(axes >> axis & 1)) shape.shape[axis] = 1;
+  return emit_reshape(e, emit_cast(e, emit_iota(e, 0, 1, layout_count(&shape)), dtype), shape);
+}
+
 // The least place among those that attain the extreme.
-int expand_place_of_extreme(Expansion *e) {
-  const int x = operand(e, 0);
-  const uint32_t axes = reduced_axes(e, KEY_DIM, x);
+static int first_place(Expansion *e, int x, uint32_t axes) {
   const int attained = attains(e, x, extreme(e, KEY_DIM, x, axes));
-  Layout along = *layout_of(e, x);
-  for (int axis = 0; axis < along.rank; axis++)
-    if (!(axes >> axis & 1)) along.shape[axis] = 1;
-  const int64_t count = layout_count(&along);
+  const int64_t count = reduced_count(layout_of(e, x), axes);
   const sw_dtype dtype = count <= INT32_MAX ? SW_I32 : SW_I64; // a GPU compares 32 bits at a time
-  const int places = emit_reshape(e, emit_cast(e, emit_iota(e, 0, 1, count), dtype), along);
+  const int places = places_along(e, *layout_of(e, x), axes, dtype);
   const int marked =
       emit_choice(e, *layout_of(e, attained), attained, places,
                   emit_number(e, dtype, (Literal){SW_I64, {count}, .follows_sizes = true}));
-  return finish(e, emit_cast(e, emit_reduce(e, FUNCTION_MINIMUM, marked, axes, dtype), SW_I64),
-                axes);
+  return emit_cast(e, emit_reduce(e, FUNCTION_MINIMUM, marked, axes, dtype), SW_I64);
+}
+
+// first_place goes over its operand twice, which is slow once neither registers nor the cache can
+// keep it. So this takes each chunk's extreme, and goes back only to the first chunk that wins.
+static int first_place_by_chunks(Expansion *e, int x, int axis, int64_t length) {
+  const Layout *shape = layout_of(e, x);
+  const int64_t size = shape->shape[axis], count = size / length, rest = size % length;
+  const uint32_t axes = 1U << axis;
+  const int whole = extreme(e, KEY_DIM, emit_chunks(e, x, axis, length), axes << 1);
+  int peaks[2] = {emit_reshape(e, whole, resized(shape, axis, count))};
+  if (rest) {
+    peaks[1] = extreme(e, KEY_DIM, emit_slice(e, x, axis, size - rest, rest, 1), axes);
+    *peaks = emit_join(e, peaks, 2, axis, dtype_of(e, x),
+                       ordered_like(e, resized(shape, axis, count + 1), x));
+  }
+  const int start =
+      emit_binary(e, FUNCTION_MUL, SW_I64, first_place(e, *peaks, axes), emit_integer(e, length));
+  const int within = places_along(e, resized(shape, axis, length), axes, SW_I64);
+  const int last = emit_number(e, SW_I64, (Literal){SW_I64, {size - 1}, .follows_sizes = true});
+  const int places = emit_binary(e, FUNCTION_MINIMUM, SW_I64,
+                                 emit_binary(e, FUNCTION_ADD, SW_I64, start, within), last);
+  return emit_binary(e, FUNCTION_ADD, SW_I64, start,
+                     first_place(e, emit_gather(e, x, places, axis), axes));
+}
+
+int expand_place_of_extreme(Expansion *e) {
+  enum { LARGE = 1 << 22, ROW_CHUNK = 512, COLUMN_CHUNK = 64, FEW_CHUNKS = 16 };
+  const int x = operand(e, 0);
+  const uint32_t axes = reduced_axes(e, KEY_DIM, x);
+  Layout shape = *layout_of(e, x);
+  const int64_t elements = layout_count(&shape);
+  if (elements < LARGE || shape.rank == MAX_RANK) return finish(e, first_place(e, x, axes), axes);
+  const bool flattens = axes & (axes - 1);
+  const int axis = __builtin_ctz(axes);
+  const int length = flattens || magnitude(shape.strides[axis]) <= 1 ? ROW_CHUNK : COLUMN_CHUNK;
+  if (reduced_count(&shape, axes) <= FEW_CHUNKS * length)
+    return finish(e, first_place(e, x, axes), axes);
+  for (int at = 0; flattens && at < shape.rank; at++) shape.shape[at] = at ? 1 : elements;
+  return finish(e, first_place_by_chunks(e, emit_reshape(e, x, shape), axis, length), axes);
 }
 
 // ---- Softmax ----

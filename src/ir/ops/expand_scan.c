@@ -32,20 +32,12 @@ static bool needs_chunks(const Layout *layout, int axis) {
          (size > LONG_ROW && layout_count(layout) / size < ENOUGH_BLOCKS * together);
 }
 
-// The first `count` chunks: `axis` counts them, and a new axis after it runs along each.
-static int chunks_of(Expansion *e, int x, int axis, int64_t count) {
-  const int whole = emit_unsqueeze(e, emit_slice(e, x, axis, 0, count * CHUNK, 1), axis);
-  Layout shape = resized(layout_of(e, whole), axis, count);
-  shape.shape[axis + 1] = CHUNK;
-  return emit_reshape(e, whole, shape);
-}
-
 static int scan(Expansion *e, int x, int axis) {
   const Layout *from = layout_of(e, x);
   if (!needs_chunks(from, axis)) return emit_scan(e, x, axis);
   const sw_dtype wide = dtype_computing(dtype_of_total(e, x));
   const int64_t count = from->shape[axis] / CHUNK, rest = from->shape[axis] % CHUNK;
-  const int chunks = chunks_of(e, x, axis, count);
+  const int chunks = emit_chunks(e, x, axis, CHUNK);
   const int sums = emit_reduce(e, FUNCTION_ADD, chunks, 2U << axis, wide);
   const int totals = scan(e, emit_reshape(e, sums, resized(from, axis, count)), axis);
   const int before = emit_unsqueeze(e, emit_pad(e, totals, axis, 1, -1, (Number){0}), axis + 1);

@@ -162,6 +162,8 @@ int emit_packed(Expansion *e, int x);
 int emit_pad(Expansion *e, int x, int axis, int64_t before, int64_t after, Number value);
 // A row-major copy with `axis` repeated as a whole, or with `each` one element at a time.
 int emit_repeat(Expansion *e, int x, int axis, int64_t times, bool each);
+// The whole chunks of this length: `axis` counts them, and a new axis after it runs along each.
+int emit_chunks(Expansion *e, int x, int axis, int64_t length);
 // Keeps the axes, with size 1.
 int emit_reduce(Expansion *e, Function function, int x, uint32_t axes, sw_dtype dtype);
 

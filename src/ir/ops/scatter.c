@@ -3,6 +3,9 @@
 // The last of those points is their **leader**, and it alone writes. To replace, it writes its own
 // value. To add, it first collects the group's values in a table that has the source's shape, and
 // writes the old element plus their total. So the destination is touched only where points go.
+//
+// A sum of more points than there are elements needs no leaders. Its table has a slot for each
+// element instead, and is added to the whole destination.
 #include "ir/ops/scatter.h"
 
 #include <math.h>
@@ -11,6 +14,8 @@ typedef struct {
   int64_t points, elements; // along the indexed axes: of the source, and of the destination
   int keys;                 // for each point: its element's number, or `elements` if it has none
   int numbers, leaders;     // for each point: its own number, and its leader's
+  int slots;                // for each point: where a table of totals collects it
+  int64_t slot_count;
 } Groups;
 
 static int emit_real(Expansion *e, double real) {
@@ -83,15 +88,22 @@ static int find_leaders(Expansion *e, int axis, const Groups *groups) {
   return emit_reshape(e, last, *shape);
 }
 
-static Groups find_groups(Expansion *e, const Scatter *scatter) {
+static Groups find_groups(Expansion *e, const Scatter *scatter, bool adds) {
   Layout along = *layout_of(e, scatter->source);
-  Groups groups = {.points = along.shape[scatter->axis]};
+  Groups groups = {.points = along.shape[scatter->axis], .leaders = -1};
   for (int axis = 0; axis < along.rank; axis++)
     if (axis != scatter->axis) along.shape[axis] = 1;
   const sw_dtype dtype = groups.points <= INT32_MAX ? SW_I32 : SW_I64;
   groups.numbers = emit_reshape(e, emit_cast(e, emit_iota(e, 0, 1, groups.points), dtype), along);
   find_keys(e, scatter, &groups);
+  if (adds && groups.points > groups.elements) {
+    groups.slots = groups.keys;
+    groups.slot_count = groups.elements;
+    return groups;
+  }
   groups.leaders = groups.points > 1 ? find_leaders(e, scatter->axis, &groups) : groups.numbers;
+  groups.slots = groups.leaders;
+  groups.slot_count = groups.points;
   return groups;
 }
 
@@ -111,24 +123,36 @@ void scatter_replace(Expansion *e, Scatter scatter, bool any_order) {
     emit_scatter(e, FUNCTION_COPY, &scatter);
     return;
   }
-  const Groups groups = find_groups(e, &scatter);
+  const Groups groups = find_groups(e, &scatter, false);
   write_leaders(e, scatter, &groups);
 }
 
 // ---- Totals ----
 
-// At each leader, the total of its group.
-static int add_up(Expansion *e, int axis, const Groups *groups, int terms) {
-  return tabulate(e, FUNCTION_ADD, *layout_of(e, terms), axis, groups->leaders, terms);
+static int collect(Expansion *e, Function function, int axis, const Groups *groups, int terms) {
+  return tabulate(e, function, resized(layout_of(e, terms), axis, groups->slot_count), axis,
+                  groups->slots, terms);
 }
 
-// For each point, the greatest magnitude in its group.
+static int add_up(Expansion *e, int axis, const Groups *groups, int terms) {
+  return collect(e, FUNCTION_ADD, axis, groups, terms);
+}
+
+// For each point, what `table` has at its index. A point that will be skipped gets the last.
+static int look_up(Expansion *e, int table, int axis, int index) {
+  const Layout *shape = layout_of(e, table);
+  const int inside =
+      emit_binary(e, FUNCTION_MINIMUM, SW_I64, index, emit_size(e, shape->shape[axis] - 1));
+  const Layout points = resized(shape, axis, layout_of(e, index)->shape[axis]);
+  return emit_gather(e, table, emit_expand(e, inside, &points), axis);
+}
+
+// In each slot, the greatest magnitude of its group.
 static int find_peaks(Expansion *e, int axis, const Groups *groups, int terms) {
-  const Layout *shape = layout_of(e, terms);
   const sw_dtype dtype = dtype_computing(dtype_of(e, terms));
-  const int sizes = emit_pointwise(e, FUNCTION_ABS, dtype, dtype, row_major(e, *shape), terms, -1);
-  const int table = tabulate(e, FUNCTION_MAXIMUM, *shape, axis, groups->leaders, sizes);
-  return emit_gather(e, table, emit_expand(e, groups->leaders, shape), axis);
+  const int sizes =
+      emit_pointwise(e, FUNCTION_ABS, dtype, dtype, row_major(e, *layout_of(e, terms)), terms, -1);
+  return collect(e, FUNCTION_MAXIMUM, axis, groups, sizes);
 }
 
 // How many rounds of add_exactly keep the digits that the graph format promises of a sum. A round
@@ -163,27 +187,37 @@ static int add_exactly(Expansion *e, int axis, const Groups *groups, int terms, 
                      add_exactly(e, axis, groups, rest, grid, rounds - 1));
 }
 
-static int add_reals(Expansion *e, int axis, const Groups *groups, int terms) {
-  const int peaks = find_peaks(e, axis, groups, terms);
-  const int rounds = count_rounds(e, groups->points, dtype_of(e, terms));
-  if (dtype_of(e, terms) != SW_F64) return add_exactly(e, axis, groups, terms, peaks, rounds);
-  // The bias of huge terms would overflow, so they are scaled down.
+// The bias of huge terms would overflow, so they are scaled down.
+static int scale_for(Expansion *e, int peaks) {
   const int modest = emit_binary(e, FUNCTION_LT, SW_F64, peaks, emit_real(e, 0x1p900));
-  const int scale =
-      emit_choice(e, *layout_of(e, peaks), modest, emit_real(e, 1), emit_real(e, 0x1p-100));
-  const int total = add_exactly(e, axis, groups, emit_binary(e, FUNCTION_MUL, SW_F64, terms, scale),
-                                emit_binary(e, FUNCTION_MUL, SW_F64, peaks, scale), rounds);
-  return emit_binary(e, FUNCTION_DIV, SW_F64, total, scale);
+  return emit_choice(e, *layout_of(e, peaks), modest, emit_real(e, 1), emit_real(e, 0x1p-100));
 }
 
-// For each point, what its element holds now.
-static int old_values(Expansion *e, const Scatter *scatter, const Groups *groups) {
-  const Layout *shape = layout_of(e, scatter->source);
+static int add_reals(Expansion *e, int axis, const Groups *groups, int terms) {
+  const int table = find_peaks(e, axis, groups, terms);
+  const int peaks = look_up(e, table, axis, groups->slots);
+  const int rounds = count_rounds(e, groups->points, dtype_of(e, terms));
+  if (dtype_of(e, terms) != SW_F64) return add_exactly(e, axis, groups, terms, peaks, rounds);
+  const int scale = scale_for(e, peaks);
+  const int total = add_exactly(e, axis, groups, emit_binary(e, FUNCTION_MUL, SW_F64, terms, scale),
+                                emit_binary(e, FUNCTION_MUL, SW_F64, peaks, scale), rounds);
+  return emit_binary(e, FUNCTION_DIV, SW_F64, total, scale_for(e, table));
+}
+
+static void add_totals(Expansion *e, Scatter scatter, const Groups *groups, int totals) {
+  const sw_dtype dtype = dtype_of(e, scatter.source), wide = dtype_of(e, totals);
+  const Layout shape = row_major(e, *layout_of(e, totals));
   const int merged =
-      emit_reshape(e, scatter->destination, resized(shape, scatter->axis, groups->elements));
-  const int key =
-      emit_binary(e, FUNCTION_MINIMUM, SW_I64, groups->keys, emit_size(e, groups->elements - 1));
-  return emit_gather(e, merged, emit_expand(e, key, shape), scatter->axis);
+      emit_reshape(e, scatter.destination, resized(&shape, scatter.axis, groups->elements));
+  const int old = groups->leaders < 0 ? merged : look_up(e, merged, scatter.axis, groups->keys);
+  scatter.source = emit_pointwise(e, FUNCTION_ADD, wide, dtype, shape, old, totals);
+  if (groups->leaders >= 0) {
+    write_leaders(e, scatter, groups);
+    return;
+  }
+  // Adding 0 would change the sign of a zero that no point goes to.
+  const int sums = emit_choice(e, shape, emit_cast(e, totals, SW_BOOL), scatter.source, old);
+  emit_write(e, scatter.destination, emit_reshape(e, sums, *layout_of(e, scatter.destination)));
 }
 
 void scatter_add(Expansion *e, Scatter scatter, bool any_order) {
@@ -194,12 +228,9 @@ void scatter_add(Expansion *e, Scatter scatter, bool any_order) {
     emit_scatter(e, FUNCTION_ADD, &scatter);
     return;
   }
-  const Groups groups = find_groups(e, &scatter);
+  const Groups groups = find_groups(e, &scatter, true);
   const sw_dtype wide = dtype_is_real(dtype) ? dtype_computing(dtype) : dtype_of(e, groups.numbers);
   int totals = emit_cast(e, terms, wide);
   if (groups.points > 1) totals = (rounds ? add_reals : add_up)(e, scatter.axis, &groups, totals);
-  scatter.source =
-      emit_pointwise(e, FUNCTION_ADD, dtype_of(e, totals), dtype,
-                     row_major(e, *layout_of(e, terms)), old_values(e, &scatter, &groups), totals);
-  write_leaders(e, scatter, &groups);
+  add_totals(e, scatter, &groups, totals);
 }
