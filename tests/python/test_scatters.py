@@ -108,7 +108,7 @@ def test_one_plan_serves_every_position(device, report, tmp_path):
         return cache.select(1, position) + 1
 
     run = compiled(function, options={"dump_dir": tmp_path})
-    for at in (1, 2, 7, 30):  # Dynamo takes the first for a constant
+    for at in (1, 2, 7, 29):  # Dynamo takes the first for a constant
         check(function, lambda: (torch.randn(2, 32, 4, device=device), torch.randn(4, device=device), at), run)  # noqa: B023
     _, region = regions(report)
     [file] = region.files

@@ -18,6 +18,7 @@ from .._errors import Error
 from .effects import has_side_effect
 from .functions import Compiler
 from .nodes import (
+    SYMBOLIC,
     base_of,
     example,
     forgiving,
@@ -111,7 +112,8 @@ class _Partition:
         self.seen.add(node)
         # Edges do not show what must come before or after a write, or any other side effect.
         orders = may_write(node) or has_side_effect(node)
-        if node.op == "output" or orders or (self.write_waits and node.op == "call_function"):
+        may_read = not all(isinstance(example(used), SYMBOLIC) for used in node.all_input_nodes)
+        if node.op == "output" or orders or (self.write_waits and may_read):
             self.launch(self.groups)
         elif any(used in self.groups for used in node.all_input_nodes):
             # A group that can grow no further goes too: waiting would only keep its inputs alive.
