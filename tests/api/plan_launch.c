@@ -9,12 +9,8 @@
 
 TestSuite(plans, .fini = plans_clean_up);
 
-#define ON_BOTH_HOSTS(device)                                                                      \
-  for (sw_device device = CPU; device.kind;                                                        \
-       device = device.kind == SW_DEVICE_CPU ? EAGER : (sw_device){0})
-
 Test(plans, compute_the_graph_and_outlive_it) {
-  ON_BOTH_HOSTS(device) {
+  ON_BOTH_HOSTS (device) {
     const sw_named_size dims[] = {{"M", 70}};
     const sw_prepare_options options = {sizeof options, device, dims, .dim_count = 1};
     sw_graph *graph;
@@ -38,7 +34,7 @@ Test(plans, compute_the_graph_and_outlive_it) {
 }
 
 Test(plans, describe_outputs_that_are_views) {
-  ON_BOTH_HOSTS(device) {
+  ON_BOTH_HOSTS (device) {
     Call call = call_for("inputs: [{name: x, dtype: f32, shape: [8], offset: 4}]\n"
                          "nodes:\n"
                          "- {name: tail, op: slice, in: x, dim: 0, start: 6}\n"
@@ -57,7 +53,7 @@ Test(plans, describe_outputs_that_are_views) {
 }
 
 Test(plans, take_scalars_at_launch) {
-  ON_BOTH_HOSTS(device) {
+  ON_BOTH_HOSTS (device) {
     Call call = call_for("inputs:\n"
                          "- {name: x, dtype: f32, shape: [4]}\n"
                          "- {name: rate, dtype: f32, shape: [], scalar: true}\n"
@@ -80,7 +76,7 @@ Test(plans, take_scalars_at_launch) {
 }
 
 Test(plans, report_a_bad_index_and_go_on) {
-  ON_BOTH_HOSTS(device) {
+  ON_BOTH_HOSTS (device) {
     Call call = call_for(gather_graph, device);
     ((int64_t *)call.inputs[1].storage)[2] = 8;
     cr_assert_eq(launch_call(&call), SW_INDEX_OUT_OF_RANGE);
@@ -117,7 +113,7 @@ Test(plans, use_the_callers_workspace_or_borrow_one) {
 }
 
 Test(plans, clear_the_gaps_of_an_output) {
-  ON_BOTH_HOSTS(device) {
+  ON_BOTH_HOSTS (device) {
     Call call = call_for("inputs: [{name: x, dtype: f32, shape: [3]}]\n"
                          "nodes: [{name: out, op: restride, in: x, strides: [2]}]\n"
                          "outputs: [out]\n",
@@ -129,7 +125,7 @@ Test(plans, clear_the_gaps_of_an_output) {
 }
 
 Test(plans, accept_empty_tensors_with_no_storage) {
-  ON_BOTH_HOSTS(device) {
+  ON_BOTH_HOSTS (device) {
     sw_tensor empty = part_of((sw_tensor){.device = device}, 0, 0), output = empty;
     SUCCEEDS(sw_function_call(function_for(graph_from(double_graph), device), &empty, 1, &output, 1,
                               NULL, NULL, &last_error));

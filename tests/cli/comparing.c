@@ -83,6 +83,19 @@ Test(comparing, bounds_survive_cancellation) {
   expect_ulps(b[0], 1, 8, 10);
 }
 
+Test(comparing, a_running_total_and_a_scattered_one_have_the_leeway_of_their_terms) {
+  float x[] = {1, 1e6F, -1e6F, -1};
+  double b[4];
+  bound("{name: y, op: cumsum, in: x, dim: 0}", x, b);
+  expect_ulps(b[0], 1, 2, 12);
+  expect_ulps(b[3], 2e6, 2, 12);
+  bound("{name: i, op: full, shape: [4], value: 3, dtype: i32},"
+        "{name: y, op: scatter_add, in: [x, i, x], dim: 0, any_order: true}",
+        x, b);
+  expect_ulps(b[0], 1, 0, 12);
+  expect_ulps(b[3], 2e6, 2, 24);
+}
+
 Test(comparing, a_step_is_uncertain_only_at_its_edge) {
   float x[] = {0, 0.5F, 1000, -1};
   double b[4];

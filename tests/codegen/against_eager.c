@@ -80,6 +80,17 @@ Test(against_eager, a_bad_index_is_reported_and_a_good_one_never_is) {
   }
 }
 
+// Random graphs are too small for these to go by chunks.
+Test(against_eager, a_long_scan_and_a_long_argmax) {
+  subject_parse(&subject,
+                "inputs: [{name: x, dtype: i16, shape: [300001, 14]}]\nnodes:\n"
+                "- {name: two, op: slice, in: x, dim: 1, end: 2}\n"
+                "- {name: totals, op: cumsum, in: two, dim: 0}\n"
+                "- {name: down, op: argmax, in: x, dim: 0}\n"
+                "- {name: anywhere, op: argmin, in: x}\noutputs: [totals, down, anywhere]");
+  cr_assert_eq(subject_expect_as_eager(&subject), SW_OK);
+}
+
 // Each layer is read at two places, so the first three are stored. `third` is the op of the third.
 static int functions_of_layers(const char *third) {
   Arena arena = {0};

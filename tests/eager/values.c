@@ -336,6 +336,23 @@ static const char *const chains[][2] = {
     {"{name: a, op: bitcast, in: w, dtype: u16}, {name: b, op: copy_, in: [a, 513]}, {name: out, "
      "op: clone, in: w}",
      "1 2 1 2"},
+    // A long scan goes by chunks, and has a remainder.
+    {"{name: a, op: full, shape: [300001], value: 1, dtype: i8}, {name: b, op: cumsum, in: a, dim: "
+     "0}, "
+     "{name: out, op: slice, in: b, dim: 0, step: 100000}",
+     "1 100001 200001 300001"},
+    // So does a long argmax. Here the first of many ties wins, and then one in the remainder.
+    {RANGE(4200001) "{name: b, op: clamp, in: a, max: 1234567}, {name: c, op: argmax, in: b}, "
+                    "{name: out, op: sub, in: [c, 1234000]}",
+     "567"},
+    {RANGE(4200002) "{name: b, op: view, in: a, shape: [-1, 2]}, {name: c, op: argmax, in: b, dim: "
+                    "0}, "
+                    "{name: out, op: sub, in: [c, 2099999]}",
+     "1 1"},
+    {RANGE(4200000) "{name: b, op: sub, in: [9000, a]}, {name: c, op: sqrt, in: b}, {name: d, op: "
+                    "view, in: c, shape: [-1, 3]}, "
+                    "{name: out, op: argmin, in: d}",
+     "9001"},
     // Large enough for several threads.
     {RANGE(1000000) "{name: b, op: flip, in: a, dims: 0}, {name: c, op: add, in: [a, b]}, {name: "
                     "d, op: eq, in: [c, 999999]}, {name: out, op: amin, in: d}",

@@ -228,6 +228,20 @@ Test(launcher, what_the_proof_assumed_is_checked) {
   free(host);
 }
 
+Test(launcher, a_position_is_checked) {
+  gpu_double_install();
+  Call call;
+  Given given = start(position_graph, &call);
+  for (int position = -1; position <= 4; position++) {
+    const int before = gpu_double.launches;
+    const bool fits = position >= 0 && position < 4;
+    given.scalars[1] = position;
+    cr_assert_eq(launch(&given), fits ? SW_OK : SW_INDEX_OUT_OF_RANGE);
+    cr_assert_eq(gpu_double.launches, before + fits);
+  }
+  cr_assert(strstr(last_message(), "input at"), "%s", last_message());
+}
+
 Test(launcher, a_bad_index_is_reported_once) {
   gpu_double_install();
   Call call;

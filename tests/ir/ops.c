@@ -26,6 +26,8 @@ static void resolve_node(GraphText *graph, const char *node) {
       "- {name: blank, dtype: u8, shape: [2, 0, 4]}\n"
       "- {name: z, dtype: f64, shape: []}\n"
       "- {name: rate, dtype: f64, scalar: true}\n"
+      "- {name: at, dtype: i64, scalar: true}\n"
+      "- {name: huge, dtype: u64, shape: [4]}\n"
       "- {name: deep, dtype: u8, shape: [2, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 4, 1, 1]}\n",
       node);
   graph_text_resolve(graph, text, NULL);
@@ -56,6 +58,11 @@ Test(ops, layouts) {
       {"restride, in: m, strides: [1, 5]", "f16 [3, 4] [1, 5] 0 out"},
       {"add, in: [x, m]", "f32 [2, 3, 4] [1, 8, 2] 0 out"},
       {"mul, in: [t, z]", "f16 [4, 3] [1, 4] 0 out"},
+      {"add, in: [huge, b]", "u64 [4] [1] 0 out"},
+      {"bitcast, in: t, dtype: u16", "u16 [4, 3] [1, 4] 0 out"},
+      {"bitcast, in: m, dtype: u64", "u64 [3, 1] [1, 1] 0 out"},
+      {"index_add, in: [t, i, t], dim: 0", "f16 [4, 3] [3, 1] 0 out"},
+      {"index_add_, in: [t, i, t], dim: 0", "f16 [4, 3] [1, 4] 0 t"},
       {"mul, in: [i, z]", "f64 [4] [1] 0 out"},
       {"mul, in: [i, rate]", "f32 [4] [1] 0 out"},
       {"add, in: [b, 1]", "i64 [4] [1] 0 out"},
@@ -154,6 +161,22 @@ Test(ops, refusals) {
       {"index_select, in: [e, i], dim: 0", "index_out_of_range", "empty"},
       {"index_select, in: [m, b], dim: 0", "invalid_graph", "i32 or i64"},
       {"gather, in: [m, i], dim: 0", "invalid_graph", "rank"},
+      {"scatter, in: [m, i, m], dim: 0", "invalid_graph", "rank"},
+      {"index_add, in: [m, i, x], dim: 1", "invalid_graph", "`cast` it"},
+      {"index_copy, in: [m, i, t], dim: 1", "invalid_graph", "cannot broadcast the source"},
+      {"index_copy_, in: [wide, i, m], dim: 1", "overlap", "the destination"},
+      {"index_add, in: [q, i, q], dim: 0", "invalid_graph", "wider real"},
+      {"index_put, in: [i, i]", "invalid_graph", "one or more indices"},
+      {"index_put, in: [i, i, i, 0]", "invalid_graph", "too many"},
+      {"index_put, in: [m, b, 0]", "invalid_graph", "i32 or i64"},
+      {"index_put, in: [e, i, 0]", "index_out_of_range", "empty"},
+      {"bitcast, in: z, dtype: u8", "invalid_graph", "needs an axis"},
+      {"bitcast, in: t, dtype: f32", "invalid_graph", "6 bytes"},
+      {"select, in: m, dim: 0, index: rate", "invalid_graph", "integer dtype"},
+      {"select, in: m, dim: 0, index: i", "invalid_graph", "scalar"},
+      {"slice, in: m, dim: 0, start: at", "invalid_graph", "`size`"},
+      {"slice, in: m, dim: 0, start: at, size: 4", "invalid_graph", "fit"},
+      {"add, in: [huge, i]", "invalid_graph", "u64"},
       {"full, shape: [1], value: 300, dtype: u8", "invalid_graph", "range of u8"},
       {"arange, end: -1", "invalid_graph", "do not lead"},
       {"amax, in: e, dims: [0]", "invalid_graph", "empty axis"},

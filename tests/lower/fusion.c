@@ -69,6 +69,40 @@ Test(fusion, a_write_into_a_cache_touches_only_its_slice) {
   cr_assert_eq(subject_expect_as_eager(&subject), SW_OK);
 }
 
+Test(fusion, a_token_at_an_index_or_a_position_is_all_that_is_touched) {
+  static const char *const writes[] = {
+      "{name: written, op: index_copy_, in: [cache, index, key], dim: 2}",
+      "{name: written, op: index_put_, in: [cache, index, key], dim: 2}",
+      "{name: slot, op: slice, in: cache, dim: 2, start: at, size: 1},"
+      "{name: written, op: copy_, in: [slot, key]}"};
+  for (int at = 0; at < COUNT_OF(writes); at++) {
+    subject_parse(&subject,
+                  "dims: {S: 32768}\n"
+                  "inputs: [{name: cache, dtype: bf16, shape: [2, 4, S, 64]},\n"
+                  "         {name: key, dtype: bf16, shape: [2, 4, 1, 64]},\n"
+                  "         {name: index, dtype: i64, shape: [1], range: [0, 24]},\n"
+                  "         {name: at, dtype: i64, scalar: true, range: [0, 24]}]\n"
+                  "nodes: [%s]\noutputs: [cache]",
+                  writes[at]);
+    const Program *program = subject_compile(&subject);
+    const KernelSummary summary = subject_summary(&subject);
+    const int64_t token = 2 * 4 * 64 * 2;
+    cr_expect(program->steps.count == 1 && !program->workspace_bytes, "%s", writes[at]);
+    cr_expect(summary.bytes_written == token && summary.bytes_read <= token + 8, "%s", writes[at]);
+    subject_resize(&subject, "S", 24);
+    cr_assert_eq(subject_expect_as_eager(&subject), SW_OK);
+  }
+}
+
+Test(fusion, a_scan_and_a_bitcast_cost_no_kernel_of_their_own) {
+  subject_load(&subject, "unpack_int4");
+  cr_expect_eq(count_nests(subject_compile(&subject)), 1);
+  subject_parse(&subject, "inputs: [{name: x, dtype: f16, shape: [300, 9000]}]\nnodes:\n"
+                          "- {name: e, op: exp, in: x}\n- {name: c, op: cumsum, in: e, dim: 1}\n"
+                          "- {name: out, op: bitcast, in: c, dtype: i16}\noutputs: [out]");
+  cr_expect_eq(count_nests(subject_compile(&subject)), 1);
+}
+
 Test(fusion, an_adam_step_in_place_is_one_kernel) {
   subject_parse(&subject, "inputs:\n"
                           "- {name: p, dtype: f32, shape: [136, 72]}\n"

@@ -33,10 +33,13 @@ NAMES = """
     nn.functional.max_pool1d nn.functional.max_pool2d nn.functional.max_pool3d
     nn.functional.avg_pool1d nn.functional.avg_pool2d nn.functional.avg_pool3d
 """.split()
-OPS = [op for op in op_db if op.name in NAMES and not op.variant_test_name.startswith("decimals")]
+# make_fx keeps these interpolations whole, where Dynamo does not. test_scatters.py has them. "area" is an adaptive pool.
+OTHER_VARIANTS = ("decimals", "linear", "trilinear", "area")
+OPS = [op for op in op_db if op.name in NAMES and not op.variant_test_name.startswith(OTHER_VARIANTS)]
 DTYPES = [torch.float32, torch.bfloat16, torch.int64, torch.bool]
-# What the gradients of some samples need, and Stridewise does not take.
-LEFT = ["unfold_backward", "cumprod"]
+# What some samples or their gradients need, and Stridewise does not take.
+LEFT = ("unfold_backward.", "cumprod.", "_unique.", "scatter.reduce", "scatter.value_reduce")
+REASONS = ("a mask selects", "as_strided reads")
 SLICE = 13
 BATCH = 16  # samples in one graph, which share a run of the C compiler
 
@@ -125,4 +128,4 @@ def test_samples(op, dtype, device, report, request):
         torch.testing.assert_close(got, expected, check_dtype=False, equal_nan=True, **tolerance.get(dtype, {}))
     assert regions(report), report
     for left in (left for graph in report.graphs for left in graph.left if not left.by_design):
-        assert left.op.split(".")[1] in LEFT or left.reason.startswith("a mask selects"), left
+        assert left.op.removeprefix("aten.").startswith(LEFT) or left.reason.startswith(REASONS), left

@@ -91,13 +91,22 @@ def test_a_gradient_repeats_once_determinism_is_asked_for(tmp_path):
 def test_the_gradients_of_gathers(dynamic, device, report):
     def function(x, at):
         rows = F.embedding(at, x, padding_idx=1, scale_grad_by_freq=True) + x[at] + x.index_select(0, at)
-        images = F.interpolate(x[None, None], scale_factor=2, mode="bilinear")
-        return rows.sin().sum() + x.gather(1, at.expand(2, -1)).sum() + images.square().sum()
+        return rows.sin().sum() + x.gather(1, at.expand(2, -1)).sum()
 
     run = compiled(function, dynamic=dynamic)
     for length in (5, 9) if dynamic else (5,):
         x, at = torch.randn(length, 4, device=device, requires_grad=True), torch.randint(4, [length + 2], device=device)
         torch.testing.assert_close(*(torch.autograd.grad(each(x, at), x) for each in (run, function)))
+    assert report.coverage == 1
+
+
+@pytest.mark.parametrize("mode, rank", [("linear", 1), ("bilinear", 2), ("trilinear", 3), ("nearest", 3)])
+def test_the_gradient_of_an_interpolation(mode, rank, device, report):
+    def function(x):
+        return F.interpolate(x, scale_factor=1.7, mode=mode).square().sum()
+
+    x = torch.randn(2, 3, *[4] * rank, device=device, requires_grad=True)
+    torch.testing.assert_close(*(torch.autograd.grad(each(x), x) for each in (compiled(function), function)))
     assert report.coverage == 1
 
 

@@ -26,6 +26,12 @@ const char gather_graph[] = "inputs:\n"
                             "nodes: [{name: rows, op: index_select, in: [table, index], dim: 0}]\n"
                             "outputs: [rows]\n";
 
+const char position_graph[] =
+    "inputs:\n- {name: cache, dtype: f32, shape: [5]}\n"
+    "- {name: at, dtype: i64, scalar: true}\n"
+    "nodes:\n- {name: slot, op: slice, in: cache, dim: 0, start: at, size: 2}\n"
+    "- {name: written, op: copy_, in: [slot, -1]}\noutputs: [cache]\n";
+
 const char reverse_graph[] = "inputs: [{name: x, dtype: f32, shape: [4096]}]\n"
                              "nodes:\n"
                              "- {name: reversed, op: flip, in: x, dims: [0]}\n"

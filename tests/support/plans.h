@@ -13,6 +13,10 @@
 #define GPU(index) ((sw_device){SW_DEVICE_CUDA, (index)})
 #define LIST(...) ((const int64_t[]){__VA_ARGS__})
 
+#define ON_BOTH_HOSTS(device)                                                                      \
+  for (sw_device device = CPU; device.kind;                                                        \
+       device = device.kind == SW_DEVICE_CPU ? EAGER : (sw_device){0})
+
 // Where calls inside these two macros put their error.
 extern sw_error *last_error;
 
@@ -75,6 +79,8 @@ extern const char transpose_add_graph[];
 extern const char double_graph[];
 // out = table[index]: 8 f32 and 4 i64.
 extern const char gather_graph[];
+// cache[at : at + 2] = -1: 5 f32, and a scalar i64.
+extern const char position_graph[];
 // Needs a temporary: it reverses a vector of 4096 f32 in place.
 extern const char reverse_graph[];
 // Too many different kernels for one unit, and then the first of them again.
