@@ -42,12 +42,12 @@ static PyObject *handle_item(const void *item) { return PyLong_FromLong(*(const 
 
 static PyObject *argument_item(const void *item) {
   const sw_argument *argument = *(const sw_argument *const *)item;
-  return Py_BuildValue("{ss sN sn si si sN sN}", "name", argument->name, "layout",
-                       layout_to_python(&argument->tensor.layout), "storage_bytes",
-                       (Py_ssize_t)argument->tensor.storage_bytes, "view_of_input",
-                       argument->view_of_input, "view_of_output", argument->view_of_output,
-                       "written", PyBool_FromLong(argument->written), "scalar",
-                       PyBool_FromLong(argument->scalar));
+  return Py_BuildValue(
+      "{ss sN sn si si sN sN sL}", "name", argument->name, "layout",
+      layout_to_python(&argument->tensor.layout), "storage_bytes",
+      (Py_ssize_t)argument->tensor.storage_bytes, "view_of_input", argument->view_of_input,
+      "view_of_output", argument->view_of_output, "written", PyBool_FromLong(argument->written),
+      "scalar", PyBool_FromLong(argument->scalar), "positions", (long long)argument->positions);
 }
 
 static PyObject *buffer_item(const void *item) {

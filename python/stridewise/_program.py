@@ -29,6 +29,8 @@ class Argument:
     view_of_output: int | None
     written: bool
     scalar: bool
+    positions: int = 0
+    """If not 0, this scalar is a position, which must be at least 0 and below this number."""
 
 
 @dataclass(frozen=True)
