@@ -181,3 +181,10 @@ def test_only_a_bounded_function_stops_growing(max_plans):
     growth = heap_bytes() - warm
     tracemalloc.stop()
     assert (growth < 200_000) == bool(max_plans)
+
+
+def test_a_program_gives_the_range_of_a_position():
+    graph = Graph()
+    x, at = graph.input("x", "f32", [9]), graph.input("at", "i64", scalar=True)
+    graph.output(graph.node("neg", graph.node("slice", x, dim=0, start=at, size=3)))
+    assert [each.positions for each in graph.program().inputs] == [0, 7]
