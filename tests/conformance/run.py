@@ -94,7 +94,12 @@ def at_first_positions(graph: Graph, storages: dict[str, Tensor]) -> dict[str, T
     named = {node.args.get("start", node.args.get("index")) for node in graph.nodes}
     if not any(spec.name in named for spec in graph.inputs):
         return None
-    return graph.values(*(s.view(storages[s.name] * (s.name not in named) if s.scalar else storages[s.name].clone()) for s in graph.inputs))
+    return graph.values(
+        *(
+            s.view(storages[s.name] * (s.name not in named) if s.scalar else storages[s.name].clone())
+            for s in graph.inputs
+        )
+    )
 
 
 def judge(case: Case, folder: Path, options: argparse.Namespace) -> None:

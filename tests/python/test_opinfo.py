@@ -33,7 +33,7 @@ NAMES = """
     nn.functional.max_pool1d nn.functional.max_pool2d nn.functional.max_pool3d
     nn.functional.avg_pool1d nn.functional.avg_pool2d nn.functional.avg_pool3d
 """.split()
-# make_fx keeps these interpolations whole, where Dynamo does not. test_scatters.py has them. "area" is an adaptive pool.
+# make_fx keeps two of these whole, where Dynamo does not: test_scatters.py has them. "area" is an adaptive pool.
 OTHER_VARIANTS = ("decimals", "linear", "trilinear", "area")
 OPS = [op for op in op_db if op.name in NAMES and not op.variant_test_name.startswith(OTHER_VARIANTS)]
 DTYPES = [torch.float32, torch.bfloat16, torch.int64, torch.bool]
