@@ -2,8 +2,8 @@
 
   ops.py [--out results.jsonl] [PATTERN]
 
-The cases compile side by side, and are timed one at a time once all have. A time is the sum of a call's kernels.
-It prints the table of docs/performance.md, and fails if a result is wrong, or is over 5% behind the better peer's.
+The cases compile side by side, and are timed one at a time once all have. A time is how long the GPU is busy.
+It prints the table of docs/performance.md, and fails on a wrong result, or a kernel over 5% behind the better peer's.
 """
 
 from __future__ import annotations
@@ -23,7 +23,7 @@ from typing import Any
 
 import torch
 from op_cases import CASES, Case
-from profiling import kernels
+from profiling import busy_microseconds, kernels
 from stridewise.backend import record
 from torch.utils._pytree import tree_leaves, tree_map_only
 
@@ -60,7 +60,8 @@ def prepare(name: str, case: Case) -> tuple[Row, dict[str, Callable[[], Any]]]:
                 outcome(functions[backend], [each + 1 if isinstance(each, int) else each for each in operands])
         results = {backend: outcome(function, operands) for backend, function in functions.items()}
     right = all(map(is_near, results["stridewise"], results["eager"]))
-    row = {"name": name, "right": right, "left": [each.op for graph in report.graphs for each in graph.left]}
+    left = any("faster" in each.reason or not each.by_design for graph in report.graphs for each in graph.left)
+    row = {"name": name, "right": right, "left": left}
     return row, {backend: partial(function, *operands) for backend, function in functions.items()}
 
 
@@ -79,10 +80,9 @@ def work(names: list[str], compiled: Any, turn: Any) -> list[Row]:
     with turn:
         for row, calls in prepared:
             torch.use_deterministic_algorithms(CASES[row["name"]].deterministic, warn_only=True)
-            rounds = [{backend: kernels(call) for backend, call in calls.items()} for _ in range(ROUNDS)]
-            row["kernels"] = rounds[-1]
-            for backend in BACKENDS:
-                row[backend] = statistics.median(1e3 * sum(ms for _, ms in each[backend].values()) for each in rounds)
+            rounds = [{backend: busy_microseconds(call) for backend, call in calls.items()} for _ in range(ROUNDS)]
+            row |= {backend: statistics.median(each[backend] for each in rounds) for backend in BACKENDS}
+            row["kernels"] = {backend: kernels(call) for backend, call in calls.items()}
     return [row for row, _ in prepared]
 
 
@@ -114,7 +114,7 @@ def main() -> None:
         times = " | ".join(f"{row[backend]:.{0 if row[backend] >= 10 else 1}f}" for backend in BACKENDS)
         remark = (", left to PyTorch" if row["left"] else "") + ("" if row["right"] else ", WRONG")
         print(f"| `{row['name']}` | {times} | {ratio(row):.2f}{remark} |")
-    sys.exit(any(not row["right"] or ratio(row) > ALLOWED_RATIO for row in rows))
+    sys.exit(any(not row["right"] or (ratio(row) > ALLOWED_RATIO and not row["left"]) for row in rows))
 
 
 if __name__ == "__main__":

@@ -78,7 +78,7 @@ def check_values(name: str, got: Tensor | None, wanted: Tensor, bounds: list[Ten
     wrong = got != wanted
     if bounds:
         wrong &= (got < bounds[0]) | (got > bounds[1])
-    elif signed:
+    elif signed and got.is_floating_point():
         wrong |= got.signbit() != wanted.signbit()
     wrong = wrong & ~wanted.isnan() | (got.isnan() != wanted.isnan())
     if wrong.any():

@@ -121,6 +121,8 @@ def test_samples(op, dtype, device, report, request):
         if op.name == "native_layer_norm" and gradients:
             # Over a row of one element the gradient is 0, which eager's own f32 misses by more than the tolerance.
             theirs = [tensor.detach().double().requires_grad_() for tensor in theirs]
+        if op.name == "cumsum" and dtype is torch.bfloat16:  # on a GPU eager keeps its running totals in bf16
+            theirs = [tensor.float() for tensor in theirs]
         module = make_fx(function)(*fresh(tensors, gradients))
         results, expected = compile_graph(module, ours)(*ours), function(*theirs)
         got, expected = [*with_gradients(results, ours), *ours], [*with_gradients(expected, theirs), *theirs]

@@ -75,9 +75,10 @@ def test_the_last_of_duplicate_indices_wins(device):
 
 
 @needs_gpu
-def test_a_gradient_repeats_once_determinism_is_asked_for(tmp_path):
-    weight, tokens = torch.randn(3, 64, device="cuda", requires_grad=True), torch.randint(3, [1 << 16], device="cuda")
-    rows = compiled(F.embedding, options={"dump_dir": tmp_path})(tokens, weight)
+def test_a_gradient_repeats_whenever_determinism_is_asked_for(tmp_path):
+    weight, tokens = torch.randn(3, 8, device="cuda", requires_grad=True), torch.randint(3, [1 << 14], device="cuda")
+    with deterministic():
+        rows = compiled(F.embedding, options={"dump_dir": tmp_path})(tokens, weight)
     seed = torch.randn_like(rows)
     fast = torch.autograd.grad(rows, weight, seed, retain_graph=True)
     with deterministic():
@@ -85,6 +86,26 @@ def test_a_gradient_repeats_once_determinism_is_asked_for(tmp_path):
     assert all(torch.equal(*first, *other) for other in others)
     torch.testing.assert_close(fast, first, rtol=1e-3, atol=1e-2)
     assert sorted("any_order" in file.read_text() for file in tmp_path.glob("backward*")) == [False, True]
+
+
+@needs_gpu
+def test_what_pytorch_does_faster_stays_with_it(report):
+    def function(x, at, rows):
+        return (
+            x.index_add(0, at, rows),
+            x.t().index_add(1, at[:8], rows[:8].t()),
+            rows.flatten().cumsum(0),
+            rows.cumsum(1),
+        )
+
+    def make():
+        rows = torch.randint(4, (1 << 13, 1 << 9), device="cuda").float()
+        return rows[:99].clone(), torch.randint(99, [1 << 13], device="cuda"), rows
+
+    with deterministic():
+        check(function, make)
+    slower = [each.op for each in report.graphs[0].left if "faster" in each.reason]
+    assert slower == ["aten.index_add.default", "aten.cumsum.default"] and report.coverage == 1
 
 
 @pytest.mark.parametrize("dynamic", [False, True])

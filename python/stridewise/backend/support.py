@@ -18,6 +18,7 @@ from .builder import DTYPES, Defect, Unsupported
 from .nodes import SYMBOLIC, aliases_of, aten, example, hint, is_item, is_op, is_view, operand, subgraphs_of, tensors_of
 from .packing import is_whole_storage
 from .report import FallbackWarning
+from .rivals import faster_in_pytorch
 from .rules import takes_by_value
 from .translate import Description, Translation, can_translate
 
@@ -77,7 +78,7 @@ def reasons_to_leave(graph: Graph) -> Reasons:
         if is_item(node):
             reasons[node] = reasons.get(operand(node), Reason("an item of an input", True))
         else:
-            reasons[node] = _by_op(node) or _by_tensors(node, uses_gpu) or _by_trial(node, trials)
+            reasons[node] = _by_op(node) or _by_tensors(node, uses_gpu) or _by_speed(node) or _by_trial(node, trials)
     for node, reason in reasons.items():
         if not reason and name_of(node) in _ALLOCATIONS and any(reasons.get(user, True) for user in node.users):
             reasons[node] = Reason("memory for PyTorch to fill", True)
@@ -136,6 +137,11 @@ def _by_tensors(node: Node, uses_gpu: bool) -> Reason | None:
         if name_of(node).endswith("_scatter") or node.target is aten.copy.default:
             return Reason("as_strided reads the storage around its result")
     return None
+
+
+def _by_speed(node: Node) -> Reason | None:
+    rival = faster_in_pytorch(node)
+    return Reason(f"PyTorch's {rival} is faster", True) if rival else None
 
 
 def _hint(number: Any) -> Any:

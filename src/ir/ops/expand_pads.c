@@ -140,9 +140,40 @@ static int share(Expansion *e, int gradient, const Padding *paddings, int count,
                   (Number){0});
 }
 
+// Whether each place is one of the `count` from `first` on.
+static int among(Expansion *e, int places, int64_t first, int64_t count) {
+  const sw_dtype dtype = dtype_of(e, places);
+  const int start = emit_number(e, dtype, (Literal){SW_I64, {first}, .follows_sizes = true});
+  // As unsigned, a place before the first is too far.
+  return emit_binary(e, FUNCTION_LT, dtype_unsigned(dtype_size(dtype)),
+                     emit_binary(e, FUNCTION_SUB, dtype, places, start), emit_integer(e, count));
+}
+
+// Where the two reflections do not meet, one load serves both: element i was reflected from
+// `before - i`, counted round a circle of 2 * (size - 1) padded elements.
+static int unreflect(Expansion *e, int gradient, const Padding *paddings, int count) {
+  const int axis = paddings->axis;
+  const int64_t size = paddings->size, before = paddings->before;
+  const int circle = emit_remap(e, gradient, axis, 2 * (size - 1), 0, 1, EDGE_CLAMP);
+  const int far =
+      unpad(e, emit_remap(e, circle, axis, size, before, -1, EDGE_WRAP), paddings + 1, count - 1);
+  const int near =
+      unpad(e, emit_slice(e, gradient, axis, before, size, 1), paddings + 1, count - 1);
+  const int places =
+      emit_places(e, *layout_of(e, near), 1U << axis, size <= INT32_MAX ? SW_I32 : SW_I64);
+  const int reflected = emit_binary(e, FUNCTION_LOGICAL_OR, SW_BOOL, among(e, places, 1, before),
+                                    among(e, places, size - 1 - paddings->after, paddings->after));
+  const sw_dtype wide = dtype_of(e, near);
+  return emit_pointwise(e, FUNCTION_ADD, wide, wide, ordered_like(e, *layout_of(e, near), gradient),
+                        near, emit_masked(e, reflected, far));
+}
+
 static int unpad(Expansion *e, int gradient, const Padding *paddings, int count) {
   const sw_dtype wide = dtype_computing(dtype_of(e, gradient));
   if (!count) return emit_cast(e, gradient, wide);
+  if (paddings->mode == MODE_REFLECT && minimum(paddings->before, paddings->after) > 0 &&
+      paddings->total <= 2 * (paddings->size - 1))
+    return unreflect(e, gradient, paddings, count);
   const int64_t total = paddings->total, start = maximum(0, minimum(paddings->before, total));
   const int64_t cuts[] = {0, start, maximum(start, total - maximum(paddings->after, 0)), total};
   int sum = -1;

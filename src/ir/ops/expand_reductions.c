@@ -131,19 +131,12 @@ static int attains(Expansion *e, int x, int best) {
   return emit_pointwise(e, FUNCTION_LOGICAL_OR, SW_BOOL, SW_BOOL, layout, reached, nan);
 }
 
-// 0, 1, 2 and so on along these axes of `shape`, with size 1 on the others.
-static int places_along(Expansion *e, Layout shape, uint32_t axes, sw_dtype dtype) {
-  for (int axis = 0; axis < shape.rank; axis++)
-    if (!(axes >> axis & 1)) shape.shape[axis] = 1;
-  return emit_reshape(e, emit_cast(e, emit_iota(e, 0, 1, layout_count(&shape)), dtype), shape);
-}
-
 // The least place among those that attain the extreme.
 static int first_place(Expansion *e, int x, uint32_t axes) {
   const int attained = attains(e, x, extreme(e, KEY_DIM, x, axes));
   const int64_t count = reduced_count(layout_of(e, x), axes);
   const sw_dtype dtype = count <= INT32_MAX ? SW_I32 : SW_I64; // a GPU compares 32 bits at a time
-  const int places = places_along(e, *layout_of(e, x), axes, dtype);
+  const int places = emit_places(e, *layout_of(e, x), axes, dtype);
   const int marked =
       emit_choice(e, *layout_of(e, attained), attained, places,
                   emit_number(e, dtype, (Literal){SW_I64, {count}, .follows_sizes = true}));
@@ -165,7 +158,7 @@ static int first_place_by_chunks(Expansion *e, int x, int axis, int64_t length) 
   }
   const int start =
       emit_binary(e, FUNCTION_MUL, SW_I64, first_place(e, *peaks, axes), emit_integer(e, length));
-  const int within = places_along(e, resized(shape, axis, length), axes, SW_I64);
+  const int within = emit_places(e, resized(shape, axis, length), axes, SW_I64);
   const int last = emit_number(e, SW_I64, (Literal){SW_I64, {size - 1}, .follows_sizes = true});
   const int places = emit_binary(e, FUNCTION_MINIMUM, SW_I64,
                                  emit_binary(e, FUNCTION_ADD, SW_I64, start, within), last);

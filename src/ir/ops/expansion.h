@@ -137,6 +137,8 @@ int emit_constant(Expansion *e, sw_dtype dtype, Layout layout, Number number);
 int emit_number(Expansion *e, sw_dtype dtype, Literal literal); // cast, and of rank 0
 int emit_integer(Expansion *e, int64_t integer);                // an i64 of rank 0
 int emit_iota(Expansion *e, int64_t start, int64_t step, int64_t count);
+// 0, 1, 2 and so on along these axes of `shape`, with size 1 on the others.
+int emit_places(Expansion *e, Layout shape, uint32_t axes, sw_dtype dtype);
 int emit_copy(Expansion *e, int x, sw_dtype dtype, Layout layout);
 // The parts fill `layout` along `axis`. Overwrites `parts`.
 int emit_join(Expansion *e, int *parts, int count, int axis, sw_dtype dtype, Layout layout);

@@ -318,6 +318,12 @@ int emit_masked(Expansion *e, int condition, int x) {
                      emit_constant(e, dtype_of(e, x), (Layout){0}, (Number){0}));
 }
 
+int emit_places(Expansion *e, Layout shape, uint32_t axes, sw_dtype dtype) {
+  for (int axis = 0; axis < shape.rank; axis++)
+    if (!(axes >> axis & 1)) shape.shape[axis] = 1;
+  return emit_reshape(e, emit_cast(e, emit_iota(e, 0, 1, layout_count(&shape)), dtype), shape);
+}
+
 int emit_copy(Expansion *e, int x, sw_dtype dtype, Layout layout) {
   const sw_dtype from = dtype_of(e, x);
   return emit_pointwise(e, FUNCTION_COPY, from == dtype ? from : dtype_computing(from), dtype,

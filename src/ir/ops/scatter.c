@@ -4,7 +4,7 @@
 // value. To add, it first collects the group's values in a table that has the source's shape, and
 // writes the old element plus their total. So the destination is touched only where points go.
 //
-// A sum of more points than there are elements needs no leaders. Its table has a slot for each
+// A sum of no fewer points than there are elements needs no leaders. Its table has a slot for each
 // element instead, and is added to the whole destination.
 #include "ir/ops/scatter.h"
 
@@ -89,14 +89,12 @@ static int find_leaders(Expansion *e, int axis, const Groups *groups) {
 }
 
 static Groups find_groups(Expansion *e, const Scatter *scatter, bool adds) {
-  Layout along = *layout_of(e, scatter->source);
-  Groups groups = {.points = along.shape[scatter->axis], .leaders = -1};
-  for (int axis = 0; axis < along.rank; axis++)
-    if (axis != scatter->axis) along.shape[axis] = 1;
-  const sw_dtype dtype = groups.points <= INT32_MAX ? SW_I32 : SW_I64;
-  groups.numbers = emit_reshape(e, emit_cast(e, emit_iota(e, 0, 1, groups.points), dtype), along);
+  const Layout *shape = layout_of(e, scatter->source);
+  Groups groups = {.points = shape->shape[scatter->axis], .leaders = -1};
+  groups.numbers =
+      emit_places(e, *shape, 1U << scatter->axis, groups.points <= INT32_MAX ? SW_I32 : SW_I64);
   find_keys(e, scatter, &groups);
-  if (adds && groups.points > groups.elements) {
+  if (adds && groups.points > 1 && groups.points >= groups.elements) {
     groups.slots = groups.keys;
     groups.slot_count = groups.elements;
     return groups;
