@@ -124,7 +124,8 @@ class _Plan:
 
     def pin(self, free: Collection[Node]) -> None:
         self.pinned = {base_of(node) for node in self.graph.output_node().all_input_nodes if node not in free}
-        self.pinned |= {base_of(node) for node in self.graph.nodes if is_bitcast(node)}
+        # Whoever runs these, since a region may yet fall back on PyTorch.
+        self.pinned |= {base_of(operand(node)) for node in self.graph.nodes if is_bitcast(node) or reads_strides(node)}
         for node in filter(self.is_call, self.graph.nodes):
             for used in node.all_input_nodes:
                 if _sees_storage(node) or is_view(node) or not _can_be_copied(used):

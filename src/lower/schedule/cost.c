@@ -72,6 +72,11 @@ Demand tiling_demand(const Problem *problem, const Tiling *tiling) {
   if (tiling->tails & reducing_loops(problem))
     demand.features[GUARDS] =
         padded_points(tiling) / WARP * (problem->level_count + (problem->partial.count > 0));
+  // The fewer of a scatter's points are under way at once, the more of their sectors L2 can join.
+  EACH (stream, problem->streams)
+    if (stream->store && stream->reads_data)
+      demand.features[SCATTERED_UNROLL] = log2((double)tiling_settings(
+          tiling, unrolled & tiling_parts(tiling, stream->nonlinear_loops)));
   demand.features[BLOCKS] = (double)tiling->blocks;
   for (int loop = 0; loop < problem->loop_count; loop++)
     if (__builtin_popcountll(tiling->of_loop[loop] & tiling->roles[PART_BLOCK]) > 1)
@@ -136,6 +141,8 @@ static void add_occupancy(const Problem *problem, const Tiling *tiling, Demand *
                                       (demand->shared_bytes + 1024) / target->shared_bytes);
   features[LAST_ROUND] = 1 / (rounds * turns);
   features[TURNS] = turns > 1;
+  // A turn of a scan loads only once the last has stored.
+  features[SCAN_TURNS] = problem->scans ? 1 - 1 / turns : 0;
   const double each = blocks / target->multiprocessors;
   features[UNEVEN_BLOCKS] = smaller(whole_above(each) / each - 1, 8);
   features[UNEVEN_ROUNDS] = whole_above(rounds) / rounds - 1;

@@ -172,6 +172,7 @@ static Demand shared_demand(const Stream *stream, const Tiling *tiling, const Tr
   demand.least_passes =
       accesses * smaller(placement->ways, larger(1, (double)joined * stream->bytes / 4));
   features[SHARED_PASSES] = demand.shared_passes = accesses * placement->ways;
+  features[BANK_REPLAYS] = demand.shared_passes - demand.least_passes;
   features[TILE_LINES] = moving * larger(traffic->lines, vectors * VECTOR_BYTES / LINE);
   features[ARITHMETIC] = accesses;
   // What a later pass needs of a tile is kept in registers.

@@ -61,7 +61,10 @@ typedef enum { DRAM, L2_CACHE, L1_CACHE, ISSUE, LATENCY, FRICTION, RESOURCES } R
   X(UNEVEN_ROUNDS, FRICTION, 0.0822)                                                               \
   X(GROUPED_BLOCKS, FRICTION, 0.0453)                                                              \
   X(LARGE_TILES, FRICTION, 0.222)                                                                  \
-  X(THREAD_STORES, FRICTION, 0.0426)
+  X(THREAD_STORES, FRICTION, 0.0426)                                                               \
+  X(BANK_REPLAYS, ISSUE, 0.5)                                                                      \
+  X(SCAN_TURNS, FRICTION, 0.2)                                                                     \
+  X(SCATTERED_UNROLL, FRICTION, 0.1)
 
 enum {
 #define X(NAME, ...) NAME,
