@@ -73,7 +73,6 @@ Test(fusion, a_token_at_an_index_or_a_position_is_all_that_is_touched) {
   static const char *const writes[] = {
       "{name: written, op: index_copy_, in: [cache, index, key], dim: 2}",
       "{name: written, op: index_put_, in: [cache, index, key], dim: 2}",
-      "{name: slot, op: slice, in: cache, dim: 2, start: at, size: 1},"
       "{name: written, op: copy_, in: [slot, key]}"};
   for (int at = 0; at < COUNT_OF(writes); at++) {
     subject_parse(&subject,
@@ -82,7 +81,8 @@ Test(fusion, a_token_at_an_index_or_a_position_is_all_that_is_touched) {
                   "         {name: key, dtype: bf16, shape: [2, 4, 1, 64]},\n"
                   "         {name: index, dtype: i64, shape: [1], range: [0, 24]},\n"
                   "         {name: at, dtype: i64, scalar: true, range: [0, 24]}]\n"
-                  "nodes: [%s]\noutputs: [cache]",
+                  "nodes: [{name: slot, op: slice, in: cache, dim: 2, start: at, size: 1}, %s]\n"
+                  "outputs: [cache]",
                   writes[at]);
     const Program *program = subject_compile(&subject);
     const KernelSummary summary = subject_summary(&subject);
