@@ -1,4 +1,4 @@
-"""The cases of ops.py. Each has a tensor of 100 MB or more."""
+"""The cases of ops.py. The tensors of each take 100 MB or more."""
 
 from __future__ import annotations
 

@@ -15,6 +15,7 @@ import os
 import re
 import statistics
 import sys
+import warnings
 from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
 from functools import partial
@@ -68,6 +69,7 @@ def prepare(name: str, case: Case) -> tuple[Row, dict[str, Callable[[], Any]]]:
 def work(names: list[str], compiled: Any, turn: Any) -> list[Row]:
     torch._dynamo.config.recompile_limit = 4 * len(names)  # cases share functions
     torch.utils.deterministic.fill_uninitialized_memory = False  # which would only slow the peers
+    warnings.filterwarnings("ignore", "Warning: Profiler clears events")
     prepared = []
     try:
         for name in names:

@@ -122,12 +122,13 @@ def test_samples(op, dtype, device, report, request):
             # Over a row of one element the gradient is 0, which eager's own f32 misses by more than the tolerance.
             theirs = [tensor.detach().double().requires_grad_() for tensor in theirs]
         if op.name == "cumsum" and dtype is torch.bfloat16:  # on a GPU eager keeps its running totals in bf16
-            theirs = [tensor.float() for tensor in theirs]
+            theirs = [tensor.cpu() for tensor in theirs]
         module = make_fx(function)(*fresh(tensors, gradients))
         results, expected = compile_graph(module, ours)(*ours), function(*theirs)
         got, expected = [*with_gradients(results, ours), *ours], [*with_gradients(expected, theirs), *theirs]
         assert [tensor.dtype for tensor in results] == [tensor.dtype for tensor in function(*fresh(tensors, False))]
-        torch.testing.assert_close(got, expected, check_dtype=False, equal_nan=True, **tolerance.get(dtype, {}))
+        same = {"check_dtype": False, "check_device": op.name != "cumsum", "equal_nan": True}
+        torch.testing.assert_close(got, expected, **same, **tolerance.get(dtype, {}))
     assert regions(report), report
     for left in (left for graph in report.graphs for left in graph.left if not left.by_design):
         assert left.op.removeprefix("aten.").startswith(LEFT) or left.reason.startswith(REASONS), left

@@ -1,4 +1,4 @@
-"""The cases that Stridewise can run, and that PyTorch's kernels run faster. bench/ops.py has one on each side."""
+"""The cases that Stridewise can run, and that PyTorch's kernels run faster. bench/ops.py times them."""
 
 from __future__ import annotations
 
