@@ -46,6 +46,18 @@ Test(shared_sizes, one_text_is_right_at_each_of_its_lengths) {
   cr_assert_leq(text_count, 10, "%d texts", text_count);
 }
 
+Test(shared_sizes, a_short_scan_has_one_text_for_its_lengths) {
+  subject_parse(&subject, "dims: {S: 2}\ninputs: [{name: x, dtype: i32, shape: [2, S]}]\n"
+                          "nodes: [{name: out, op: cumsum, in: x, dim: 1}]\noutputs: [out]");
+  subject.options.share_sizes = true;
+  for (int length = 7; length < 16384; length = 3 * length + 1) {
+    subject_resize(&subject, "S", length);
+    cr_assert_eq(subject_expect_as_eager(&subject), SW_OK);
+    count_text();
+  }
+  cr_assert_eq(text_count, 1, "%d texts", text_count);
+}
+
 Test(shared_sizes, a_count_or_a_size_as_a_number_is_passed_too) {
   subject_parse(&subject, "dims: {N: 2}\ninputs: [{name: x, dtype: f32, shape: [N, 4]}]\n"
                           "nodes: [{name: a, op: mul, in: [x, 2*N]},\n"

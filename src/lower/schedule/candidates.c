@@ -180,11 +180,12 @@ static bool streams_agree(const Problem *problem) {
 
 void propose_splittings(const Problem *problem, Judge *consider, void *context) {
   const LowerOptions *options = &problem->setting.options;
+  // A precedent counts only if it is among the candidates, so small sizes need them all too.
+  const bool is_small = problem->points < SMALL_PROBLEM && !options->precedents.count;
   Proposer proposer = {.problem = problem,
                        .consider = consider,
                        .context = context,
-                       .thorough =
-                           options->effort == EFFORT_FULL && problem->points >= SMALL_PROBLEM,
+                       .thorough = options->effort == EFFORT_FULL && !is_small,
                        .steady = options->share_sizes};
   const double instructions = problem->instructions + problem->streams.count;
   proposer.most_unroll =

@@ -214,8 +214,28 @@ static void propose_both_kinds(Proposer *proposer, Splitting outline) {
       propose_rows(proposer, outline, reducers, threads / reducers);
 }
 
+// ---- A scan whose length changes ----
+
+// A few short rows take little more than their launch, so one schedule serves every length. It has
+// a second turn even where that is idle, since a loop of one turn would be other code.
+static bool offer_for_any_length(const Proposer *proposer) {
+  enum { SHORT_ROW = 1 << 14 };
+  const Problem *problem = proposer->problem;
+  Splitting splitting = proposer->outlines[0];
+  const int loop = splitting.order[0];
+  const int64_t length = problem->sizes[loop];
+  if (!has(problem->whole.loops, loop) || length > SHORT_ROW ||
+      problem->points > (double)length * problem->setting.target->multiprocessors)
+    return false;
+  for (int at = 0; at < problem->loop_count; at++) splitting.splits[at] = (Split){1, 1, 1, 1, 1};
+  splitting.splits[loop].thread = MAX_THREADS;
+  splitting.splits[loop].serial = maximum(2, left_of(problem, &splitting, loop));
+  return !isinf(offer(proposer, &splitting));
+}
+
 void propose_reductions(Proposer *proposer) {
   const Problem *problem = proposer->problem;
+  if (problem->scans && proposer->steady && offer_for_any_length(proposer)) return;
   const bool both = problem->whole.loops && problem->partial.loops;
   for (int outline = 0; outline < proposer->outline_count; outline++)
     (both ? propose_both_kinds : propose_one_kind)(proposer, proposer->outlines[outline]);
