@@ -158,7 +158,7 @@ int expand_index_copy(Expansion *e) {
 
 // As in Python, a negative index counts from the end.
 static int wrapped(Expansion *e, int index, int64_t size) {
-  const int length = emit_number(e, SW_I64, (Literal){SW_I64, {size}, .follows_sizes = true});
+  const int length = emit_size(e, SW_I64, size);
   const int raised = emit_binary(e, FUNCTION_ADD, SW_I64, index, length);
   return emit_choice(e, *layout_of(e, raised),
                      emit_binary(e, FUNCTION_LT, SW_I64, index, emit_integer(e, 0)), raised,

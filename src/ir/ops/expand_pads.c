@@ -143,7 +143,7 @@ static int share(Expansion *e, int gradient, const Padding *paddings, int count,
 // Whether each place is one of the `count` from `first` on.
 static int among(Expansion *e, int places, int64_t first, int64_t count) {
   const sw_dtype dtype = dtype_of(e, places);
-  const int start = emit_number(e, dtype, (Literal){SW_I64, {first}, .follows_sizes = true});
+  const int start = emit_size(e, dtype, first);
   // As unsigned, a place before the first is too far.
   return emit_binary(e, FUNCTION_LT, dtype_unsigned(dtype_size(dtype)),
                      emit_binary(e, FUNCTION_SUB, dtype, places, start), emit_integer(e, count));
@@ -159,8 +159,7 @@ static int unreflect(Expansion *e, int gradient, const Padding *paddings, int co
       unpad(e, emit_remap(e, circle, axis, size, before, -1, EDGE_WRAP), paddings + 1, count - 1);
   const int near =
       unpad(e, emit_slice(e, gradient, axis, before, size, 1), paddings + 1, count - 1);
-  const int places =
-      emit_places(e, *layout_of(e, near), 1U << axis, size <= INT32_MAX ? SW_I32 : SW_I64);
+  const int places = emit_places(e, *layout_of(e, near), 1U << axis, dtype_of_places(size));
   const int reflected = emit_binary(e, FUNCTION_LOGICAL_OR, SW_BOOL, among(e, places, 1, before),
                                     among(e, places, size - 1 - paddings->after, paddings->after));
   const sw_dtype wide = dtype_of(e, near);

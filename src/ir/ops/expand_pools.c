@@ -125,12 +125,12 @@ static int without_taps(Expansion *e, int reduced, const Pool *pool) {
 
 // ---- Arithmetic on places ----
 
-// A GPU does 32 bits at a time. No place or width in a window exceeds its padded plane's size.
+// No place or width in a window exceeds its padded plane's size.
 static sw_dtype place_dtype(Expansion *e, const Pool *pool) {
   int64_t plane = 1;
   for (const Sweep *sweep = pool->sweeps; sweep < pool->sweeps + pool->count; sweep++)
     plane = size_multiply(e, plane, size_add(e, sweep->size, size_multiply(e, 2, span(e, sweep))));
-  return plane <= INT32_MAX ? SW_I32 : SW_I64;
+  return dtype_of_places(plane);
 }
 
 static int integer(Expansion *e, sw_dtype dtype, int64_t value) {

@@ -135,11 +135,10 @@ static int attains(Expansion *e, int x, int best) {
 static int first_place(Expansion *e, int x, uint32_t axes) {
   const int attained = attains(e, x, extreme(e, KEY_DIM, x, axes));
   const int64_t count = reduced_count(layout_of(e, x), axes);
-  const sw_dtype dtype = count <= INT32_MAX ? SW_I32 : SW_I64; // a GPU compares 32 bits at a time
+  const sw_dtype dtype = dtype_of_places(count);
   const int places = emit_places(e, *layout_of(e, x), axes, dtype);
   const int marked =
-      emit_choice(e, *layout_of(e, attained), attained, places,
-                  emit_number(e, dtype, (Literal){SW_I64, {count}, .follows_sizes = true}));
+      emit_choice(e, *layout_of(e, attained), attained, places, emit_size(e, dtype, count));
   return emit_cast(e, emit_reduce(e, FUNCTION_MINIMUM, marked, axes, dtype), SW_I64);
 }
 
@@ -159,7 +158,7 @@ static int first_place_by_chunks(Expansion *e, int x, int axis, int64_t length) 
   const int start =
       emit_binary(e, FUNCTION_MUL, SW_I64, first_place(e, *peaks, axes), emit_integer(e, length));
   const int within = emit_places(e, resized(shape, axis, length), axes, SW_I64);
-  const int last = emit_number(e, SW_I64, (Literal){SW_I64, {size - 1}, .follows_sizes = true});
+  const int last = emit_size(e, SW_I64, size - 1);
   const int places = emit_binary(e, FUNCTION_MINIMUM, SW_I64,
                                  emit_binary(e, FUNCTION_ADD, SW_I64, start, within), last);
   return emit_binary(e, FUNCTION_ADD, SW_I64, start,

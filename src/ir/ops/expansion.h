@@ -67,6 +67,10 @@ static inline sw_dtype dtype_of_total(const Expansion *e, int value) {
   return dtype_is_real(dtype_of(e, value)) ? dtype_of(e, value) : SW_I64;
 }
 
+// For numbers up to `count`. A GPU compares 32 bits at a time.
+static inline sw_dtype dtype_of_places(int64_t count) {
+  return count <= INT32_MAX ? SW_I32 : SW_I64;
+}
 static inline bool is_fp8(sw_dtype dtype) { return dtype_is_real(dtype) && dtype_size(dtype) == 1; }
 
 // The operand at `index`, which must be a tensor of a dtype that the op takes.
@@ -136,6 +140,8 @@ int emit_write(Expansion *e, int destination, int source);
 int emit_constant(Expansion *e, sw_dtype dtype, Layout layout, Number number);
 int emit_number(Expansion *e, sw_dtype dtype, Literal literal); // cast, and of rank 0
 int emit_integer(Expansion *e, int64_t integer);                // an i64 of rank 0
+// A number of rank 0 that changes with the sizes, and so is passed at launch under share_sizes.
+int emit_size(Expansion *e, sw_dtype dtype, int64_t size);
 int emit_iota(Expansion *e, int64_t start, int64_t step, int64_t count);
 // 0, 1, 2 and so on along these axes of `shape`, with size 1 on the others.
 int emit_places(Expansion *e, Layout shape, uint32_t axes, sw_dtype dtype);

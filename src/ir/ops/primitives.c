@@ -280,6 +280,10 @@ int emit_integer(Expansion *e, int64_t integer) {
   return emit_constant(e, SW_I64, (Layout){0}, (Number){integer});
 }
 
+int emit_size(Expansion *e, sw_dtype dtype, int64_t size) {
+  return emit_number(e, dtype, (Literal){SW_I64, {size}, .follows_sizes = true});
+}
+
 int emit_iota(Expansion *e, int64_t start, int64_t step, int64_t count) {
   const Layout layout = {.rank = 1, .shape = {count}, .strides = {1}};
   return emit_base(

@@ -22,10 +22,6 @@ static int emit_real(Expansion *e, double real) {
   return emit_number(e, SW_F64, (Literal){SW_F64, .number.real = real});
 }
 
-static int emit_size(Expansion *e, int64_t size) {
-  return emit_number(e, SW_I64, (Literal){SW_I64, {size}, .follows_sizes = true});
-}
-
 // The same values. They pass through a gather by each index, along an axis on which they only
 // repeat, so that a bad index is reported as any other is.
 static int checked_source(Expansion *e, const Scatter *scatter) {
@@ -51,15 +47,16 @@ static void find_keys(Expansion *e, const Scatter *scatter, Groups *groups) {
     const int index = scatter->indices[at];
     const int64_t size = layout_of(e, scatter->destination)->shape[scatter->axis + at];
     // As unsigned, a negative index is too large.
-    const int inside = emit_binary(e, FUNCTION_LT, SW_U64, index, emit_size(e, size));
+    const int inside = emit_binary(e, FUNCTION_LT, SW_U64, index, emit_size(e, SW_I64, size));
     valid = at ? emit_binary(e, FUNCTION_LOGICAL_AND, SW_BOOL, valid, inside) : inside;
     key = at ? emit_binary(e, FUNCTION_ADD, SW_I64,
-                           emit_binary(e, FUNCTION_MUL, SW_I64, key, emit_size(e, size)), index)
+                           emit_binary(e, FUNCTION_MUL, SW_I64, key, emit_size(e, SW_I64, size)),
+                           index)
              : emit_cast(e, index, SW_I64);
     groups->elements *= size;
   }
   const Layout shape = row_major(e, resized(layout_of(e, key), scatter->axis, groups->points));
-  groups->keys = emit_choice(e, shape, valid, key, emit_size(e, groups->elements));
+  groups->keys = emit_choice(e, shape, valid, key, emit_size(e, SW_I64, groups->elements));
 }
 
 // A table of zeros, into which `values` are joined at `index`.
@@ -91,8 +88,7 @@ static int find_leaders(Expansion *e, int axis, const Groups *groups) {
 static Groups find_groups(Expansion *e, const Scatter *scatter, bool adds) {
   const Layout *shape = layout_of(e, scatter->source);
   Groups groups = {.points = shape->shape[scatter->axis], .leaders = -1};
-  groups.numbers =
-      emit_places(e, *shape, 1U << scatter->axis, groups.points <= INT32_MAX ? SW_I32 : SW_I64);
+  groups.numbers = emit_places(e, *shape, 1U << scatter->axis, dtype_of_places(groups.points));
   find_keys(e, scatter, &groups);
   if (adds && groups.points > 1 && groups.points >= groups.elements) {
     groups.slots = groups.keys;
@@ -140,7 +136,7 @@ static int add_up(Expansion *e, int axis, const Groups *groups, int terms) {
 static int look_up(Expansion *e, int table, int axis, int index) {
   const Layout *shape = layout_of(e, table);
   const int inside =
-      emit_binary(e, FUNCTION_MINIMUM, SW_I64, index, emit_size(e, shape->shape[axis] - 1));
+      emit_binary(e, FUNCTION_MINIMUM, SW_I64, index, emit_size(e, SW_I64, shape->shape[axis] - 1));
   const Layout points = resized(shape, axis, layout_of(e, index)->shape[axis]);
   return emit_gather(e, table, emit_expand(e, inside, &points), axis);
 }
@@ -171,7 +167,7 @@ static int count_rounds(Expansion *e, int64_t points, sw_dtype dtype) {
 static int add_exactly(Expansion *e, int axis, const Groups *groups, int terms, int peaks,
                        int rounds) {
   const int room =
-      emit_binary(e, FUNCTION_MUL, SW_F64, emit_size(e, groups->points), emit_real(e, 4));
+      emit_binary(e, FUNCTION_MUL, SW_F64, emit_size(e, SW_I64, groups->points), emit_real(e, 4));
   // An infinity or a NaN decides the total by itself.
   const int finite = emit_binary(e, FUNCTION_LT, SW_F64, peaks, emit_real(e, INFINITY));
   const int bias = emit_masked(e, finite, emit_binary(e, FUNCTION_MUL, SW_F64, peaks, room));
