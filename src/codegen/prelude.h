@@ -232,6 +232,10 @@ SW_DEVICE void store16(void *to, const void *from) {
   *(uint4 *)to = vector;
 }
 
+SW_DEVICE void copy4(void *to, const void *from) { *(u32 *)to = *(const u32 *)from; }
+
+SW_DEVICE void copy8(void *to, const void *from) { *(uint2 *)to = *(const uint2 *)from; }
+
 SW_DEVICE void copy16(void *to, const void *from) { *(uint4 *)to = *(const uint4 *)from; }
 
 // Then lets the next kernel's blocks take their places, and wait here in their turn.
@@ -252,6 +256,24 @@ SW_DEVICE void copy_async(void *to, const void *from, int wanted) {
 #else
   if (wanted) copy16(to, from);
 #endif
+}
+#endif
+
+#ifdef __CUDACC__
+// The same through L1, for 4, 8 or 16 bytes.
+SW_DEVICE void copy_async_cached(void *to, const void *from, int bytes, int wanted) {
+#if __CUDA_ARCH__ >= 800
+#define SW_COPY(size)                                                                              \
+  asm volatile("{ .reg .pred p; setp.ne.s32 p, %0, 0;"                                             \
+               "  @p cp.async.ca.shared.global.L2::128B [%1], [%2], " #size "; }" ::"r"(wanted),   \
+               "r"((u32)__cvta_generic_to_shared(to)), "l"(from))
+#else
+#define SW_COPY(size)                                                                              \
+  if (wanted) memcpy(to, from, size)
+#endif
+  if (bytes == 4) SW_COPY(4);
+  if (bytes == 8) SW_COPY(8);
+  if (bytes == 16) SW_COPY(16);
 }
 #endif
 

@@ -145,10 +145,22 @@ static const char *atomic_text(const Printer *printer, const Instruction *store)
                       spell_bits(printer->arena, dtype, value));
 }
 
+static const char *asynchronous_text(const Printer *printer, const Instruction *copy) {
+  const char *near = address(printer, copy->array, copy->slot);
+  const char *far = address(printer, copy->pointer, copy->index);
+  const char *wanted = condition_text(&printer->phrases, copy->condition);
+  if (!copy->cached)
+    return arena_printf(printer->arena, "copy_async(%s, %s, %s)", near, far, wanted);
+  const int bytes = copy->count * dtype_size(instruction_at(printer, copy->array)->dtype);
+  return arena_printf(printer->arena, "copy_async_cached(%s, %s, %d, %s)", near, far, bytes,
+                      wanted);
+}
+
 static const char *move_text(const Printer *printer, const Instruction *move) {
   const Instruction *array = instruction_at(printer, move->array);
   const bool stores = move->opcode == CODE_STORE;
   if (stores && move->function != FUNCTION_COPY) return atomic_text(printer, move);
+  if (move->opcode == CODE_COPY_ASYNC) return asynchronous_text(printer, move);
   if (move->count == 1 && stores)
     return assignment(printer, move->pointer, move->index,
                       read_phrase(&printer->phrases, move->array, move->slot).text);
@@ -157,9 +169,6 @@ static const char *move_text(const Printer *printer, const Instruction *move) {
                       read_phrase(&printer->phrases, move->pointer, move->index).text);
   const char *near = address(printer, move->array, move->slot);
   const char *far = address(printer, move->pointer, move->index);
-  if (move->opcode == CODE_COPY_ASYNC)
-    return arena_printf(printer->arena, "copy_async(%s, %s, %s)", near, far,
-                        condition_text(&printer->phrases, move->condition));
   return arena_printf(printer->arena, "%s%d(%s, %s)",
                       !array->packed ? "copy"
                       : stores       ? "store"

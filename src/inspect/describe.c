@@ -27,6 +27,7 @@ static const char *describe_window(Arena *arena, const Graph *graph, const Progr
     text_printf(&text, " in %d-byte vectors", window->width * dtype_size(buffer->dtype));
   if (window->shared)
     text_printf(&text, ", %s a shared tile", window->skewed ? "realigned in" : "through");
+  if (window->cached) text_add(&text, " by way of L1");
   return text.bytes;
 }
 

@@ -71,9 +71,11 @@ static void add_fields(const Listing *listing, const Instruction *given) {
     text_printf(text,
                 moves                    ? ", %d wide"
                 : opcode == CODE_SHUFFLE ? ", %d apart"
+                : opcode == CODE_LOOP    ? ", by %d threads"
                                          : " of %d",
                 given->count);
   if (opcode == CODE_SHARED) text_printf(text, " at byte %d", given->offset);
+  if (given->cached) text_add(text, ", by way of L1");
   if (given->unrolled) text_add(text, ", unrolled");
   if (opcode != CODE_CONSTANT || given->amount.passed) return;
   text_add(text, " ");

@@ -99,9 +99,13 @@ void dump_schedule(const Dump *dump, const Nest *nest) {
   }
   if (splitting->flat_threads)
     text_printf(text, "  one count of threads, cut into blocks of %d\n", splitting->flat_threads);
-  for (int at = 0; at < schedule->in_shared_count; at++)
-    text_printf(text, "  %s waits in shared memory\n",
-                buffer_name(dump, nest->windows.items[schedule->in_shared[at]].buffer));
+  for (int at = 0; at < schedule->in_shared_count; at++) {
+    const Window *window = &nest->windows.items[schedule->in_shared[at].stream];
+    const int bytes = tile_vector_bytes(schedule->in_shared[at].route);
+    text_printf(text, "  %s waits in shared memory", buffer_name(dump, window->buffer));
+    if (bytes < VECTOR_BYTES) text_printf(text, ", moved %d bytes at a time", bytes);
+    text_add(text, window->cached ? ", by way of L1\n" : "\n");
+  }
 }
 
 // ---- Nest ----

@@ -121,10 +121,11 @@ typedef struct {
 
   int array, pointer;
   Index slot;
-  int count, offset;
-  bool unrolled; // a loop
-  bool packed;   // registers that are 32-bit words, so that vectors can fill them
-  bool written;  // a pointer
+  int count, offset; // a loop over a tile's vectors claims that `count` threads take part
+  bool unrolled;     // a loop
+  bool packed;       // registers that are 32-bit words, so that vectors can fill them
+  bool written;      // a pointer
+  bool cached;       // an asynchronous copy that goes through L1, as all but those of 16 bytes must
 } Instruction;
 
 typedef struct {

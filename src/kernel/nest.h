@@ -6,7 +6,7 @@
 #include "kernel/schedule.h"
 #include "kernel/target.h"
 
-enum { MAX_PARTS = 64, COST_FEATURES = 57 };
+enum { MAX_PARTS = 64, COST_FEATURES = 60 };
 
 // ---- Who takes which point ----
 
@@ -61,6 +61,7 @@ typedef struct {
   int slots, run;
   int width;         // rows move in aligned vectors of this many elements
   int shared_offset; // in bytes
+  bool cached;       // a tile is filled through L1
   // Rows start anywhere in a vector. A load then takes the neighbours along, and a store moves the
   // row's two ends element by element.
   bool skewed;

@@ -19,8 +19,7 @@ sw_status kernel_check_launchable(const Kernel *kernel, Error *error) {
 }
 
 double program_microseconds(const Program *program) {
-  const double launch = 1.5;
-  double microseconds = launch * program->steps.count;
+  double microseconds = LAUNCH_MICROSECONDS * program->steps.count;
   EACH (step, program->steps)
     EACH (nest, step->kernel.nests) microseconds += (*nest)->cost.microseconds;
   return microseconds;

@@ -106,6 +106,8 @@ typedef struct {
   unsigned departures, doubts; // that lowering took, and that it might have: see lower/options.h
 } Program;
 
+#define LAUNCH_MICROSECONDS 1.5
+
 // What the cost model predicts for its kernels, with their launches.
 double program_microseconds(const Program *program);
 

@@ -27,10 +27,34 @@ typedef struct {
   bool interleaved;
 } Splitting;
 
+// How a stream's data gets to the threads, or from them.
+typedef enum {
+  ROUTE_REGISTERS,
+  ROUTE_TILE, // in shared memory, in vectors of 16 bytes that bypass L1
+  // Through L1, a copy asks L2 for each cache line once, however the row lies. But L1 must then
+  // have room for the lines in flight, and it has only what shared memory leaves.
+  ROUTE_CACHED_TILE,
+  // Narrower vectors, loaded through L1. They take more instructions, but the rows need less
+  // padding, spread better over the banks, and have shorter ends.
+  ROUTE_TILE_OF_8,
+  ROUTE_TILE_OF_4,
+  ROUTE_COUNT
+} Route;
+
+typedef struct {
+  int stream;
+  Route route;
+} Routing;
+
+static inline int tile_vector_bytes(Route route) {
+  return route == ROUTE_TILE_OF_4 ? 4 : route == ROUTE_TILE_OF_8 ? 8 : 16;
+}
+
 typedef struct {
   Splitting splitting;
   // The streams that wait in shared memory, each with its twins. The others wait in registers.
-  int in_shared[MAX_IN_SHARED], in_shared_count;
+  Routing in_shared[MAX_IN_SHARED];
+  int in_shared_count;
   bool backward; // blocks run last first, to start on what the kernel before has left in L2
 } Schedule;
 

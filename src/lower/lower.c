@@ -31,9 +31,21 @@ static int seed_of(const Recipe *recipe, int body) {
   return 0;
 }
 
-static sw_status add_nest(const Setting *setting, const Body *body, Warmth *warmth, Jobs *jobs,
-                          Error *error) {
+// Whether two tasks are bodies without reductions, of which the second need not wait for the first.
+static bool may_share_launch(const Task *first, const Task *second) {
+  const Body *a = first->body, *b = second->body;
+  if (!a || !b || (a->whole | a->partial | b->whole | b->partial) || body_only_fills(b))
+    return false;
+  EACH (store, a->stores)
+    EACH (value, b->values)
+      if (value->kind == VALUE_LOAD && value->buffer == store->buffer) return false;
+  return true;
+}
+
+static sw_status add_nest(const Setting *setting, const Body *body, bool has_company,
+                          Warmth *warmth, Jobs *jobs, Error *error) {
   Problem problem = analyse(setting, body);
+  problem.has_company = has_company;
   // So that the two can share a launch.
   const Nest *previous = jobs->count ? jobs->items[jobs->count - 1].nest : NULL;
   if (previous && previous->threads >= 4 * WARP && body_only_fills(body))
@@ -77,6 +89,12 @@ static const Body *with_partials_counted(Arena *arena, const Body *body, const B
   return body;
 }
 
+static void count_loads(const Body *body, int step, int *counts) {
+  if (!body) return;
+  EACH (value, body->values)
+    if (value->kind == VALUE_LOAD) counts[value->buffer] += step;
+}
+
 static sw_status lower_with(Arena *arena, const Graph *graph, const LowerOptions *options,
                             unsigned departures, Program *program, Error *error) {
   Fusion fusion;
@@ -84,8 +102,11 @@ static sw_status lower_with(Arena *arena, const Graph *graph, const LowerOptions
 
   Buffers buffers = fusion.buffers;
   buffers.items = COPY(arena, Buffer, buffers.items, buffers.capacity = buffers.count);
-  const Setting setting = {arena, graph, buffers.items, *options,
-                           options->target ? options->target : &h100_target};
+  int *readers_left = NEW(arena, int, buffers.count);
+  EACH (task, fusion.tasks) count_loads(task->body, 1, readers_left);
+  const Setting setting = {
+      arena,       graph, buffers.items, *options, options->target ? options->target : &h100_target,
+      readers_left};
   Jobs jobs = {0};
   Warmth *warmth = NEW(arena, Warmth, buffers.count);
   EACH (task, fusion.tasks) {
@@ -93,8 +114,12 @@ static sw_status lower_with(Arena *arena, const Graph *graph, const LowerOptions
       PUSH(arena, jobs, (Job){.product = task->product});
       continue;
     }
-    TRY(add_nest(&setting, with_partials_counted(arena, task->body, buffers.items), warmth, &jobs,
-                 error));
+    count_loads(task->body, -1, readers_left);
+    const bool has_company =
+        (task > fusion.tasks.items && may_share_launch(task - 1, task)) ||
+        (task + 1 < fusion.tasks.items + fusion.tasks.count && may_share_launch(task, task + 1));
+    TRY(add_nest(&setting, with_partials_counted(arena, task->body, buffers.items), has_company,
+                 warmth, &jobs, error));
     size_partials(graph, jobs.items[jobs.count - 1].nest, buffers.items);
   }
   TRY(plan_steps(arena, graph, &buffers, &jobs, program, error));

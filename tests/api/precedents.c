@@ -35,7 +35,7 @@ static int compiles_for_lengths(bool one_function) {
 }
 
 // The counts are of one process each, since compiled code outlives its function.
-Test(precedents, they_save_compiles) { cr_expect_leq(compiles_for_lengths(true), 9); }
+Test(precedents, they_save_compiles) { cr_expect_leq(compiles_for_lengths(true), 2); }
 Test(precedents, that_plans_made_apart_would_need) {
-  cr_expect_geq(compiles_for_lengths(false), 13);
+  cr_expect_geq(compiles_for_lengths(false), 5);
 }

@@ -56,8 +56,9 @@ Test(commands, check_schedules_for_the_card_that_is_named) {
                        "nodes: [{name: y, op: softmax, in: x, dim: 1}]\noutputs: [y]");
   cr_expect_str_eq(text_at(expect_report("check g.yaml"), "target"), "sm_90");
   cr_expect_str_eq(text_at(expect_report("check g.yaml --arch h200"), "target"), "h200");
-  cr_expect_eq(shell("stridewise emit g.yaml --arch h100 -o a && "
-                     "stridewise emit g.yaml --arch h200 -o b && ! cmp -s a b")
+  cr_expect_eq(shell("for card in h100 h200; do for graph in graphs/*.yaml; do "
+                     "stridewise emit $graph --arch $card || exit; done >$card; done; "
+                     "! cmp -s h100 h200")
                    ->status,
                0);
 }

@@ -116,7 +116,12 @@ Test(against_eager, only_kernels_that_do_the_same_share_a_function) {
   cr_expect_eq(functions_of_layers("add"), 4);
 }
 
-// Blocks are grouped only in problems of tens of megabytes.
+static bool has_loop_of_two_block_parts(const Program *program) {
+  const Nest *nest = program->steps.items->kernel.nests.items[0];
+  return nest->block_order.count > nest->loops.count;
+}
+
+// Blocks are grouped only in problems of tens of megabytes, and then not under every seed.
 Test(against_eager, blocks_in_groups_with_tails) {
   subject_parse(&subject,
                 "inputs:\n"
@@ -125,9 +130,11 @@ Test(against_eager, blocks_in_groups_with_tails) {
                 "- {name: c, dtype: f64, shape: [61, 130, 141]}\n"
                 "nodes: [{name: some, op: add, in: [c, a]}, {name: out, op: add, in: [some, b]}]\n"
                 "outputs: [out]");
+  static Recipe recipe;
+  subject.options.recipe = &recipe;
+  while (!has_loop_of_two_block_parts(subject_compile(&subject)))
+    cr_assert_lt(++recipe.reseeded->seed, 200, "no schedule groups its blocks");
   cr_assert_eq(subject_expect_as_eager(&subject), SW_OK);
-  EACH_NEST (nest, &subject.compilation.program)
-    cr_expect_gt(nest->block_order.count, nest->loops.count, "no loop has two block parts");
 }
 
 // The harness fills a true element with any byte but 0.

@@ -42,7 +42,7 @@ Test(for_the_gpu, asynchronous_copies_are_waited_for) {
   Text ptx = {.arena = &subject.arena};
   cr_assert_eq(nvrtc_compile(subject.compilation.source.text, 90, IMAGE_PTX, &ptx, &subject.error),
                SW_OK);
-  const char *copy = strstr(ptx.bytes, "cp.async.cg"),
+  const char *copy = strstr(ptx.bytes, "cp.async.c"),
              *wait = strstr(ptx.bytes, "cp.async.wait_all");
   cr_assert(copy && wait && copy < wait && wait < strstr(ptx.bytes, "bar.sync"));
 }

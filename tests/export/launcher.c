@@ -280,12 +280,16 @@ Test(launcher, each_vendor_call_may_fail) {
 // ---- With the real NVRTC ----
 
 // Its kernels differ between an architecture and each of its cards.
-static const char choosy_graph[] = "inputs:\n- {name: x, dtype: f32, shape: [201, 100000]}\n"
-                                   "- {name: scores, dtype: f16, shape: [600, 50000]}\n"
-                                   "nodes:\n- {name: turned, op: transpose, in: x, dims: [0, 1]}\n"
-                                   "- {name: dense, op: contiguous, in: turned}\n"
-                                   "- {name: weights, op: softmax, in: scores, dim: 1}\n"
-                                   "outputs: [dense, weights]\n";
+static const char choosy_graph[] =
+    "inputs:\n"
+    "- {name: a, dtype: u8, shape: [501, 503, 505], strides: [1, 501, 252003]}\n"
+    "- {name: b, dtype: u8, shape: [501, 503, 505], strides: [254015, 1, 503]}\n"
+    "- {name: scores, dtype: f16, shape: [4096, 32000]}\n"
+    "nodes:\n"
+    "- {name: sum, op: add, in: [a, b]}\n"
+    "- {name: dense, op: contiguous, in: sum}\n"
+    "- {name: weights, op: softmax, in: scores, dim: 1}\n"
+    "outputs: [dense, weights]\n";
 
 static const char *image_for(const char *target, sw_format format, size_t *size) {
   const char *image;

@@ -40,6 +40,22 @@ Test(passes, long_norms_and_softmaxes_read_their_input_twice) {
   expect_traffic("regions/resnet50_train_forward_0", 3, 1.55);
 }
 
+// Every statistic is finished in the one small kernel, those that are outputs too.
+Test(passes, a_long_norms_last_kernel_takes_no_root_and_divides_nothing) {
+  expect_traffic("regions/resnet50_train_forward_0", 3, 1.55);
+  const Step *last = &subject.compilation.program.steps.items[2];
+  cr_assert_eq(last->kernel.nests.count, 1);
+  EACH (value, last->kernel.nests.items[0]->body.values) {
+    const Function function = subject.graph.nodes.items[value->node].function;
+    cr_expect(value->kind != VALUE_COMPUTE ||
+              (function != FUNCTION_DIV && function != FUNCTION_RSQRT));
+  }
+}
+
+Test(passes, independent_bodies_take_schedules_that_share_a_launch) {
+  expect_traffic("regions/llama_train_forward_11", 1, 1.01);
+}
+
 Test(passes, a_norm_under_padding_reads_its_input_once) {
   expect_traffic("regions/video_decoder_infer_forward_23", 1, 1);
 }

@@ -55,6 +55,27 @@ Test(schedules, awkward_layouts_stay_coalesced_and_cheap) {
   cr_expect_gt(waste(compile_and_cost()), 1.6);
 }
 
+// With three innermost axes every run is short, and L2's requests are the limit.
+Test(schedules, short_rows_that_start_anywhere_go_through_l1_in_large_tiles) {
+  subject_parse(&subject,
+                "inputs:\n"
+                "- {name: a, dtype: u8, shape: [501, 503, 505], strides: [1, 501, 252003]}\n"
+                "- {name: b, dtype: u8, shape: [501, 503, 505], strides: [254015, 1, 503]}\n"
+                "nodes: [{name: sum, op: add, in: [a, b]}, {name: out, op: contiguous, in: sum}]\n"
+                "outputs: [out]");
+  subject.options.target = &card_at(1)->target;
+  const Program *program = subject_compile(&subject);
+  cr_assert_eq(subject.compilation.effort, EFFORT_FULL);
+  EACH_NEST (nest, program) {
+    cr_expect_leq(nest->cost.bank_conflict_ways, 2);
+    EACH (window, nest->windows)
+      cr_expect(window->writes || (window->cached && window->run >= 16), "rows of %d", window->run);
+  }
+  const char *first = arena_printf(&subject.arena, "%s", subject.compilation.source.text);
+  subject_compile(&subject);
+  cr_expect_str_eq(subject.compilation.source.text, first, "the search is not repeatable");
+}
+
 Test(schedules, a_stream_moves_whole_vectors_and_shares_no_memory) {
   subject_load(&subject, "residual_add");
   const Program *program = subject_compile(&subject);

@@ -88,13 +88,16 @@ Test(host, reversed_order_exposes_a_missing_barrier) {
 Test(host, an_asynchronous_copy_lands_only_when_its_thread_waits) {
   static const char *const waits[] = {"wait_for_copies();", "", "if (t) wait_for_copies();"};
   for (int trial = 0; trial < COUNT_OF(waits); trial++) {
-    RUNS(arena_printf(&arena,
-                      "static const __align__(16) int given[8] = {1, 2, 3, 4, 5, 6, 7, 8};\n"
-                      "__shared__ __align__(16) int tile[64][8];\n"
-                      "copy_async(tile[t], given, 1); copy_async(tile[t] + 4, given + 4, 1);\n"
-                      "copy_async(tile[t], given + 4, 0);\n"
-                      "%s __syncthreads(); out[at] = tile[63 - t][t %% 8];",
-                      waits[trial]),
+    RUNS(arena_printf(
+             &arena,
+             "static const __align__(16) int given[8] = {1, 2, 3, 4, 5, 6, 7, 8};\n"
+             "__shared__ __align__(16) int tile[64][8];\n"
+             "copy_async(tile[t], given, 1); copy_async_cached(tile[t] + 4, given + 4, 8, 1);\n"
+             "copy_async_cached(tile[t] + 6, given + 6, 4, 1);\n"
+             "copy_async_cached(tile[t] + 7, given + 7, 4, 1);\n"
+             "copy_async(tile[t], given + 4, 0);\n"
+             "%s __syncthreads(); out[at] = tile[63 - t][t %% 8];",
+             waits[trial]),
          1, plain);
     int right = 0;
     for (int thread = 0; thread < THREADS; thread++) right += out[thread] == 1 + thread % 8;

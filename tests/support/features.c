@@ -1,5 +1,6 @@
 #include "support/features.h"
 
+#include "lower/dealing.h"
 #include "support/subject.h"
 
 static void count_window(Features *features, const Program *program, const Window *window) {
@@ -13,6 +14,20 @@ static void count_window(Features *features, const Program *program, const Windo
   features->atomic_vector += window->function != FUNCTION_COPY && window->width > 1;
   features->wide_address += window->address_bits == 64;
   EACH (guard, window->guards) features->tail_guard += guard->form.count > 1 && guard->limit > 1;
+}
+
+static void count_tile(Features *features, const Program *program, const Nest *nest,
+                       const Window *tile) {
+  const bool narrow =
+      tile->width * dtype_size(program->buffers.items[tile->buffer].dtype) < VECTOR_BYTES;
+  features->cached_tile += tile->cached && !narrow;
+  *(tile->writes ? &features->narrow_tile_store : &features->narrow_tile_load) +=
+      narrow && tile->skewed;
+  features->tile_of_elements += tile->width == 1;
+  const Dealing dealing =
+      deal_window(nest, tile, vectors_in_row(tile->run, tile->width, tile->skewed, tile->writes));
+  features->steady_dealing += dealing.steady && tile->rows.count;
+  features->idle_movers += dealing.threads < nest->threads;
 }
 
 static bool is_at_position(const Nest *nest, Form element) {
@@ -70,7 +85,10 @@ void features_count(Features *features, const Graph *graph, const Program *progr
   }
   EACH_NEST (nest, program) {
     count_body(features, graph, nest);
-    EACH (window, nest->windows) count_window(features, program, window);
+    EACH (window, nest->windows) {
+      count_window(features, program, window);
+      if (window->shared) count_tile(features, program, nest, window);
+    }
     EACH (statement, nest->statements) {
       features->kept_value += statement->keeps.count;
       features->serial_loop += statement->kind == STATEMENT_BEGIN;

@@ -13,7 +13,8 @@
   X(blas) X(wide_address) X(compound) X(restarted_total) X(known_index) X(passed_write) \
   X(neighbouring_stores) X(kept_value) X(multiplied_total) X(scatter) X(atomic) \
   X(atomic_vector) X(position_load) X(position_store) X(bitcast) X(scan_shuffle) X(scan_warps) \
-  X(scan_turns)
+  X(scan_turns) X(cached_tile) X(narrow_tile_load) X(narrow_tile_store) X(tile_of_elements) \
+  X(steady_dealing) X(idle_movers)
 // clang-format on
 
 // In how many places each was met.

@@ -124,7 +124,8 @@ static bool wrong_attribute(Planter *planter, Instruction *given) {
   case 4:
     given->packed ^= opcode == CODE_REGISTERS;
     given->written ^= opcode == CODE_POINTER;
-    return opcode == CODE_REGISTERS || opcode == CODE_POINTER;
+    given->cached ^= opcode == CODE_COPY_ASYNC;
+    return opcode == CODE_REGISTERS || opcode == CODE_POINTER || opcode == CODE_COPY_ASYNC;
   case 5: given->claim.which += 2 * ROLL(2) - 1; return given->claim.kind != CLAIM_NOTHING;
   default: return given->count && (given->count = (int)near(planter->dice, given->count), true);
   }

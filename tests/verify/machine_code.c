@@ -194,8 +194,8 @@ static void move(const Run *run, const Instruction *given) {
   const int size = dtype_size(pointer->dtype), bytes = given->count * size;
   const bool shared = array->opcode == CODE_SHARED, later = given->opcode == CODE_COPY_ASYNC;
   if (given->count != 1 || later) {
-    SURE(shared ? bytes == 16
-                : array->packed && !later && (bytes == 4 || bytes == 8 || bytes == 16),
+    SURE((bytes == 4 || bytes == 8 || bytes == 16) &&
+             (later ? shared && (bytes == 16 || given->cached) : shared || array->packed),
          "no instruction moves such a vector");
     SURE(buffer->alignment >= bytes && address * size % bytes == 0 &&
              (slot * size + array->offset * shared) % (shared ? bytes : 4) == 0,

@@ -44,10 +44,10 @@ static void move_element(const Move *move, int64_t column) {
 static void move_vector(const Move *move, int64_t column) {
   Machine *machine = move->machine;
   const Window *window = move->window;
-  const int bytes = window->shared ? VECTOR_BYTES : window->width * move->bytes;
+  const int bytes = window->width * move->bytes;
   const int64_t in_window =
       (move->slot + column) * move->bytes + (window->shared ? window->shared_offset : 0);
-  if (bytes > move->bytes) {
+  if (bytes > move->bytes || window->shared) {
     DEMAND(machine, bytes == 4 || bytes == 8 || bytes == 16, "no instruction moves such a vector");
     DEMAND(machine,
            move->buffer->alignment >= bytes && (move->row + column) * move->bytes % bytes == 0 &&

@@ -196,6 +196,11 @@ static bool wider_vector(Mutator *mutator) {
   return SET(window->width, width);
 }
 
+static bool narrower_vector(Mutator *mutator) {
+  FIND(window, mutator->nest->windows, window->shared && window->width > 1);
+  return SET(window->width, window->width >> (1 + ROLL(window->width > 2 ? 2 : 1)));
+}
+
 static bool window_size(Mutator *mutator) {
   Window *window = ANY(mutator->nest->windows);
   if (!ROLL(3)) return SET(window->run, window->run + window->width * (2 * ROLL(2) - 1));
@@ -610,8 +615,9 @@ static bool matrix(Mutator *mutator) {
 const Mutation mutations[] = {
     M(stride), M(offset), M(swapped_digit), M(consistent_offset), M(column), M(tile_slot),
     M(index_atom), M(narrowed_index), M(short_index), M(dropped_guard), M(wrong_guard),
-    M(stray_guard), M(wider_vector), M(window_size), M(wrong_rows), M(window_flag), M(clip),
-    M(shared_layout), M(wrong_operand), M(wrong_buffer), M(certificate), M(cat_boundary),
+    M(stray_guard), M(wider_vector), M(narrower_vector), M(window_size), M(wrong_rows),
+    M(window_flag), M(clip), M(shared_layout),
+    M(wrong_operand), M(wrong_buffer), M(certificate), M(cat_boundary),
     M(unchecked_gather), M(value_kind), M(accumulator), M(term_digits), M(known_index),
     M(neighbouring_stores), M(earlier_write), M(unguarded_scatter), M(joining),
     M(scatter_stride), M(position_stride), M(scan_order), M(scan_flag), M(missing_barrier),

@@ -251,6 +251,41 @@ Test(witnesses, a_fault_in_code_names_its_instruction_and_its_rule) {
   expect_code_refuted("a multiplication is not the division that it stands for");
 }
 
+// The loop of the first tile that only some threads fill, in vectors too narrow to bypass L1.
+static Instruction *loop_of_some_threads(void) {
+  for (subject.options.choice = 0; subject.options.choice < 2000; subject.options.choice++) {
+    const int threads = subject_compile(&subject)->steps.items->kernel.threads;
+    Instruction *loop = NULL;
+    EACH (given, subject.compilation.codes->instructions) {
+      if (given->opcode == CODE_LOOP || given->opcode == CODE_END) loop = given;
+      if (given->opcode == CODE_COPY_ASYNC && given->count < VECTOR_BYTES && loop && loop->count &&
+          loop->count < threads)
+        return loop;
+    }
+  }
+  cr_assert_fail("no schedule has such a tile");
+  return NULL;
+}
+
+Test(witnesses, a_tile_is_dealt_to_the_threads_that_its_loop_claims) {
+  subject_parse(&subject, "inputs: [{name: x, dtype: u8, shape: [301, 203], strides: [1, 301]}]\n"
+                          "nodes: [{name: out, op: contiguous, in: x}]\noutputs: [out]");
+  Instruction *loop = loop_of_some_threads(), *copy = loop;
+  const int threads = loop->count;
+  loop->count = MAX_THREADS + 1;
+  expect_code_refuted("a tile is dealt to threads that the block lacks");
+  loop->count = threads + 1;
+  expect_code_refuted("two threads may take one item of a tile");
+  loop->count = threads;
+  loop->amount.literal--;
+  cr_expect_eq(subject_verify_code(&subject), SW_REFUTED);
+  loop->amount.literal++;
+  cr_assert_eq(subject_verify_code(&subject), SW_OK);
+  while (copy->opcode != CODE_COPY_ASYNC) copy++;
+  copy->cached = false;
+  expect_code_refuted("a vector of the wrong width, or of a kind");
+}
+
 Test(witnesses, code_may_hold_nothing_that_the_printer_would_take_otherwise) {
   subject_parse(&subject, "inputs: [{name: x, dtype: f64, shape: [7]}]\n"
                           "nodes: [{name: out, op: mul, in: [x, 0.1]}]\noutputs: [out]");

@@ -90,6 +90,20 @@ void write_digits(Writer *writer, const IntVector *parts, Index number, int64_t 
   }
 }
 
+Index take_digit(Writer *writer, Counter *counter, const char *name, int64_t size) {
+  const int64_t divisor = counter->taken;
+  counter->taken *= size;
+  if (size == 1) return index_literal(writer, 0, 32);
+  if (size == counter->count) return counter->number;
+  return define(writer, name,
+                (Instruction){CODE_DIVIDE, .index = counter->number, .divisor = literal(divisor),
+                              .modulus = literal(counter->taken < counter->count ? size : 0)});
+}
+
+void set_part(Writer *writer, int part, Index value) {
+  define_part(writer, part, (Instruction){CODE_SUM, .index = value});
+}
+
 void write_varying_digits(Writer *writer, const IntVector *parts, Index number) {
   EACH (part, *parts) {
     const int64_t *size = size_of_part(writer, *part);

@@ -2,6 +2,7 @@
 // goes element by element.
 #include "base/integer.h"
 #include "lower/code/writer.h"
+#include "lower/dealing.h"
 #include "lower/form.h"
 
 typedef struct {
@@ -28,13 +29,12 @@ static Index address_of(const Mover *mover, Index column) {
 static void move(const Mover *mover, Index column, int count, Condition condition) {
   Writer *writer = mover->writer;
   const Window *window = mover->window;
-  const Opcode opcode = window->writes                ? CODE_STORE
-                        : window->shared && count > 1 ? CODE_COPY_ASYNC
-                                                      : CODE_LOAD;
+  const bool asynchronous = window->shared && !window->writes && count == window->width;
+  const Opcode opcode = window->writes ? CODE_STORE : asynchronous ? CODE_COPY_ASYNC : CODE_LOAD;
   EMIT(writer, opcode, .index = address_of(mover, column), .condition = condition,
        .array = mover->array, .pointer = writer->parameters[window->buffer],
        .slot = index_add(writer, mover->slot, 1, column), .count = count,
-       .function = window->function);
+       .function = window->function, .cached = asynchronous && window->cached);
 }
 
 // ---- Who takes which row ----
@@ -64,22 +64,68 @@ static Index open_own_rows(Mover *mover, int per_row) {
   return open_loop(mover->writer, "vector", per_row, true, &mover->depth);
 }
 
-// The block numbers `per_row` items of every row, and deals them out to its threads in turn. The
-// guards stay out of an `if`, so that a copy needs no branch.
-static Index open_dealt_rows(Mover *mover, int per_row) {
+static Index open_turns(Mover *mover, const Dealing *dealing) {
+  if (dealing->turns == 1) return constant(mover, 0);
+  mover->depth++;
+  return index_variable(mover->writer,
+                        EMIT(mover->writer, CODE_LOOP, SW_I32, "turn", .count = dealing->threads,
+                             .amount = literal(dealing->turns), .unrolled = true));
+}
+
+// These two give each part of the rows its value, and return the item.
+static Index deal_plainly(Mover *mover, const Dealing *dealing, int per_row) {
   Writer *writer = mover->writer;
-  const Window *window = mover->window;
-  const int threads = writer->nest->threads;
-  const int64_t items = per_row * nest_settings(writer->nest, window_rows(window));
-  open_parts(writer, 0, &mover->depth);
-  const Index turn = open_loop(writer, "turn", ceiling_divide(items, threads), true, &mover->depth);
+  const int threads = dealing->threads;
+  const int64_t items = per_row * nest_settings(writer->nest, window_rows(mover->window));
+  const Index turn = open_turns(mover, dealing);
   const Index number = index_named(
       writer, "number", index_add(writer, index_variable(writer, writer->thread), threads, turn));
   const Index item =
       per_row == 1 ? constant(mover, 0) : write_remainder(writer, "item", number, per_row);
-  write_digits(writer, &window->rows, number, per_row, round_up(items, threads));
-  mover->wanted = (Condition){0};
+  write_digits(writer, &mover->window->rows, number, per_row, round_up(items, threads));
   if (items % threads) require_less(writer, &mover->wanted, number, constant(mover, items));
+  return item;
+}
+
+static Index deal_steadily(Mover *mover, const Dealing *dealing, int per_row) {
+  Writer *writer = mover->writer;
+  const IntVector *rows = &mover->window->rows;
+  Index thread = index_variable(writer, writer->thread);
+  if (dealing->threads < writer->nest->threads) {
+    Condition takes_part = {0};
+    require_less(writer, &takes_part, thread, constant(mover, dealing->threads));
+    open_if(writer, takes_part, &mover->depth);
+    // This changes nothing, but shows the verifier that every digit is in range.
+    thread = write_remainder(writer, "mover", thread, dealing->threads);
+  }
+  Counter threads = {thread, 1, dealing->threads};
+  Counter turns = {open_turns(mover, dealing), 1, dealing->turns};
+  Index item = constant(mover, 0);
+  for (int digit = 0; digit <= rows->count; digit++) {
+    const int64_t size = digit ? part_size(writer->nest, rows->items[digit - 1]) : per_row;
+    const int64_t share = digit < dealing->split    ? size
+                          : digit == dealing->split ? dealing->share
+                                                    : 1;
+    const Index fast = take_digit(writer, &threads, "of_thread", share);
+    const Index value =
+        index_add(writer, fast, share, take_digit(writer, &turns, "of_turn", size / share));
+    if (digit)
+      set_part(writer, rows->items[digit - 1], value);
+    else
+      item = index_named(writer, "item", value);
+  }
+  return item;
+}
+
+// The block numbers `per_row` items of every row, and deals them out to its threads. The guards
+// stay out of an `if`, so that a copy needs no branch.
+static Index open_dealt_rows(Mover *mover, int per_row) {
+  Writer *writer = mover->writer;
+  const Window *window = mover->window;
+  const Dealing dealing = deal_window(writer->nest, window, per_row);
+  open_parts(writer, 0, &mover->depth);
+  mover->wanted = (Condition){0};
+  const Index item = (dealing.steady ? deal_steadily : deal_plainly)(mover, &dealing, per_row);
   add_guards(writer, &window->guards, &mover->wanted);
   if (mover->wanted.count > 1)
     mover->wanted =
@@ -149,8 +195,8 @@ static void move_vector_or_elements(const Mover *mover, Index column) {
 static void write_rows_in(Mover *mover) {
   Writer *writer = mover->writer;
   const Window *window = mover->window;
-  const int width = window->width, reach = window->run + (window->skewed ? width - 1 : 0);
-  const Index item = open_rows(mover, (int)ceiling_divide(reach, width));
+  const int width = window->width;
+  const Index item = open_rows(mover, vectors_in_row(window->run, width, window->skewed, false));
   Index column = index_add(writer, constant(mover, 0), width, item);
   if (window->skewed) {
     const Index skew = write_remainder(writer, "skew", mover->address, width);
@@ -177,7 +223,8 @@ static Index write_head(const Mover *mover) {
 // A thread for each element before the first whole vector of a row, and after the last.
 static void write_row_ends(Mover *mover) {
   Writer *writer = mover->writer;
-  const Index item = open_rows(mover, mover->window->width), head = write_head(mover);
+  const Index item = open_rows(mover, threads_for_row_end(mover->window->width));
+  const Index head = write_head(mover);
   Condition in_head = mover->wanted, in_tail = mover->wanted;
   if (mover->window->skewed) {
     require_less(writer, &in_head, item, head);
@@ -195,7 +242,7 @@ static void write_rows_out(Mover *mover) {
   const Window *window = mover->window;
   const int width = window->width;
   const bool ragged = window->skewed || window->clipped;
-  const Index item = open_rows(mover, window->run / width);
+  const Index item = open_rows(mover, vectors_in_row(window->run, width, window->skewed, true));
   const Index column = index_add(mover->writer, write_head(mover), width, item);
   if (!ragged)
     move(mover, column, width, mover->wanted);
@@ -204,7 +251,7 @@ static void write_rows_out(Mover *mover) {
   else
     move_vector_or_elements(mover, column);
   close_rows(mover);
-  if (ragged && window->shared) write_row_ends(mover);
+  if (ragged && window->shared && width > 1) write_row_ends(mover);
 }
 
 bool write_move(Writer *writer, int index) {

@@ -87,7 +87,14 @@ void add_guards(Writer *writer, const Guards *guards, Condition *condition);
 // Defines `parts` as the digits of `number / divisor`, where number is below `count`.
 void write_digits(Writer *writer, const IntVector *parts, Index number, int64_t divisor,
                   int64_t count);
-// The same for sizes that vary, with a divisor of 1.
+// A number below `count`, whose digits are taken off from the fastest. They have `taken` settings.
+typedef struct {
+  Index number;
+  int64_t taken, count;
+} Counter;
+Index take_digit(Writer *writer, Counter *counter, const char *name, int64_t size);
+void set_part(Writer *writer, int part, Index value);
+// As write_digits, for sizes that vary, with a divisor of 1.
 void write_varying_digits(Writer *writer, const IntVector *parts, Index number);
 // What is left of an index of any sign by a power of two.
 Index write_remainder(Writer *writer, const char *name, Index index, int64_t modulus);

@@ -25,6 +25,7 @@ typedef struct {
   bool superseded;         // the next write replaces all that this version set, so it may be fused
   bool only_loaded;        // no reader may compute it instead, or join its partial results
   bool loaded;             // by some group
+  int total;               // if not 0, the long reduction whose second pass goes on to this base
   int64_t widest;          // the most elements of a pointwise node that is computed from this base
   int buffer, partials;    // its buffer, and that of its partial results; else -1
   int fusions, fused_into; // how many temporaries compute it on their way, and the latest

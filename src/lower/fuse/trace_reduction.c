@@ -9,6 +9,7 @@ static Mask unused_digits(const Tracer *tracer, Form element) {
 bool may_finish(Tracer *tracer, int index, Form element) {
   const Domain *domain = tracer->domain;
   const Mask whole = tracer->body->whole;
+  if (tracer->fuser->states[index].total) index = tracer->fuser->states[index].total;
   return (domain->finishes ? domain->finished == index : !whole) && domain->member_count == 1 &&
          !tracer->body->partial && unused_digits(tracer, element) == whole &&
          form_is_linear(&tracer->body->atoms, element) &&
@@ -73,13 +74,39 @@ static void trace_term(Tracer *tracer, Value *value, const ReductionPlan *plan, 
   value->operands[0] = read_operand(tracer, plan->reader, 0, coordinates);
 }
 
+// Whether a pointwise node takes nothing but `base`, constants and inputs, and is no larger.
+static bool goes_on_from(const Tracer *tracer, const Node *node, int base) {
+  bool goes_on = node->kind == NODE_POINTWISE &&
+                 layout_count(&node->layout) == layout_count(&tracer->nodes[base].layout);
+  for (int at = 0; goes_on && at < node->operand_count; at++) {
+    const int other = tracer->nodes[node->operands[at]].base;
+    const NodeKind kind = tracer->nodes[other].kind;
+    goes_on = other == base || kind == NODE_CONSTANT || kind == NODE_INPUT;
+  }
+  return goes_on;
+}
+
+// The second pass has a thread for each result, and its reader has many. So it is the one to go on
+// from a sum to a mean, or to the inverse of a deviation. This gives the last such step.
+static int last_step_from_total(const Tracer *tracer) {
+  const Frame *frame = tracer->frame;
+  while (frame->parent && frame->parent->parent &&
+         !tracer->fuser->states[frame->parent->node].stored &&
+         goes_on_from(tracer, &tracer->nodes[frame->parent->node], frame->node))
+    frame = frame->parent;
+  return frame->node;
+}
+
 // The operand's first coordinate numbers the partial result.
 static void trace_second_pass(Tracer *tracer, Value *value) {
   enum { PARTIALS_UNKNOWN = 2 };
   Domain *domain = tracer->domain;
   const Node *node = &tracer->nodes[value->node];
   if (!may_finish(tracer, value->node, value->element)) {
-    ask_to_store(tracer, value->node, "a long reduction");
+    const int last = last_step_from_total(tracer);
+    if (!stopped(tracer)) tracer->fuser->states[last].total = value->node;
+    ask_to_store(tracer, last,
+                 last == value->node ? "a long reduction" : "it follows from a long reduction");
   } else if (!domain->finishes) {
     domain_reduce(domain, 0, PARTIALS_UNKNOWN);
     domain->finishes = tracer->refined = true;

@@ -79,8 +79,9 @@ void trace_cat(Tracer *tracer, Value *value);
 
 // ---- trace_reduction.c ----
 
-// Whether this body can join the partial results of a node itself, since each of its points wants
-// another element of it. That is a second pass. It need not wait for one that stores the node.
+// Whether this body can join the partial results of a node itself, or of the total that the node
+// goes on from, since each of its points wants another element of it. That is a second pass. It
+// need not wait for one that stores the node.
 bool may_finish(Tracer *tracer, int index, Form element);
 
 void trace_reduction(Tracer *tracer, Value *value);

@@ -180,6 +180,7 @@ static void build_window(Builder *builder, const Stream *stream, const Placement
                    .run = placement->run,
                    .width = placement->width,
                    .skewed = placement->skewed,
+                   .cached = placement->cached,
                    .function = stream->store ? stream->store->function : FUNCTION_COPY};
   window.address =
       form_shift(address_terms(builder, stream, placement, false), stream->start - placement->lead);
@@ -190,23 +191,13 @@ static void build_window(Builder *builder, const Stream *stream, const Placement
     const int part = placement->row_order[at];
     window.slot = form_add_term(builder->arena, window.slot, nest->first_part + part,
                                 placement->pitches[part]);
-    // Neighbouring threads move rows that are neighbours in memory.
-    int to = PUSH(builder->arena, window.rows, part);
-    const TilingPart *parts = builder->tiling->parts;
-    for (; to > 0; to--) {
-      const TilingPart *earlier = &parts[window.rows.items[to - 1]];
-      if (stream->strides[earlier->loop] * earlier->weight <=
-          stream->strides[parts[part].loop] * parts[part].weight)
-        break;
-      window.rows.items[to] = window.rows.items[to - 1];
-    }
-    window.rows.items[to] = part;
+    PUSH(builder->arena, window.rows, part);
   }
   guard_window(builder, stream, placement, &window);
   window.address_bits = fits_32_bits(nest, window.address, window.run + 2 * window.width) ? 32 : 64;
   if (window.shared) {
     window.shared_offset = nest->shared_bytes;
-    nest->shared_bytes += window.slots * stream->bytes;
+    nest->shared_bytes += tile_bytes(stream, placement);
   }
   PUSH(builder->arena, nest->windows, window);
 }
@@ -247,11 +238,11 @@ static const Placement *place_streams(const Builder *builder, const Schedule *sc
   Demand total = tiling_demand(problem, tiling);
   for (int index = 0; index < problem->streams.count; index++) {
     const Stream *stream = &problem->streams.items[index];
-    bool in_shared = false;
+    Route route = ROUTE_REGISTERS;
     for (int at = 0; at < schedule->in_shared_count; at++)
-      in_shared |= schedule->in_shared[at] == stream->twin;
-    if (!in_shared || !place_in_shared(problem, stream, tiling, &placements[index]))
-      place_in_registers(problem, stream, tiling, &placements[index]);
+      if (schedule->in_shared[at].stream == stream->twin) route = schedule->in_shared[at].route;
+    if (!place_stream(problem, stream, tiling, route, &placements[index]))
+      (void)place_stream(problem, stream, tiling, ROUTE_REGISTERS, &placements[index]);
     if (!stream->twins) continue;
     Traffic traffic;
     find_traffic(problem, stream, tiling, &traffic);

@@ -206,6 +206,7 @@ void propose_splittings(const Problem *problem, Judge *consider, void *context) 
   if (problem->given_threads) return;
   // Where a tile gains little, which one wins changes with every size.
   const bool agree = streams_agree(problem);
-  if (proposer.thorough && !(proposer.steady && agree))
-    propose_tiles(&proposer, !proposer.steady && !agree);
+  if (!proposer.thorough || (proposer.steady && agree)) return;
+  const Shortlisted tile = propose_tiles(&proposer);
+  if (!proposer.steady && !agree) climb(&proposer, tile);
 }

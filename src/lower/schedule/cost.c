@@ -4,6 +4,7 @@
 #include "lower/schedule/counting.h"
 
 #include <math.h>
+#include <string.h>
 
 static const struct {
   Resource resource;
@@ -64,8 +65,12 @@ Demand tiling_demand(const Problem *problem, const Tiling *tiling) {
                 problem->partial.loops || problem->scans ? serial_turns(tiling) : 1, &demand);
   add_combining(tiling, &problem->partial, 1, &demand);
   // A row that is used again after its reduction stays in registers, widened.
-  if (problem->whole.loops && serial_passes(problem, tiling) == 1 && problem->stores_everywhere)
-    demand.registers += (int)tiling_settings(tiling, unrolled) * 3 / 4;
+  if (problem->whole.loops && serial_passes(problem, tiling) == 1 && problem->stores_everywhere) {
+    const int row = (int)tiling_settings(tiling, unrolled) * 3 / 4;
+    demand.registers += row;
+    demand.optional_registers += row * (int)maximum(problem->kept - 1, 0);
+  }
+  if (tiling->roles[PART_SERIAL]) demand.optional_registers += 4;
   demand.features[ARITHMETIC] += warps * arithmetic;
   demand.features[ADDRESSING] = warps * decoding;
   demand.features[WARPS] = warps;
@@ -92,11 +97,25 @@ void demand_add(Demand *restrict total, const Demand *restrict more) {
   total->shared_passes += more->shared_passes;
   total->shared_bytes += more->shared_bytes;
   total->registers += more->registers;
+  total->optional_registers += more->optional_registers;
   total->repeated_arithmetic += more->repeated_arithmetic;
   total->block_shuffles += more->block_shuffles;
   total->block_barriers += more->block_barriers;
   total->tile_loads |= more->tile_loads;
   total->tile_stores |= more->tile_stores;
+}
+
+void demand_add_common(Demand *total, Demand *alternatives, Mask among) {
+  double common[COST_FEATURES];
+  memcpy(common, alternatives[next_bit(among, 0)].features, sizeof common);
+  EACH_BIT (at, among)
+    for (int feature = 0; feature < COST_FEATURES; feature++)
+      common[feature] = smaller(common[feature], alternatives[at].features[feature]);
+  EACH_BIT (at, among)
+    for (int feature = 0; feature < COST_FEATURES; feature++)
+      alternatives[at].features[feature] -= common[feature];
+  for (int feature = 0; feature < COST_FEATURES; feature++)
+    total->features[feature] += common[feature];
 }
 
 static double warp_instructions(const Demand *demand) {
@@ -107,11 +126,18 @@ static double warp_instructions(const Demand *demand) {
 
 // How many blocks a multiprocessor holds at once.
 static int64_t resident_blocks(const Target *target, const Tiling *tiling, const Demand *demand) {
-  const int64_t registers = round_up(maximum(32, minimum(demand->registers, 168)), 8);
+  const int taken = demand->registers + demand->optional_registers + 4 * demand->tile_loads;
+  const int64_t registers = round_up(maximum(32, minimum(taken, 168)), 8);
   const int64_t by_registers = target->registers / (registers * tiling->threads);
   const int64_t by_shared = target->shared_bytes / (demand->shared_bytes + 1024);
   return maximum(1, minimum(minimum(target->blocks, target->threads / tiling->threads),
                             minimum(by_registers, by_shared)));
+}
+
+// L1 has a part of its own, and what the resident blocks leave of shared memory, in large steps.
+static double l1_lines(const Target *target, double shared_bytes) {
+  enum { OWN = 28 << 10, STEP = 32 << 10 };
+  return (OWN + STEP * (double)(int)(larger(target->shared_bytes - shared_bytes, 0) / STEP)) / LINE;
 }
 
 // Fills in the features that follow from how many blocks run at once.
@@ -124,19 +150,22 @@ static void add_occupancy(const Problem *problem, const Tiling *tiling, Demand *
   const double rounds = larger(1, blocks / (target->multiprocessors * resident));
   features[REPEATED_ARITHMETIC] =
       serial_passes(problem, tiling) > 1 ? demand->repeated_arithmetic : 0;
-  features[ROUND_TRIPS] = rounds * turns;
+  features[ROUND_TRIPS] = rounds * turns * (1 + problem->gathers);
   features[TURN_TRIPS] = rounds * (turns - 1);
-  features[PHASES] = problem->whole.count ? 1 / resident : 0;
   features[BARRIERS] = rounds * (turns * demand->tile_loads + demand->block_barriers);
+  features[WAITING_MISSES] = features[CACHED_REQUESTS] / target->multiprocessors /
+                             l1_lines(target, resident * (demand->shared_bytes + 1024));
   features[SHUFFLES] = rounds * demand->block_shuffles;
   features[DRAINS] = rounds * turns * demand->tile_stores;
-  features[THREAD_INSTRUCTIONS] =
-      rounds * warp_instructions(demand) * WARP / (blocks * tiling->threads);
-  // Few blocks overlap their phases badly, and shared memory is taken out of the L1 cache.
-  features[FEW_BLOCKS] = 1 / resident;
+  // A block loads, computes and stores in turn, so each of those adds to its time, even where the
+  // resource has room.
+  const double at_once = blocks / rounds;
+  features[OWN_BYTES] = features[PASSING_BYTES] / at_once;
+  features[OWN_PASSES] = features[SHARED_PASSES] / at_once;
+  features[OWN_INSTRUCTIONS] = warp_instructions(demand) / at_once;
   features[SMALL_BLOCKS] = 128.0 / tiling->threads;
   features[UNROLL] = (double)tiling_settings(tiling, tiling->roles[PART_UNROLLED]) / 64;
-  features[TILE_LOADS] = demand->tile_loads;
+  // Shared memory is taken out of the L1 cache.
   features[SMALL_L1] = smaller(1, (double)target->threads / tiling->threads *
                                       (demand->shared_bytes + 1024) / target->shared_bytes);
   features[LAST_ROUND] = 1 / (rounds * turns);
@@ -145,7 +174,6 @@ static void add_occupancy(const Problem *problem, const Tiling *tiling, Demand *
   features[SCAN_TURNS] = problem->scans ? 1 - 1 / turns : 0;
   const double each = blocks / target->multiprocessors;
   features[UNEVEN_BLOCKS] = smaller(whole_above(each) / each - 1, 8);
-  features[UNEVEN_ROUNDS] = whole_above(rounds) / rounds - 1;
   // A later pass finds its rows in L2 only if those of all the running blocks fit there.
   const double held =
       features[REREAD_BYTES] / larger(serial_passes(problem, tiling) - 1, 1) / rounds;
@@ -154,16 +182,21 @@ static void add_occupancy(const Problem *problem, const Tiling *tiling, Demand *
   features[LARGE_BLOCKS] = (double)tiling->threads / MAX_THREADS;
   features[IDLE_WARPS] = 1 - resident * tiling->threads / target->threads;
   features[PADDING] = 1 - problem->points / padded_points(tiling);
-  features[TILE_STORES] = demand->tile_stores;
   features[LARGE_TILES] = larger(0, (double)demand->shared_bytes / DECLARED_SHARED_BYTES - 1);
-  features[THREAD_STORES] =
-      smaller(1, features[DIRECT_WRITTEN_BYTES] / (blocks * tiling->threads * turns * LINE));
+}
+
+// A small problem finds much of its data in L2, where the kernels before have left it.
+static double uncached_share(const Problem *problem) {
+  const double bytes = problem->points * problem->bytes_per_point;
+  return smaller(1, 0.4 + 0.6 * bytes / problem->setting.target->cache_bytes);
 }
 
 // How many times longer than an H100 the target takes for the same demand on a resource.
-static double slowness(const Target *target, Resource resource) {
-  const Target *fitted = &h100_target;
-  if (resource == DRAM) return fitted->copy_bytes_a_microsecond / target->copy_bytes_a_microsecond;
+static double slowness(const Problem *problem, Resource resource) {
+  const Target *fitted = &h100_target, *target = problem->setting.target;
+  if (resource == DRAM)
+    return uncached_share(problem) * fitted->copy_bytes_a_microsecond /
+           target->copy_bytes_a_microsecond;
   if (resource >= LATENCY) return 1;
   return fitted->multiprocessors * fitted->megahertz /
          (target->multiprocessors * target->megahertz);
@@ -185,7 +218,7 @@ double predict(const Problem *problem, const Tiling *tiling, Demand *demand) {
     busy[weights[feature].resource] += scales ? cost * scales[feature] : cost;
   }
   for (int resource = 0; resource < FRICTION; resource++) {
-    busy[resource] *= slowness(target, (Resource)resource);
+    busy[resource] *= slowness(problem, (Resource)resource);
     const double square = busy[resource] * busy[resource];
     sum += busy[resource];
     fourth_powers += square * square;
@@ -212,7 +245,6 @@ KernelCost cost_report(const Problem *problem, const Tiling *tiling, Demand *dem
           demand->least_passes > 0 ? demand->shared_passes / demand->least_passes : 0,
       .instructions_per_element = warp_instructions(demand) * WARP / problem->points};
   for (int feature = 0; feature < COST_FEATURES; feature++)
-    features[feature] =
-        demand->features[feature] * slowness(problem->setting.target, weights[feature].resource);
+    features[feature] = demand->features[feature] * slowness(problem, weights[feature].resource);
   return cost;
 }

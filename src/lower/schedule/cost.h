@@ -2,6 +2,7 @@
 #ifndef LOWER_SCHEDULE_COST_H
 #define LOWER_SCHEDULE_COST_H
 
+#include "lower/schedule/footprint.h"
 #include "lower/schedule/placement.h"
 
 // Totals over the launch. They add up over windows.
@@ -12,23 +13,16 @@ typedef struct {
   double repeated_arithmetic;            // that its passes do again, if each has a serial loop
   double block_shuffles, block_barriers; // in a row, as a block joins its threads' totals
   int shared_bytes, registers;
+  int optional_registers; // that the compiler takes if it may, and else does without
   bool tile_loads, tile_stores;
 } Demand;
-
-// A stream's strides in bytes, in the order that a launch runs through them.
-typedef struct {
-  int count, unrolled_count;
-  struct Stride {
-    double bytes, size;
-    int64_t alignment;
-  } strides[MAX_PARTS];
-} Walk;
 
 // What a stream moves under a tiling, wherever its window is. Each covers the stream's twins too.
 typedef struct {
   Walk walk;
   double issued, moving; // times that a block moves the window; less those past a tail
   double sectors, partial_sectors, lines; // that it then touches
+  int64_t alignment;                      // in bytes, of the runs that those make up
   Demand demand;
 } Traffic;
 
@@ -39,10 +33,16 @@ void find_traffic(const Problem *problem, const Stream *stream, const Tiling *ti
 Demand window_demand(const Stream *stream, const Tiling *tiling, const Traffic *traffic,
                      const Placement *placement);
 
+// Whether a tile with this demand makes many more requests of L2 than it would through L1.
+bool tile_splits_requests(const Demand *demand);
+
 // What the tiling asks for besides its windows: arithmetic, decoding and combining.
 Demand tiling_demand(const Problem *problem, const Tiling *tiling);
 
 void demand_add(Demand *restrict total, const Demand *restrict more);
+
+// Takes out of each of the alternatives `among` what all of them ask for, and adds it to `total`.
+void demand_add_common(Demand *total, Demand *alternatives, Mask among);
 
 // The shared memory that combining threads' results needs.
 int scratch_bytes(const Problem *problem, const Tiling *tiling);

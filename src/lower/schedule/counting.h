@@ -1,4 +1,5 @@
-// What both halves of the cost model count with: traffic.c for windows, cost.c for the nest.
+// What the parts of the cost model count with: traffic.c for streams, window_cost.c for their
+// windows, and cost.c for the nest.
 #ifndef LOWER_SCHEDULE_COUNTING_H
 #define LOWER_SCHEDULE_COUNTING_H
 
@@ -27,6 +28,15 @@ static inline double serial_turns(const Tiling *tiling) {
 static inline double serial_passes(const Problem *problem, const Tiling *tiling) {
   if (!tiling->roles[PART_SERIAL] || problem->partial.loops || problem->scans) return 1;
   return problem->level_count + problem->stores_everywhere;
+}
+
+static inline double working_threads(const Tiling *tiling) {
+  return tiling->flat ? tiling->threads : (double)tiling->items;
+}
+
+static inline void scale_by_twins(const Stream *stream, Demand *demand) {
+  for (int feature = 0; stream->twins > 1 && feature < COST_FEATURES; feature++)
+    demand->features[feature] *= stream->twins;
 }
 
 static inline double padded_points(const Tiling *tiling) {

@@ -119,10 +119,25 @@ static int64_t vectors_needed(const Stream *stream, const Placement *placement, 
   return ceiling_divide(placement->run + before, width);
 }
 
-void place_in_registers(const Problem *problem, const Stream *stream, const Tiling *tiling,
-                        Placement *placement) {
+static void add_row_part(const Stream *stream, const Tiling *tiling, int part, int64_t pitch,
+                         Placement *placement) {
+  const TilingPart *parts = tiling->parts;
+  int to = placement->row_count++;
+  for (; to > 0; to--) {
+    const TilingPart *earlier = &parts[placement->row_order[to - 1]];
+    if (stream->strides[earlier->loop] * earlier->weight <=
+        stream->strides[parts[part].loop] * parts[part].weight)
+      break;
+    placement->row_order[to] = placement->row_order[to - 1];
+  }
+  placement->row_order[to] = part;
+  placement->pitches[part] = (int)pitch;
+}
+
+static void place_in_registers(const Problem *problem, const Stream *stream, const Tiling *tiling,
+                               Placement *placement) {
   const Mask unrolled = tiling->roles[PART_UNROLLED];
-  placement->shared = placement->skewed = false;
+  placement->shared = placement->skewed = placement->cached = false;
   choose_columns(problem, stream, tiling, unrolled, unrolled, placement);
   placement->width = 1;
   // A compound total is a vector by itself.
@@ -139,8 +154,7 @@ void place_in_registers(const Problem *problem, const Stream *stream, const Tili
   placement->slots = placement->run;
   placement->row_count = 0;
   EACH_BIT (part, placement->rows) {
-    placement->row_order[placement->row_count++] = part;
-    placement->pitches[part] = placement->slots;
+    add_row_part(stream, tiling, part, placement->slots, placement);
     placement->slots *= (int)tiling->parts[part].size;
   }
 }
@@ -169,20 +183,37 @@ static Warp with_pitch(const Warp *slots, const Warp *values, int64_t pitch) {
   return sum;
 }
 
-// The most words that the warp wants from one bank, or `enough` if that is less. Threads that want
-// the same word are served together; slots being linear, they follow one another in that bank or
-// nearly so.
-static int conflict_ways(const Warp *slots, int bytes, int enough) {
+// The most words that `count` threads want from one bank, or `enough` if that is less. Threads that
+// want the same word are served together; slots being linear, they follow one another in that bank
+// or nearly so.
+static int most_in_a_bank(const int *slots, int count, int bytes, int enough) {
   int latest[BANKS], most = 1;
   uint8_t counts[BANKS] = {0};
   for (int bank = 0; bank < BANKS; bank++) latest[bank] = -1;
-  for (int thread = 0; thread < WARP; thread++) {
-    const int word = (slots->of[thread] * bytes) >> 2, bank = word & (BANKS - 1);
+  for (int thread = 0; thread < count; thread++) {
+    const int word = (slots[thread] * bytes) >> 2, bank = word & (BANKS - 1);
     if (latest[bank] == word) continue;
     latest[bank] = word;
     if (++counts[bank] > most && ++most >= enough) break;
   }
   return most;
+}
+
+// Of an access of `words` a thread. The banks serve as many threads at a time as could fill them.
+static int conflict_ways(const Warp *slots, int bytes, int words, int enough) {
+  int ways = 0;
+  for (int first = 0; first < WARP && ways < enough; first += WARP / words)
+    ways += most_in_a_bank(slots->of + first, WARP / words, bytes, enough - ways);
+  return ways;
+}
+
+// The compiler joins a thread's accesses to neighbouring slots where it knows them aligned.
+static int joined_slots(const Stream *stream, const Tiling *tiling, const Placement *placement) {
+  int64_t joined = 1;
+  EACH_BIT (part, placement->skewed ? 0 : placement->columns & tiling->roles[PART_UNROLLED])
+    if (magnitude(part_coefficient(stream, tiling, part)) == joined)
+      joined *= tiling->parts[part].size;
+  return (int)minimum(joined & -joined, placement->width);
 }
 
 // The slots that the warp reaches through the thread parts that are not rows.
@@ -204,9 +235,11 @@ static Warp column_slots(const Stream *stream, const Tiling *tiling, Mask rows) 
 // Each pitch is congruent to the part's stride in memory, so that aligned vectors there are aligned
 // here while slots stay linear. Whole vectors of padding then spread a warp over the banks.
 static bool choose_pitches(const Stream *stream, const Tiling *tiling, Placement *placement) {
-  const int width = placement->width, fewest = stream->bytes == 8 ? 2 : 1;
+  placement->joined = joined_slots(stream, tiling, placement);
+  const int width = placement->width,
+            words = (int)maximum(placement->joined * stream->bytes / 4, 1);
   Warp slots = column_slots(stream, tiling, placement->rows);
-  placement->ways = conflict_ways(&slots, stream->bytes, WARP);
+  placement->ways = conflict_ways(&slots, stream->bytes, words, WARP);
   placement->row_count = 0;
   int64_t span = placement->run + (placement->skewed ? width - 1 : 0), threads = 1;
   for (int part = 0; part < tiling->count; part++) {
@@ -218,11 +251,11 @@ static bool choose_pitches(const Stream *stream, const Tiling *tiling, Placement
     int64_t pitch = least;
     if (in_warp) {
       const Warp values = part_values(inside, tiling->parts[part].size);
-      const int64_t good = maximum(placement->ways, fewest);
+      const int good = placement->ways;
       placement->ways = WARP + 1;
       for (int64_t padding = 0; padding < 8 && placement->ways > good; padding++) {
         const Warp tried = with_pitch(&slots, &values, least + padding * width);
-        const int ways = conflict_ways(&tried, stream->bytes, placement->ways);
+        const int ways = conflict_ways(&tried, stream->bytes, words, placement->ways);
         if (ways >= placement->ways) continue;
         placement->ways = ways;
         pitch = least + padding * width;
@@ -231,23 +264,24 @@ static bool choose_pitches(const Stream *stream, const Tiling *tiling, Placement
     }
     span += pitch * (tiling->parts[part].size - 1);
     if (span * stream->bytes > MAX_SHARED_BYTES) return false;
-    placement->pitches[part] = (int)pitch;
-    placement->row_order[placement->row_count++] = part;
+    add_row_part(stream, tiling, part, pitch, placement);
   }
   placement->slots = (int)round_up(span + (placement->skewed ? width - 1 : 0), width);
   return true;
 }
 
-bool place_in_shared(const Problem *problem, const Stream *stream, const Tiling *tiling,
-                     Placement *placement) {
+static bool place_in_shared(const Problem *problem, const Stream *stream, const Tiling *tiling,
+                            Route route, Placement *placement) {
   const Mask local = tiling->roles[PART_UNROLLED] | tiling->roles[PART_THREAD];
   if (tiling->flat || scatters(stream) ||
       (stream->store && (reducing_loops(problem) & ~stream->loops)))
     return false;
   placement->shared = true;
-  placement->width = VECTOR_BYTES / stream->bytes;
+  placement->cached = !stream->store && route != ROUTE_TILE;
+  placement->width = tile_vector_bytes(route) / stream->bytes;
+  if (!placement->width || (stream->store && route == ROUTE_CACHED_TILE)) return false;
   choose_columns(problem, stream, tiling, local, local, placement);
-  if (placement->run * stream->bytes < VECTOR_BYTES) return false;
+  if (placement->run < maximum(placement->width, 2)) return false;
   for (int at = 0; at < stream->nonlinear.count; at++) {
     const Term term = stream->nonlinear.terms[at];
     if (at < MAX_COLUMN_TERMS && has(placement->column_terms, at)) continue;
@@ -261,4 +295,11 @@ bool place_in_shared(const Problem *problem, const Stream *stream, const Tiling 
                       vectors_needed(stream, placement, placement->width) == INT64_MAX;
   if (!placement->skewed) align_row(stream, placement);
   return choose_pitches(stream, tiling, placement);
+}
+
+bool place_stream(const Problem *problem, const Stream *stream, const Tiling *tiling, Route route,
+                  Placement *placement) {
+  if (route != ROUTE_REGISTERS) return place_in_shared(problem, stream, tiling, route, placement);
+  place_in_registers(problem, stream, tiling, placement);
+  return true;
 }

@@ -2,28 +2,32 @@
 #ifndef LOWER_SCHEDULE_PLACEMENT_H
 #define LOWER_SCHEDULE_PLACEMENT_H
 
+#include "base/integer.h"
 #include "lower/schedule/tiling.h"
 
 typedef struct {
-  bool shared, skewed;
+  bool shared, skewed, cached;
   Mask rows, columns; // parts
   Mask column_terms;  // of Stream.nonlinear
   int64_t lead;       // the column of the stream's start, when all parts are 0
   int run, width, slots;
-  int row_count, row_order[MAX_PARTS]; // by ascending pitch
+  int row_count, row_order[MAX_PARTS]; // by ascending stride, so that threads move neighbours
   int pitches[MAX_PARTS];              // of each row part
-  int ways;                            // passes that a warp's read of a shared window takes
+  int joined; // slots of a shared window that a thread reads or writes with one instruction
+  int ways;   // passes that a warp's read of a shared window takes
 } Placement;
 
 static inline int64_t part_coefficient(const Stream *stream, const Tiling *tiling, int part) {
   return stream->linear[tiling->parts[part].loop] * tiling->parts[part].weight;
 }
 
-void place_in_registers(const Problem *problem, const Stream *stream, const Tiling *tiling,
-                        Placement *placement);
+// Returns false if the stream cannot take this route. Every stream can go to registers.
+bool place_stream(const Problem *problem, const Stream *stream, const Tiling *tiling, Route route,
+                  Placement *placement);
 
-// Returns false if the stream cannot go through shared memory.
-bool place_in_shared(const Problem *problem, const Stream *stream, const Tiling *tiling,
-                     Placement *placement);
+// Tiles start on a row of the banks, so that whole cache lines can land in them.
+static inline int tile_bytes(const Stream *stream, const Placement *placement) {
+  return (int)round_up((int64_t)placement->slots * stream->bytes, 128);
+}
 
 #endif

@@ -47,6 +47,12 @@ double offer(const Proposer *proposer, const Splitting *splitting);
 void propose_reductions(Proposer *proposer);
 
 // tiles.c
-void propose_tiles(const Proposer *proposer, bool may_climb);
+Shortlisted propose_tiles(const Proposer *proposer); // gives the best of them
+int64_t tile_points(const Problem *problem, const int64_t *extents);
+// Doubles the run of the stream that suffers most from short ones. Returns false if none can grow.
+bool grow_tile(const Problem *problem, int64_t *tile, double store_weight);
+
+// climb.c
+void climb(const Proposer *proposer, Shortlisted from);
 
 #endif

@@ -64,10 +64,13 @@ static void take_the_rest(const Problem *problem, Splitting *splitting, Mask loo
 
 // ---- Partial results ----
 
-// Takes turns away from the slowest serial loops, and leaves them to at most `blocks` blocks.
-static void split_among_blocks(const Problem *problem, Splitting *splitting, int64_t blocks) {
-  for (int at = problem->loop_count - 1; at >= 0 && blocks > 1; at--) {
-    Split *split = &splitting->splits[splitting->order[at]];
+// Takes turns away from the serial loops, and leaves them to at most `blocks` blocks. Those take
+// the slowest loops, unless the turns are to sweep through memory.
+static void split_among_blocks(const Problem *problem, Splitting *splitting, int64_t blocks,
+                               bool sweeping) {
+  for (int at = 0; at < problem->loop_count && blocks > 1; at++) {
+    Split *split =
+        &splitting->splits[splitting->order[sweeping ? at : problem->loop_count - 1 - at]];
     const int64_t turns = ceiling_divide(split->serial, blocks);
     blocks /= ceiling_divide(split->serial, turns);
     split->serial = turns;
@@ -75,7 +78,8 @@ static void split_among_blocks(const Problem *problem, Splitting *splitting, int
 }
 
 // Offers the splitting in enough blocks to fill the GPU `filling` times.
-static double offer_in_blocks(const Proposer *proposer, Splitting splitting, double filling) {
+static double offer_in_blocks(const Proposer *proposer, Splitting splitting, double filling,
+                              bool sweeping) {
   const Problem *problem = proposer->problem;
   const Target *target = problem->setting.target;
   const Mask terms = problem->partial.loops;
@@ -86,14 +90,14 @@ static double offer_in_blocks(const Proposer *proposer, Splitting splitting, dou
   const double to_fill = target->multiprocessors * fmin(target->threads / threads, target->blocks) /
                          left_in(problem, &splitting, all_loops(problem));
   splitting.interleaved = !proposer->steady;
-  split_among_blocks(problem, &splitting, (int64_t)fmax(for_accuracy, filling * to_fill));
+  split_among_blocks(problem, &splitting, (int64_t)fmax(for_accuracy, filling * to_fill), sweeping);
   return chain_of(problem, &splitting, terms) <= LONGEST_CHAIN ? offer(proposer, &splitting)
                                                                : INFINITY;
 }
 
 // Only the best few are tried in other numbers of blocks, once all are known.
 static void enter_in_shortlist(Proposer *proposer, const Splitting *splitting) {
-  Shortlisted entry = {*splitting, offer_in_blocks(proposer, *splitting, 0.5)};
+  Shortlisted entry = {*splitting, offer_in_blocks(proposer, *splitting, 0.5, false)};
   if (isinf(entry.microseconds)) return;
   for (int at = 0; at < proposer->shortlist_count; at++) {
     if (proposer->shortlist[at].microseconds <= entry.microseconds) continue;
@@ -107,10 +111,11 @@ static void enter_in_shortlist(Proposer *proposer, const Splitting *splitting) {
 
 // Few blocks make few partial results, and many share the work out more evenly.
 static void vary_blocks(const Proposer *proposer) {
-  static const double fillings[] = {0.125, 0.25, 0.375, 0.625, 0.75, 1, 2, 4, 16};
+  static const double fillings[] = {0.125, 0.25, 0.375, 0.5, 0.625, 0.75, 1, 2, 4, 16};
   for (int entry = 0; entry < proposer->shortlist_count; entry++)
     for (int at = 0; at < COUNT_OF(fillings); at++)
-      offer_in_blocks(proposer, proposer->shortlist[entry].splitting, fillings[at]);
+      for (int sweeping = 0; sweeping < 2; sweeping++)
+        offer_in_blocks(proposer, proposer->shortlist[entry].splitting, fillings[at], sweeping);
 }
 
 // ---- One kind of reduction ----

@@ -5,13 +5,14 @@
 
 #include <math.h>
 #include <stdlib.h>
+#include <string.h>
 
 // Of a first pass: what one block of the second can still add up accurately.
 enum { MAX_PARTIALS = 1 << 20 };
 
 typedef struct {
   Splitting splitting;
-  Mask in_shared; // of Search.movable
+  Route routes[MAX_IN_SHARED]; // of Search.movable
   double microseconds;
   int arrival;
 } Choice;
@@ -38,16 +39,17 @@ static void find_movable(Search *search) {
   }
 }
 
-static void keep(Search *search, const Splitting *splitting, Mask in_shared, double microseconds) {
+static void keep(Search *search, Choice choice) {
   const LowerOptions *options = &search->problem->setting.options;
-  if (isinf(microseconds)) return;
-  if (options->choice)
-    PUSH(search->problem->setting.arena, search->all,
-         (Choice){*splitting, in_shared, microseconds, search->all.count});
+  if (isinf(choice.microseconds)) return;
+  if (search->problem->has_company && choice.splitting.flat_threads != USUAL_THREADS)
+    choice.microseconds += LAUNCH_MICROSECONDS;
+  choice.arrival = search->all.count;
+  if (options->choice) PUSH(search->problem->setting.arena, search->all, choice);
   // Plans that share a kernel must agree on a schedule, so there a later one has to be clearly
   // better.
-  if (microseconds * (options->share_sizes ? 1.04 : 1) < search->best.microseconds)
-    search->best = (Choice){*splitting, in_shared, microseconds, 0};
+  if (choice.microseconds * (options->share_sizes ? 1.04 : 1) < search->best.microseconds)
+    search->best = choice;
 }
 
 static bool seen_before(Search *search, const Tiling *tiling) {
@@ -59,51 +61,64 @@ static bool seen_before(Search *search, const Tiling *tiling) {
   return false;
 }
 
-// One tiling, and what each movable stream's window would ask for, worked out on first use.
+// One tiling, and what each movable stream's window would ask for on each route.
 typedef struct {
   Search *search;
   const Splitting *splitting;
   Tiling tiling;
   Traffic traffic[MAX_IN_SHARED + 1];
-  Demand windows[2][MAX_IN_SHARED]; // in registers; in shared memory
-  Mask placed[2], possible[2];
+  Demand windows[MAX_IN_SHARED][ROUTE_COUNT];
+  Mask possible[MAX_IN_SHARED]; // the routes that each may take
+  Route routes[MAX_IN_SHARED];
 } Trial;
 
-static const Demand *window_of(Trial *trial, int option, bool in_shared) {
-  const Problem *problem = trial->search->problem;
-  const Stream *stream = &problem->streams.items[trial->search->movable[option]];
-  if (!has(trial->placed[in_shared], option)) {
-    Placement placement;
-    trial->placed[in_shared] |= bit(option);
-    if (!in_shared)
-      place_in_registers(problem, stream, &trial->tiling, &placement);
-    else if (!place_in_shared(problem, stream, &trial->tiling, &placement))
-      return NULL;
-    trial->possible[in_shared] |= bit(option);
-    trial->windows[in_shared][option] =
-        window_demand(stream, &trial->tiling, &trial->traffic[option], &placement);
-  }
-  return has(trial->possible[in_shared], option) ? &trial->windows[in_shared][option] : NULL;
+// Whether a route could mend what the plain tile suffers from.
+static bool may_gain(Route route, const Placement *tile, const Demand *demand) {
+  if (route == ROUTE_CACHED_TILE) return tile_splits_requests(demand);
+  return demand->shared_passes > demand->least_passes || (tile->skewed && tile->rows);
 }
 
-// Tries both places for each of the first `left` movable streams, and gives the least time.
-static double place_streams(Trial *trial, int left, Mask in_shared, Demand *demand) {
+static void place_every_way(Trial *trial, int option) {
+  const Problem *problem = trial->search->problem;
+  const Stream *stream = &problem->streams.items[trial->search->movable[option]];
+  Demand *windows = trial->windows[option];
+  Placement placements[ROUTE_COUNT];
+  Mask possible = 0;
+  for (Route route = 0; route < ROUTE_COUNT; route++) {
+    if (route > ROUTE_TILE && has(possible, ROUTE_TILE) &&
+        !may_gain(route, &placements[ROUTE_TILE], &windows[ROUTE_TILE]))
+      continue;
+    if (!place_stream(problem, stream, &trial->tiling, route, &placements[route])) continue;
+    windows[route] =
+        window_demand(stream, &trial->tiling, &trial->traffic[option], &placements[route]);
+    possible |= bit((int)route);
+  }
+  trial->possible[option] = possible;
+}
+
+// Whether a schedule that takes this long, with some of its windows still to add, is of no use.
+static bool is_beaten(const Search *search, double microseconds) {
+  return !search->problem->setting.options.choice && microseconds >= search->best.microseconds;
+}
+
+// Tries every route for each of the first `left` movable streams, and gives the least time.
+static double place_streams(Trial *trial, int left, Demand *demand) {
   Search *search = trial->search;
   const double microseconds = predict(search->problem, &trial->tiling, demand);
+  if (left && is_beaten(search, microseconds)) return INFINITY;
   if (!left) {
-    keep(search, trial->splitting, in_shared, microseconds);
+    Choice choice = {*trial->splitting, .microseconds = microseconds};
+    memcpy(choice.routes, trial->routes, sizeof choice.routes);
+    keep(search, choice);
     return microseconds;
   }
-  // The other windows can only add to this.
-  if (!search->problem->setting.options.choice && microseconds >= search->best.microseconds)
-    return INFINITY;
+  const int option = left - 1;
   double least = INFINITY;
-  for (Mask shared = 0; shared < 2; shared++) {
-    const Demand *window = window_of(trial, left - 1, shared);
-    if (!window) continue;
+  EACH_BIT (route, trial->possible[option]) {
     Demand total = *demand;
-    demand_add(&total, window);
-    least = fmin(least, place_streams(trial, left - 1, in_shared | shared << (left - 1), &total));
+    demand_add(&total, &trial->windows[option][route]);
+    trial->routes[option] = (Route)route;
+    least = fmin(least, place_streams(trial, option, &total));
   }
   return least;
 }
@@ -117,7 +132,7 @@ static double consider(void *context, const Splitting *splitting) {
   Trial trial; // too large to clear for every candidate
   trial.search = search;
   trial.splitting = splitting;
-  trial.placed[0] = trial.placed[1] = trial.possible[0] = trial.possible[1] = 0;
+  memset(trial.routes, 0, sizeof trial.routes);
   Tiling *tiling = &trial.tiling;
   if (!tiling_of(problem, splitting, tiling) || seen_before(search, tiling)) return INFINITY;
   if (tiling_settings(tiling, tiling_partial_parts(problem, tiling)) > MAX_PARTIALS)
@@ -133,11 +148,17 @@ static double consider(void *context, const Splitting *splitting) {
     demand_add(&fixed, &own->demand);
     if (optional) continue;
     Placement placement;
-    place_in_registers(problem, stream, tiling, &placement);
+    (void)place_stream(problem, stream, tiling, ROUTE_REGISTERS, &placement);
     const Demand direct = window_demand(stream, tiling, own, &placement);
     demand_add(&fixed, &direct);
   }
-  return place_streams(&trial, search->movable_count, 0, &fixed);
+  // What every route asks for is counted at once, so that a hopeless tiling is soon given up.
+  for (int option = 0; option < search->movable_count; option++) {
+    if (is_beaten(search, predict(problem, tiling, &fixed))) return INFINITY;
+    place_every_way(&trial, option);
+    demand_add_common(&fixed, trial.windows[option], trial.possible[option]);
+  }
+  return place_streams(&trial, search->movable_count, &fixed);
 }
 
 static int by_time(const void *a, const void *b) {
@@ -159,8 +180,10 @@ static double find_choice(const Problem *problem, const Precedent *precedent, Sc
   }
   arena_rewind(problem->setting.arena, &before);
   *schedule = (Schedule){.splitting = search.best.splitting};
-  EACH_BIT (option, search.best.in_shared)
-    schedule->in_shared[schedule->in_shared_count++] = search.movable[option];
+  for (int option = 0; option < search.movable_count; option++)
+    if (search.best.routes[option] != ROUTE_REGISTERS)
+      schedule->in_shared[schedule->in_shared_count++] =
+          (Routing){search.movable[option], search.best.routes[option]};
   return search.best.microseconds;
 }
 

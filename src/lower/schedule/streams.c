@@ -363,6 +363,23 @@ static void count_work(Problem *problem) {
   }
 }
 
+// The values at each point that the pass at `level`, or an earlier one, hands to a later pass.
+static int count_kept(const Problem *problem, int level) {
+  const Body *body = problem->body;
+  const Mask so_far = bit(level + 1) - 2;
+  bool *kept = NEW(problem->setting.arena, bool, body->values.count);
+  int count = 0;
+  for (int index = body->values.count - 1; index >= 0; index--) {
+    const Value *value = &body->values.items[index];
+    const Mask passes = problem->passes[index];
+    count += kept[index] && passes & so_far &&
+             form_digits(&body->atoms, value->element) == bit(body->digit_count) - 1;
+    for (int at = 0; passes && !(passes & so_far) && at < value->operand_count; at++)
+      kept[value->operands[at].value] = true;
+  }
+  return count;
+}
+
 Problem analyse(const Setting *setting, const Body *body) {
   Problem problem = {.setting = *setting, .body = body, .scans = body_scans(body), .points = 1};
   find_passes(&problem);
@@ -376,10 +393,14 @@ Problem analyse(const Setting *setting, const Body *body) {
       Stream *stream = &problem.streams.items[problem.stream_of[index]];
       stream->passes = (int)maximum(stream->passes, __builtin_popcountll(problem.passes[index]));
     }
-  EACH (stream, problem.streams)
+  EACH (stream, problem.streams) {
     problem.finishes |= !stream->store && setting->buffers[stream->buffer].partials;
+    problem.gathers |= !stream->store && stream->reads_data;
+  }
   measure_strides(&problem);
   weigh_streams(&problem);
   count_work(&problem);
+  for (int level = 1; level <= minimum(problem.level_count, 61); level++)
+    problem.kept = (int)maximum(problem.kept, count_kept(&problem, level));
   return problem;
 }

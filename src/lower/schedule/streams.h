@@ -13,6 +13,7 @@ typedef struct {
   const Buffer *buffers;
   LowerOptions options;
   const Target *target;
+  const int *readers_left; // for each buffer, the loads of the bodies after this one
 } Setting;
 
 // The loads of one buffer whose addresses differ by a few elements at most, or the stores that fill
@@ -63,9 +64,11 @@ typedef struct {
   Mask nonlinear_loops;
   bool stores_everywhere; // some store is of each point, and not of each result of a reduction
   bool scans;             // its whole reductions are scans, along one loop
+  bool gathers;           // some address waits for an index that is loaded
   bool finishes;          // it is a second pass
   const double *scales;   // NULL, or a factor on each weight of the cost model
   int given_threads;      // if not 0, it is to stream in blocks of this many
+  bool has_company;       // streaming as usual, it could share the launch of a body beside it
   double points, bytes_per_point;
   VECTOR(Stream) streams;           // stores first
   int *stream_of, *stream_of_store; // for each value that is a load, and for each store
@@ -77,6 +80,7 @@ typedef struct {
   double instructions; // at one point
   int *levels; // for each value: how many whole reductions lie in a row beneath it, with itself
   int level_count;
+  int kept; // the most values of a point that wait for a whole reduction, to be used again after it
 } Problem;
 
 Problem analyse(const Setting *setting, const Body *body);

@@ -1,10 +1,7 @@
 // Candidates in which a block takes a tile that gives every stream a run of neighbouring bytes.
-#include "lower/schedule/cost.h"
 #include "lower/schedule/proposer.h"
 
 #include <math.h>
-
-enum { MAX_ROUNDS = 8, LEAST_GROUP_BYTES = 1 << 19, MOST_GROUP_BYTES = 16 << 20 };
 
 // The bytes of the stream that lie together in the tile, and the loop that would lengthen them.
 static double tile_run(const Problem *problem, const Stream *stream, const int64_t *tile,
@@ -21,8 +18,7 @@ static double tile_run(const Problem *problem, const Stream *stream, const int64
   return run * stream->bytes;
 }
 
-// Doubles the run of the stream that suffers most from short ones.
-static bool grow_tile(const Problem *problem, int64_t *tile, double store_weight) {
+bool grow_tile(const Problem *problem, int64_t *tile, double store_weight) {
   double worst = 0;
   int chosen = -1;
   EACH (stream, problem->streams) {
@@ -53,7 +49,7 @@ static int64_t settle_extent(const Proposer *proposer, int64_t size, int64_t wan
   return round_up(even_part(size, wanted + wanted / 4), grain);
 }
 
-static int64_t tile_points(const Problem *problem, const int64_t *extents) {
+int64_t tile_points(const Problem *problem, const int64_t *extents) {
   int64_t points = 1;
   for (int loop = 0; loop < problem->loop_count; loop++) points *= extents[loop];
   return points;
@@ -77,38 +73,11 @@ static Splitting lay_threads(const Problem *problem, Splitting splitting, const 
   return splitting;
 }
 
-// Groups blocks into a tile of tiles, of about `bytes`, in which every stream has long runs.
-static Splitting group_blocks(const Problem *problem, Splitting splitting, int bytes) {
-  int64_t tile[MAX_LOOPS], group[MAX_LOOPS];
-  for (int loop = 0; loop < problem->loop_count; loop++) {
-    const Split *split = &splitting.splits[loop];
-    group[loop] = tile[loop] = split->inner * split->thread * split->outer;
-  }
-  while ((double)tile_points(problem, group) * problem->bytes_per_point < bytes &&
-         grow_tile(problem, group, 1))
-    ;
-  for (int loop = 0; loop < problem->loop_count; loop++) {
-    const int64_t blocks = ceiling_divide(problem->sizes[loop], tile[loop]);
-    const int64_t wanted = ceiling_divide(group[loop], tile[loop]);
-    int64_t part = wanted;
-    for (int64_t other = (2 * wanted + 2) / 3; other <= 3 * wanted / 2; other++)
-      if (round_up(blocks, other) < round_up(blocks, part)) part = other;
-    splitting.splits[loop].group = minimum(part, blocks);
-  }
-  return splitting;
-}
-
-typedef struct {
-  int64_t extents[MAX_LOOPS];
-  int outline;
-  int group_bytes; // 0 leaves the blocks ungrouped
-  double microseconds;
-} Tile;
-
 // Offers the tile with each fitting number of threads, and keeps it in `best` if it is faster.
-static void try_tile(const Proposer *proposer, Tile tile, Tile *best) {
+static void try_tile(const Proposer *proposer, const Splitting *outline, const int64_t *extents,
+                     Shortlisted *best) {
   const Problem *problem = proposer->problem;
-  const int64_t points = tile_points(problem, tile.extents);
+  const int64_t points = tile_points(problem, extents);
   // A point that stores a row of columns is enough for a thread.
   const Stream *store = problem->streams.items;
   const bool wide = store->accesses * store->bytes >= 32;
@@ -117,78 +86,25 @@ static void try_tile(const Proposer *proposer, Tile tile, Tile *best) {
     const bool fitting = points >= 3 * threads && bytes >= 12 && bytes <= 160;
     if (!(fitting || (wide && points == threads)) || points > threads * proposer->most_unroll)
       continue;
-    Splitting splitting =
-        lay_threads(problem, proposer->outlines[tile.outline], tile.extents, threads);
-    if (tile.group_bytes > 0) splitting = group_blocks(problem, splitting, tile.group_bytes);
-    tile.microseconds = offer(proposer, &splitting);
-    if (tile.microseconds < best->microseconds) *best = tile;
+    const Splitting splitting = lay_threads(problem, *outline, extents, threads);
+    const double microseconds = offer(proposer, &splitting);
+    if (microseconds < best->microseconds) *best = (Shortlisted){splitting, microseconds};
   }
 }
 
-static void try_with_every_outline(const Proposer *proposer, Tile tile, Tile *best) {
-  for (tile.outline = 0; tile.outline < proposer->outline_count; tile.outline++)
-    try_tile(proposer, tile, best);
-}
-
-// The extent some steps larger or smaller. The steps go 1, 2, 3, 4, 6, 8, 12 and so on.
-static int64_t step_extent(const Proposer *proposer, int64_t size, int64_t extent, int steps) {
-  const double wanted = (double)extent * pow(2, steps / 2.0);
-  const double power = exp2(floor(log2(wanted * 8 / 7)));
-  const double near = wanted >= 1.23 * power ? 1.5 * power : power;
-  return settle_extent(proposer, size, maximum((int64_t)near, 1));
-}
-
-// Grows one extent, shrinks another, or both.
-static void try_neighbours(const Proposer *proposer, const Tile from, Tile *best) {
+Shortlisted propose_tiles(const Proposer *proposer) {
   const Problem *problem = proposer->problem;
-  for (int steps = 1; steps <= 2; steps++)
-    for (int grown = -1; grown < problem->loop_count; grown++)
-      for (int shrunk = -1; shrunk < problem->loop_count; shrunk++) {
-        if (grown == shrunk || (grown >= 0 && from.extents[grown] == problem->sizes[grown]) ||
-            (shrunk >= 0 && from.extents[shrunk] == 1))
-          continue;
-        Tile tile = from;
-        if (grown >= 0)
-          tile.extents[grown] =
-              step_extent(proposer, problem->sizes[grown], from.extents[grown], steps);
-        if (shrunk >= 0)
-          tile.extents[shrunk] =
-              step_extent(proposer, problem->sizes[shrunk], from.extents[shrunk], -steps);
-        try_tile(proposer, tile, best);
-      }
-}
-
-// Moves to the best neighbouring tile or grouping for as long as that gains.
-static void climb(const Proposer *proposer, Tile best) {
-  for (int round = 0; round < MAX_ROUNDS; round++) {
-    const double before = best.microseconds;
-    Tile grouped = best;
-    for (grouped.group_bytes = LEAST_GROUP_BYTES; grouped.group_bytes <= MOST_GROUP_BYTES;
-         grouped.group_bytes *= 2)
-      try_tile(proposer, grouped, &best);
-    try_neighbours(proposer, best, &best);
-    try_with_every_outline(proposer, best, &best);
-    if (best.microseconds > 0.995 * before) return;
-  }
-}
-
-void propose_tiles(const Proposer *proposer, bool may_climb) {
-  const Problem *problem = proposer->problem;
-  Tile best = {.microseconds = INFINITY};
+  Shortlisted best = {.microseconds = INFINITY};
   for (double store_weight = 0.9; store_weight < 4; store_weight *= 4) {
-    int64_t wanted[MAX_LOOPS];
-    Tile tile = {0};
+    int64_t wanted[MAX_LOOPS], extents[MAX_LOOPS];
     for (int loop = 0; loop < problem->loop_count; loop++) wanted[loop] = 1;
     while (grow_tile(problem, wanted, store_weight)) {
       for (int loop = 0; loop < problem->loop_count; loop++)
-        tile.extents[loop] = settle_extent(proposer, problem->sizes[loop], wanted[loop]);
-      if (tile_points(problem, tile.extents) > MAX_THREADS * proposer->most_unroll) break;
-      try_with_every_outline(proposer, tile, &best);
+        extents[loop] = settle_extent(proposer, problem->sizes[loop], wanted[loop]);
+      if (tile_points(problem, extents) > MAX_THREADS * proposer->most_unroll) break;
+      for (int outline = 0; outline < proposer->outline_count; outline++)
+        try_tile(proposer, &proposer->outlines[outline], extents, &best);
     }
   }
-  // The climb costs milliseconds, so it is kept for large problems that are far from a copy's
-  // speed.
-  const double copy = copy_microseconds(problem);
-  if (may_climb && copy > 10 && isfinite(best.microseconds) && copy < 0.85 * best.microseconds)
-    climb(proposer, best);
+  return best;
 }

@@ -55,14 +55,16 @@ static inline void __syncthreads(void) { __shfl_xor_sync(~0u, 0, 0); }
 
 // An asynchronous copy lands as late as it may: when its thread waits. Until then its destination
 // holds junk, so that a kernel which forgets to wait gives wrong values here too.
+enum { SW_MOST_COPIES = 1 << 14 }; // more words than a block has here, so the oldest has landed
+
 struct sw_copies {
   // Each thread has a list. A link is a place in `started` plus 1, and 0 ends the list.
   unsigned short latest[1024], next;
   struct sw_copy {
     void *to;
     const void *from;
-    unsigned short earlier;
-  } started[4096]; // more than fit in shared memory, so the oldest has landed
+    unsigned short bytes, earlier;
+  } started[SW_MOST_COPIES];
 };
 
 static inline struct sw_copies *sw_copies(void) {
@@ -70,24 +72,35 @@ static inline struct sw_copies *sw_copies(void) {
   return &copies;
 }
 
-struct __align__(16) sw_vector {
-  unsigned words[4];
-};
+// The types carry the alignment that a GPU demands, for the sanitiser to check.
+static inline void sw_copy_vector(void *to, const void *from, int bytes) {
+  struct __align__(16) sixteen {
+    unsigned words[4];
+  };
+  if (bytes == 4) *(unsigned *)to = *(const unsigned *)from;
+  if (bytes == 8) *(unsigned long long *)to = *(const unsigned long long *)from;
+  if (bytes == 16) *(struct sixteen *)to = *(const struct sixteen *)from;
+}
 
-static inline void copy_async(void *to, const void *from, int wanted) {
+static inline void copy_async_cached(void *to, const void *from, int bytes, int wanted) {
+  static const __align__(16) unsigned junk[] = {0xa5a5a5a5, 0xa5a5a5a5, 0xa5a5a5a5, 0xa5a5a5a5};
   if (!wanted) return;
   struct sw_copies *copies = sw_copies();
-  const unsigned place = copies->next++ % 4096;
-  copies->started[place] = (struct sw_copy){to, from, copies->latest[threadIdx.x]};
+  const unsigned place = copies->next++ % SW_MOST_COPIES;
+  copies->started[place] = (struct sw_copy){to, from, bytes, copies->latest[threadIdx.x]};
   copies->latest[threadIdx.x] = place + 1;
-  *(struct sw_vector *)to = (struct sw_vector){{0xa5a5a5a5, 0xa5a5a5a5, 0xa5a5a5a5, 0xa5a5a5a5}};
+  sw_copy_vector(to, junk, bytes);
+}
+
+static inline void copy_async(void *to, const void *from, int wanted) {
+  copy_async_cached(to, from, 16, wanted);
 }
 
 static inline void wait_for_copies(void) {
   struct sw_copies *copies = sw_copies();
   for (unsigned short *link = &copies->latest[threadIdx.x]; *link;) {
     const struct sw_copy *copy = &copies->started[*link - 1];
-    *(struct sw_vector *)copy->to = *(const struct sw_vector *)copy->from;
+    sw_copy_vector(copy->to, copy->from, copy->bytes);
     *link = copy->earlier;
   }
 }

@@ -30,8 +30,8 @@ static const Window *window_of(const Walker *walker) {
 // The piece that a move's instruction with this number takes.
 static Piece piece_at(const Window *window, int number) {
   if (!number) return VECTORS;
-  if (!window->shared || !window->writes)
-    return number == 1 && window->clipped && window->width > 1 ? BROKEN : NO_PIECE;
+  if (window->width == 1) return NO_PIECE;
+  if (!window->shared || !window->writes) return number == 1 && window->clipped ? BROKEN : NO_PIECE;
   if (window->skewed && number == 1) return HEAD;
   return (window->skewed || window->clipped) && number == 1 + window->skewed ? TAIL : NO_PIECE;
 }
@@ -67,10 +67,12 @@ static bool require_operands(Walker *walker, const Window *window, int width) {
            (window->writes && !window->shared &&
             width * dtype_size(array->dtype) <= joining_store_bytes(move->function, array->dtype))),
       "it does not join its elements to memory as its window does, or no instruction can");
-  const bool vector = width > 1;
+  const bool may_be_asynchronous =
+      window->shared && width == window->width &&
+      (move->cached || width * dtype_size(array->dtype) == VECTOR_BYTES);
   return oblige(walker, PROOF_ALIGNMENT,
-                move->count == width && (!vector || window->shared || array->packed) &&
-                    (move->opcode != CODE_COPY_ASYNC || (vector && window->shared)),
+                move->count == width && (width == 1 || window->shared || array->packed) &&
+                    (move->opcode != CODE_COPY_ASYNC || may_be_asynchronous),
                 "it moves a vector of the wrong width, or of a kind that its array cannot take");
 }
 
@@ -139,16 +141,19 @@ static bool go_far_enough(const Row *row, Piece piece, Wide items) {
   return reach + (window->writes && window->shared ? window->width - 1 : 0) >= window->run;
 }
 
-// The threads and the turns of a loop number the items of all rows, each once. Gives how many items
-// a row has.
-static int64_t check_dealing(Row *row, Form turn, int64_t turns, Form item) {
+// The first `threads` threads and the turns of a loop number the items of all rows, each once.
+// Gives how many items a row has.
+static int64_t check_dealing(Row *row, int threads, Form turn, int64_t turns, Form item) {
   Walker *walker = row->walker;
   const Nest *nest = walker->nest;
-  const Form number = plus(row->symbols, walker->thread, nest->threads, turn);
-  const Wide numbers = (Wide)turns * nest->threads, items = bounds_of(row->symbols, item).high + 1;
+  const Wide numbers = (Wide)turns * threads, items = bounds_of(row->symbols, item).high + 1;
   if (!oblige(walker, PROOF_COVERAGE, items > 0 && items <= MAX_SHARED_BYTES,
-              "a row's items are not counted"))
+              "a row's items are not counted") ||
+      !oblige(walker, PROOF_COVERAGE, threads > 0 && threads <= nest->threads,
+              "a tile is dealt to threads that the block lacks"))
     return 1;
+  const Form number =
+      plus(row->symbols, remainder_of(row->symbols, walker->thread, threads), threads, turn);
   Form digits[MAX_PARTS + 1] = {item};
   int64_t sizes[MAX_PARTS + 1] = {(int64_t)items};
   int count = 1;
@@ -160,6 +165,7 @@ static int64_t check_dealing(Row *row, Form turn, int64_t turns, Form item) {
   oblige(walker, PROOF_TILES, are_digits_of(row->symbols, number, digits, sizes, count),
          "two threads may take one item of a tile");
   oblige(walker, PROOF_COVERAGE, numbers >= total, "the turns end before a tile's last row");
+  add_less(row->symbols, &row->due, walker->thread, exactly(threads));
   add_less(row->symbols, &row->due, number, exactly(total));
   return *sizes;
 }
@@ -194,10 +200,13 @@ static void check_piece(Row *row, Piece piece, const Effect *effect) {
                               piece == HEAD || piece == TAIL ? 1 : window->width, &item),
               "it does not step in whole vectors from an aligned address"))
     return;
-  if (window->shared)
-    count = check_dealing(row, counter, count, item);
-  else
+  if (window->shared) {
+    const int threads =
+        loops.count ? instruction_at(walker, loops.items[0])->count : walker->nest->threads;
+    count = check_dealing(row, threads, counter, count, item);
+  } else {
     oblige(walker, PROOF_ELEMENT, forms_equal(item, counter), "it does not run along its row");
+  }
   oblige(walker, PROOF_COVERAGE, go_far_enough(row, piece, count), "it stops before its row ends");
   add_piece_guards(row, piece, column, element);
   require_guarded(walker, PROOF_BOUNDS, effect, &row->due);

@@ -200,8 +200,9 @@ static Form without_remainders(Symbols *symbols, Form form) {
     if (symbol.kind != SYMBOL_REMAINDER) continue;
     const Form whole = quotient(symbols, symbol.dividend, symbol.number);
     result = plus(symbols, result, -1, (Form){term, 1, 0});
-    result = plus(symbols, result, term->coefficient,
-                  plus(symbols, symbol.dividend, -symbol.number, whole));
+    result =
+        plus(symbols, result, term->coefficient,
+             plus(symbols, without_remainders(symbols, symbol.dividend), -symbol.number, whole));
   }
   return result;
 }
@@ -211,6 +212,7 @@ static Form without_remainders(Symbols *symbols, Form form) {
 bool are_digits_of(Symbols *symbols, Form number, const Form *digits, const int64_t *sizes,
                    int count) {
   int64_t weight = 1;
+  number = without_remainders(symbols, number);
   for (int at = 0; at < count; at++) {
     if (!lies_in(symbols, digits[at], 0, sizes[at] - 1)) return false;
     number = plus(symbols, number, -weight, without_remainders(symbols, digits[at]));

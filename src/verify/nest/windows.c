@@ -74,10 +74,9 @@ static sw_status check_slots(Checker *checker, const Window *window) {
 static sw_status check_alignment(Checker *checker, const Window *window) {
   const Buffer *buffer = buffer_of(checker, window);
   const int bytes = window->width * dtype_size(buffer->dtype);
-  const bool movable =
-      window->shared
-          ? bytes == VECTOR_BYTES && window->shared_offset % VECTOR_BYTES == 0
-          : !window->skewed && (window->width == 1 || bytes == 4 || bytes == 8 || bytes == 16);
+  const bool is_vector = bytes == 4 || bytes == 8 || bytes == 16;
+  const bool movable = window->shared ? is_vector && window->shared_offset % VECTOR_BYTES == 0
+                                      : !window->skewed && (window->width == 1 || is_vector);
   TRY(require_that(checker, PROOF_ALIGNMENT, movable && buffer->alignment % bytes == 0,
                    "a vector is wider than its memory is aligned"));
   TRY(require_that(checker, PROOF_ALIGNMENT, !window->writes || window->run >= window->width,

@@ -1,0 +1,154 @@
+// Where streams run along three or more axes, the grown tiles are far from the best, and there are
+// too many others to list. This search makes small changes at random, and keeps those that gain.
+// Its dice always start alike, so one problem always gets one schedule.
+#include "lower/schedule/cost.h"
+#include "lower/schedule/proposer.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+enum { MOST_IN_GROUP = 64, MOST_TRIES = 2000, LEAST_MICROSECONDS = 10 };
+
+typedef struct {
+  const Proposer *proposer;
+  unsigned short *dice;
+  Splitting splitting;
+  int64_t reach[MAX_LOOPS]; // about the extent of a group of blocks; 0 for none
+} Climber;
+
+// A number below `sides`.
+static int roll(Climber *climber, int64_t sides) { return (int)(nrand48(climber->dice) % sides); }
+
+static int64_t extent_of(const Split *split) { return split->inner * split->thread * split->outer; }
+
+// Gives a loop about this extent, by its threads or else by its outer unrolling.
+static void fit(Climber *climber, int loop, double wanted, bool by_threads) {
+  Split *split = &climber->splitting.splits[loop];
+  int64_t *fitted = by_threads ? &split->thread : &split->outer;
+  const int64_t others = extent_of(split) / *fitted;
+  const int64_t whole = ceiling_divide(climber->proposer->problem->sizes[loop], others);
+  const int64_t part = minimum(whole, maximum(1, llround(wanted / (double)others)));
+  // A power of two may keep rows aligned or fill a warp. The others leave the least tail.
+  *fitted = roll(climber, 3) ? even_part(whole, part + part / 8)
+                             : minimum(whole, INT64_C(1) << llround(log2((double)part)));
+}
+
+static void scale(Climber *climber, int loop, double factor) {
+  fit(climber, loop, (double)extent_of(&climber->splitting.splits[loop]) * factor,
+      roll(climber, 2));
+}
+
+// Gives a loop about `factor` times the threads, and keeps its extent.
+static void scale_threads(Climber *climber, int loop, double factor) {
+  Split *split = &climber->splitting.splits[loop];
+  const double extent = (double)extent_of(split);
+  split->outer =
+      llround(fmax(1, fmin((double)split->outer / factor, (double)climber->proposer->most_unroll)));
+  fit(climber, loop, extent, true);
+}
+
+static void change_inner(Climber *climber, int loop) {
+  const Proposer *proposer = climber->proposer;
+  Split *split = &climber->splitting.splits[loop];
+  const double extent = (double)extent_of(split);
+  split->inner = proposer->outlines[roll(climber, proposer->outline_count)].splits[loop].inner;
+  fit(climber, loop, extent, false);
+  fit(climber, loop, extent, true);
+}
+
+// Groups blocks into a tile of tiles, of about `bytes`, in which every stream has long runs.
+static void regroup(Climber *climber, double bytes) {
+  const Problem *problem = climber->proposer->problem;
+  for (int loop = 0; loop < problem->loop_count; loop++)
+    climber->reach[loop] = extent_of(&climber->splitting.splits[loop]);
+  while ((double)tile_points(problem, climber->reach) * problem->bytes_per_point < bytes &&
+         grow_tile(problem, climber->reach, 1))
+    ;
+}
+
+// The blocks of a group along a loop: near its reach, and leaving few idle in the last group.
+static int64_t group_of(const Climber *climber, int loop) {
+  const int64_t extent = extent_of(&climber->splitting.splits[loop]);
+  const int64_t blocks = ceiling_divide(climber->proposer->problem->sizes[loop], extent);
+  const int64_t wanted = minimum(minimum(blocks, MOST_IN_GROUP),
+                                 maximum(1, (climber->reach[loop] + extent / 2) / extent));
+  int64_t group = wanted;
+  for (int64_t other = (2 * wanted + 2) / 3; other <= 3 * wanted / 2; other++)
+    if (round_up(blocks, other) < round_up(blocks, group)) group = other;
+  return minimum(group, blocks);
+}
+
+static void swap(int *a, int *b) {
+  const int first = *a;
+  *a = *b;
+  *b = first;
+}
+
+static void change(Climber *climber) {
+  typedef enum { RESIZE, RESHAPE, THREADS, SHIFT_THREADS, INNER, ORDER, REGROUP, REACH } Change;
+  static const Change changes[] = {RESIZE, RESHAPE, RESHAPE, THREADS, SHIFT_THREADS,
+                                   INNER,  ORDER,   REGROUP, REACH,   REACH};
+  const int count = climber->proposer->problem->loop_count, loop = roll(climber, count);
+  const int other = (loop + 1 + roll(climber, maximum(count - 1, 1))) % count;
+  const double factor = exp2(2.4 * erand48(climber->dice) - 1.2);
+  Splitting *splitting = &climber->splitting;
+  switch (changes[roll(climber, COUNT_OF(changes))]) {
+  case RESIZE: scale(climber, loop, factor); break;
+  case RESHAPE:
+    scale(climber, loop, factor);
+    scale(climber, other, 1 / factor);
+    break;
+  case THREADS: scale_threads(climber, loop, pow(factor, 2)); break;
+  case SHIFT_THREADS:
+    scale_threads(climber, loop, pow(factor, 3));
+    scale_threads(climber, other, pow(factor, -3));
+    break;
+  case INNER: change_inner(climber, loop); break;
+  case ORDER: swap(&splitting->order[loop], &splitting->order[other]); break;
+  case REGROUP: regroup(climber, exp2(16 + roll(climber, 9))); break;
+  case REACH: climber->reach[loop] = extent_of(&splitting->splits[loop]) << roll(climber, 6); break;
+  }
+}
+
+static double threads_of(const Problem *problem, const Splitting *splitting) {
+  double threads = 1;
+  for (int loop = 0; loop < problem->loop_count; loop++)
+    threads *= (double)splitting->splits[loop].thread;
+  return threads;
+}
+
+// Gives the time of a splitting near the climber's, and moves the climber there.
+static double wander(Climber *climber) {
+  const Problem *problem = climber->proposer->problem;
+  const double threads = threads_of(problem, &climber->splitting);
+  do change(climber);
+  while (roll(climber, 2));
+  // How many blocks run at once hangs on their threads, so most changes do better to keep those.
+  if (roll(climber, 2))
+    scale_threads(climber, roll(climber, problem->loop_count),
+                  threads / threads_of(problem, &climber->splitting));
+  for (int loop = 0; loop < problem->loop_count; loop++)
+    climber->splitting.splits[loop].group = group_of(climber, loop);
+  return offer(climber->proposer, &climber->splitting);
+}
+
+// A thousand tries take milliseconds, so they are kept for problems that are far from a copy's
+// speed.
+static double tries_for(double share_of_copy) {
+  return MOST_TRIES * fmin(1, 4 * (0.9 - share_of_copy));
+}
+
+void climb(const Proposer *proposer, Shortlisted from) {
+  const double copy = copy_microseconds(proposer->problem);
+  double best = from.microseconds;
+  if (copy < LEAST_MICROSECONDS || isinf(best)) return;
+  unsigned short dice[3] = {0x330e, 1, 2};
+  Climber climber = {proposer, dice, from.splitting, {0}};
+  for (int tries = 0; tries < tries_for(copy / best); tries++) {
+    Climber next = climber;
+    const double microseconds = wander(&next);
+    if (microseconds >= best) continue;
+    best = microseconds;
+    climber = next;
+  }
+}
