@@ -12,6 +12,7 @@ import json
 import math
 import re
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 import torch
@@ -20,7 +21,7 @@ from torch import Tensor
 
 SOURCE = ROOT / "src" / "lower" / "schedule" / "weights.h"
 ROW = re.compile(r"X\((\w+), (\w+), ([0-9.e+-]+)\)")
-LAUNCH_US = 1.5  # as in program_microseconds
+LAUNCH_US = 1.5  # as LAUNCH_MICROSECONDS
 INTERFERENCE = re.compile(r"(interference = )([0-9.e-]+)")
 
 
@@ -29,6 +30,7 @@ class Samples:
     features: Tensor  # a row for each nest
     owners: Tensor  # for each nest, its schedule's place in the flattened times
     times: Tensor  # graphs by schedules; infinite where there is none
+    launches: Tensor  # the part of each time that the weights do not predict; flattened
 
 
 def read(paths: list[Path]) -> Samples:
@@ -38,13 +40,16 @@ def read(paths: list[Path]) -> Samples:
             graphs += [json.loads(line)["programs"] for line in lines]
     most = max(map(len, graphs))
     features, owners, times = [], [], [math.inf] * (len(graphs) * most)
+    launches = [LAUNCH_US] * len(times)
     for number, programs in enumerate(graphs):
         for place, program in enumerate(programs, number * most):
             nests = [nest for kernel in program["kernels"] for nest in kernel["features"]]
             features += nests
             owners += [place] * len(nests)
-            times[place] = program["us"] - LAUNCH_US * len(program["kernels"])
-    return Samples(torch.tensor(features).double(), torch.tensor(owners), torch.tensor(times).double().view(-1, most))
+            times[place] = program["us"]
+            launches[place] *= len(program["kernels"])
+    as_reals = partial(torch.tensor, dtype=torch.float64)
+    return Samples(as_reals(features), torch.tensor(owners), as_reals(times).view(-1, most), as_reals(launches))
 
 
 def predict(samples: Samples, weights: Tensor, interference: Tensor, resources: Tensor) -> Tensor:
@@ -52,20 +57,21 @@ def predict(samples: Samples, weights: Tensor, interference: Tensor, resources: 
     sums = samples.features @ (weights[:, None] * resources)
     busy, friction = sums[:, :-1] / 1e6, sums[:, -1]
     nests = (busy.square().square().sum(-1).sqrt().sqrt() + interference * busy.sum(-1)) * (1 + friction)
-    nothing = nests.new_full([samples.times.numel()], 1e-9)  # has a logarithm
-    return nothing.index_add(0, samples.owners, nests).view_as(samples.times)
+    return samples.launches.index_add(0, samples.owners, nests).view_as(samples.times)
 
 
 def loss_of(predicted: Tensor, times: Tensor) -> Tensor:
-    """Mostly the time lost by choosing among a graph's schedules; a little, the error in each time."""
+    """The time lost by choosing among a graph's schedules, and the errors in their times."""
     known = times.isfinite()
     truth, guess = times.where(known, 1).log(), predicted.log()
     lost = (truth - times.amin(1, keepdim=True).log()).where(known, 0)
     chosen = torch.softmax((-guess / 0.02).where(known, -torch.inf), 1)
     error = (guess - truth).where(known, 0)
-    relative = error - (error.sum(1, keepdim=True) / known.sum(1, keepdim=True))
+    matters = known * torch.exp(-2 * lost)  # a slow schedule need only be known for slow
+    relative = error - (error * matters).sum(1, keepdim=True) / matters.sum(1, keepdim=True)
+    errors = ((relative.abs() + 0.4 * error.abs()) * matters).sum() / matters.sum()
     regret = lost + 4 * lost.square()  # one large loss is worse than many small ones
-    return (chosen * regret).sum(1).mean() + 0.5 * relative[known].abs().mean() + 0.1 * error[known].abs().mean()
+    return (chosen * regret).sum(1).mean() + errors
 
 
 def report(label: str, predicted: Tensor, times: Tensor) -> None:

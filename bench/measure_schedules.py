@@ -25,7 +25,7 @@ STORED_AS = {
     "bool": "u1", "u8": "u1", "i8": "i1", "i16": "i2", "i32": "i4", "i64": "i8", "f16": "f2",
     "bf16": "u2", "f32": "f4", "f64": "f8", "f8e4m3": "u1", "f8e5m2": "u1",
 }  # fmt: skip
-LAUNCHES = 6
+TIMED_US = 400
 
 
 def compile_cubin(source: str, architecture: int) -> bytes:
@@ -71,10 +71,11 @@ def measure(program: Json, arrays: list[Any]) -> None:
             driver.funcSetAttribute(function.ptr, driver.CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES, shared)
         launches.append(partial(function, (kernel["blocks"],), (kernel["threads"],), tuple(arguments), shared))
         kernel["registers"] = driver.funcGetAttribute(driver.CU_FUNC_ATTRIBUTE_NUM_REGS, function.ptr)
+    repeats = min(40, max(3, int(TIMED_US / sum(kernel["predicted_us"] + 1 for kernel in program["kernels"]))))
     # As a CUDA graph, since Python takes longer to launch a small kernel than the GPU to run it.
     with cupy.cuda.Stream() as stream:
         stream.begin_capture()
-        for launch in launches * LAUNCHES:
+        for launch in launches * repeats:
             launch()
         replay = stream.end_capture()
         start, end = cupy.cuda.Event(), cupy.cuda.Event()
@@ -82,7 +83,7 @@ def measure(program: Json, arrays: list[Any]) -> None:
             replay.launch()
             event.record()
         end.synchronize()
-    program["us"] = cupy.cuda.get_elapsed_time(start, end) * 1e3 / LAUNCHES
+    program["us"] = cupy.cuda.get_elapsed_time(start, end) * 1e3 / repeats
 
 
 def measure_graph(path: Path, programs: list[Json]) -> None:

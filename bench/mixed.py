@@ -44,14 +44,15 @@ def nodes_of(kind: str, shape: list[int], rng: random.Random) -> list[Json]:
     return [*kinds[kind], {"op": "contiguous"}]
 
 
-def problem(seed: int) -> tuple[str, Json]:
+def problem(seed: int, small: bool) -> tuple[str, Json]:
     rng = random.Random(seed)
     kinds = "permute permute cast activation sum sum softmax norm norm pad roll join upsample lookup".split()
     kind, dtype = kinds[seed % len(kinds)], rng.choice(list(BYTES))
+    elements = int(2 ** rng.uniform(17, 25) if small else 200 << 20) // max(BYTES[dtype], 2)
     inner = [0]
-    while not 64 <= math.prod(inner) <= 1 << 20:
+    while not 64 <= math.prod(inner) <= min(1 << 20, elements // 2):
         inner = rng.choices(SIZES, k=rng.randint(2 if kind == "permute" else 1, 3))
-    shape = [(200 << 20) // max(BYTES[dtype], 2) // math.prod(inner), *inner]
+    shape = [elements // math.prod(inner), *inner]
     inputs: list[Json] = [{"name": "x", "dtype": dtype, "shape": shape}]
     if kind == "lookup":
         inputs.append({"name": "index", "dtype": "i64", "shape": shape[:1], "range": [0, shape[0]]})
@@ -65,11 +66,12 @@ def problem(seed: int) -> tuple[str, Json]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--seeds", default="0:100", metavar="FIRST:END")
+    parser.add_argument("--small", action="store_true", help="inputs of 128 KB to 32 MB, and not of 200 MB")
     parser.add_argument("--write", type=Path, metavar="DIR", required=True)
     options = parser.parse_args()
     options.write.mkdir(parents=True, exist_ok=True)
     for seed in range(*map(int, options.seeds.split(":"))):
-        kind, graph = problem(seed)
+        kind, graph = problem(seed, options.small)
         (options.write / f"{kind}_{seed}.yaml").write_text(json.dumps(graph, indent=1))
 
 
