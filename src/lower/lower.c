@@ -31,15 +31,18 @@ static int seed_of(const Recipe *recipe, int body) {
   return 0;
 }
 
+static bool waits_for(const Body *body, const Body *earlier) {
+  EACH (store, earlier->stores)
+    EACH (value, body->values)
+      if (value->kind == VALUE_LOAD && value->buffer == store->buffer) return true;
+  return false;
+}
+
 // Whether two tasks are bodies without reductions, of which the second need not wait for the first.
-static bool may_share_launch(const Task *first, const Task *second) {
+static bool may_stream_together(const Task *first, const Task *second) {
   const Body *a = first->body, *b = second->body;
-  if (!a || !b || (a->whole | a->partial | b->whole | b->partial) || body_only_fills(b))
-    return false;
-  EACH (store, a->stores)
-    EACH (value, b->values)
-      if (value->kind == VALUE_LOAD && value->buffer == store->buffer) return false;
-  return true;
+  return a && b && !(a->whole | a->partial | b->whole | b->partial) && !body_only_fills(b) &&
+         !waits_for(b, a);
 }
 
 static sw_status add_nest(const Setting *setting, const Body *body, bool has_company,
@@ -50,6 +53,9 @@ static sw_status add_nest(const Setting *setting, const Body *body, bool has_com
   const Nest *previous = jobs->count ? jobs->items[jobs->count - 1].nest : NULL;
   if (previous && previous->threads >= 4 * WARP && body_only_fills(body))
     problem.given_threads = previous->threads;
+  if (previous && previous->blocks < SMALL_NEST_BLOCKS && (body->whole | body->partial) &&
+      !waits_for(body, &previous->body))
+    problem.company_threads = previous->threads;
   Schedule schedule;
   if (!choose_schedule(&problem, jobs->count, seed_of(setting->options.recipe, jobs->count),
                        &schedule)) {
@@ -116,8 +122,8 @@ static sw_status lower_with(Arena *arena, const Graph *graph, const LowerOptions
     }
     count_loads(task->body, -1, readers_left);
     const bool has_company =
-        (task > fusion.tasks.items && may_share_launch(task - 1, task)) ||
-        (task + 1 < fusion.tasks.items + fusion.tasks.count && may_share_launch(task, task + 1));
+        (task > fusion.tasks.items && may_stream_together(task - 1, task)) ||
+        (task + 1 < fusion.tasks.items + fusion.tasks.count && may_stream_together(task, task + 1));
     TRY(add_nest(&setting, with_partials_counted(arena, task->body, buffers.items), has_company,
                  warmth, &jobs, error));
     size_partials(graph, jobs.items[jobs.count - 1].nest, buffers.items);

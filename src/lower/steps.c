@@ -3,12 +3,7 @@
 #include "base/integer.h"
 #include "base/text.h"
 
-enum {
-  MAX_NESTS = 32,
-  // A larger nest does not share a launch with one that needs other resources: they would set its
-  // occupancy, and a launch costs little beside it.
-  SMALL_NEST_BLOCKS = 2048
-};
+enum { MAX_NESTS = 32 };
 
 // How the steps so far use a buffer.
 typedef struct {

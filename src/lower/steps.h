@@ -4,6 +4,10 @@
 
 #include "kernel/program.h"
 
+// A larger nest does not share a launch with one that needs other resources: they would set its
+// occupancy, and a launch costs little beside it.
+enum { SMALL_NEST_BLOCKS = 2048 };
+
 typedef struct {
   Nest *nest;  // or NULL, for a product that cuBLAS computes
   int product; // its node

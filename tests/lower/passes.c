@@ -54,6 +54,7 @@ Test(passes, a_long_norms_last_kernel_takes_no_root_and_divides_nothing) {
 
 Test(passes, independent_bodies_take_schedules_that_share_a_launch) {
   expect_traffic("regions/llama_train_forward_11", 1, 1.01);
+  expect_traffic("regions/bert_train_backward_50", 2, 1.25);
 }
 
 Test(passes, a_norm_under_padding_reads_its_input_once) {

@@ -2,6 +2,7 @@
 
 #include "base/table.h"
 #include "lower/schedule/cost.h"
+#include "lower/steps.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -42,8 +43,6 @@ static void find_movable(Search *search) {
 static void keep(Search *search, Choice choice) {
   const LowerOptions *options = &search->problem->setting.options;
   if (isinf(choice.microseconds)) return;
-  if (search->problem->has_company && choice.splitting.flat_threads != USUAL_THREADS)
-    choice.microseconds += LAUNCH_MICROSECONDS;
   choice.arrival = search->all.count;
   if (options->choice) PUSH(search->problem->setting.arena, search->all, choice);
   // Plans that share a kernel must agree on a schedule, so there a later one has to be clearly
@@ -101,6 +100,13 @@ static bool is_beaten(const Search *search, double microseconds) {
   return !search->problem->setting.options.choice && microseconds >= search->best.microseconds;
 }
 
+// Whether the tiling needs a launch that another would have shared.
+static bool loses_company(const Problem *problem, const Tiling *tiling) {
+  if (problem->has_company) return !tiling->flat || tiling->threads != USUAL_THREADS;
+  return problem->company_threads &&
+         (tiling->threads != problem->company_threads || tiling->blocks >= SMALL_NEST_BLOCKS);
+}
+
 // Tries every route for each of the first `left` movable streams, and gives the least time.
 static double place_streams(Trial *trial, int left, Demand *demand) {
   Search *search = trial->search;
@@ -108,6 +114,7 @@ static double place_streams(Trial *trial, int left, Demand *demand) {
   if (left && is_beaten(search, microseconds)) return INFINITY;
   if (!left) {
     Choice choice = {*trial->splitting, .microseconds = microseconds};
+    if (loses_company(search->problem, &trial->tiling)) choice.microseconds += LAUNCH_MICROSECONDS;
     memcpy(choice.routes, trial->routes, sizeof choice.routes);
     keep(search, choice);
     return microseconds;
