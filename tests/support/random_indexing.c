@@ -88,7 +88,9 @@ static int put_operands(Builder *builder, int axis, const Tensor **operands, Ten
 
 Tensor *random_scatter(Builder *builder, Tensor *x) {
   Dice *dice = builder->dice;
-  const int axis = builder_axis(builder, x), kind = roll(dice, 3);
+  const int some_axis = builder_axis(builder, x), kind = roll(dice, 3);
+  // Only whole rows are added in vectors, so they come up more often.
+  const int axis = kind == 1 && one_in(dice, 2) ? 0 : some_axis;
   const int64_t size = x->shape[axis];
   if (!x->rank || !x->count) return NULL;
   const bool adds = one_in(dice, 2), in_place = one_in(dice, 2);
@@ -108,7 +110,7 @@ Tensor *random_scatter(Builder *builder, Tensor *x) {
   static const char *const names[][2] = {
       {"scatter", "scatter_add"}, {"index_copy", "index_add"}, {"index_put", "index_put"}};
   // Which of two values stays would not repeat, and neither would a sum that rounds.
-  const bool any_order = adds && (x->small || !dtype_is_real(x->dtype)) && one_in(dice, 2);
+  const bool any_order = adds && (x->small || !dtype_is_real(x->dtype)) && !one_in(dice, 3);
   Tensor *made =
       NODE(arena_printf(&builder->arena, "%s%s", names[kind][adds], in_place ? "_" : ""), operands,
            "dim=%d;any_order=%d%s", axis, any_order, kind == 2 && adds ? ";accumulate=1" : "");

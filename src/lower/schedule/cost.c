@@ -179,6 +179,8 @@ static void add_occupancy(const Problem *problem, const Tiling *tiling, Demand *
       features[REREAD_BYTES] / larger(serial_passes(problem, tiling) - 1, 1) / rounds;
   features[FORGOTTEN_BYTES] =
       features[REREAD_BYTES] * larger(0, 1 - wave_bytes(target) / larger(held, 1));
+  const double spare_bytes = larger(0, features[READ_SECTORS] * SECTOR - features[READ_BYTES]);
+  features[SPARE_SECTORS] = smaller(0.5, spare_bytes / larger(features[PASSING_BYTES], 1));
   features[LARGE_BLOCKS] = (double)tiling->threads / MAX_THREADS;
   features[IDLE_WARPS] = 1 - resident * tiling->threads / target->threads;
   features[PADDING] = 1 - problem->points / padded_points(tiling);
