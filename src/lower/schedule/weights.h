@@ -5,7 +5,7 @@
 typedef enum { DRAM, L2_CACHE, L1_CACHE, ISSUE, LATENCY, MISSES, FRICTION, RESOURCES } Resource;
 
 // X(NAME, resource, weight). A weight is picoseconds each or, for friction, a share of the whole
-// time. bench/fit.py fits the weights to measured times. They are for an H100, and
+// time. bench/fit.py fits the weights to measured times. They are stated for an H100, and
 // `slowness` scales them to another card.
 #define FEATURES(X)                                                                                \
   X(READ_BYTES, DRAM, 0.152)                                                                       \
