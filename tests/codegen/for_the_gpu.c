@@ -34,17 +34,36 @@ Test(for_the_gpu, the_benchmark_graphs_compile) {
   }
 }
 
-// The cpu device has its own copies and waits, so only here would a wrong instruction show.
-Test(for_the_gpu, asynchronous_copies_are_waited_for) {
-  need_nvrtc();
-  subject_load(&subject, "pixel_shuffle_add");
-  subject_compile(&subject);
+// Takes the first schedule that makes such a copy of bytes.
+static void compile_with_copy(bool cached, int bytes) {
+  for (subject.options.choice = 0; subject.options.choice < 2000; subject.options.choice++) {
+    subject_compile(&subject);
+    EACH (given, subject.compilation.codes->instructions)
+      if (given->opcode == CODE_COPY_ASYNC && given->cached == cached && given->count == bytes)
+        return;
+  }
+  cr_assert_fail("no schedule copies %d bytes at a time", bytes);
+}
+
+static void expect_copy_then_wait(bool cached, int bytes) {
+  compile_with_copy(cached, bytes);
   Text ptx = {.arena = &subject.arena};
   cr_assert_eq(nvrtc_compile(subject.compilation.source.text, 90, IMAGE_PTX, &ptx, &subject.error),
                SW_OK);
-  const char *copy = strstr(ptx.bytes, "cp.async.c"),
+  const char *copy = strstr(ptx.bytes, cached ? "cp.async.ca" : "cp.async.cg"),
              *wait = strstr(ptx.bytes, "cp.async.wait_all");
   cr_assert(copy && wait && copy < wait && wait < strstr(ptx.bytes, "bar.sync"));
+  const char *size = strstr(copy, arena_printf(&subject.arena, "], %d;", bytes));
+  cr_expect(size && size < strchr(copy, '\n'), "the copy is not of %d bytes", bytes);
+}
+
+// The cpu device has its own copies and waits, so only here would a wrong instruction show.
+Test(for_the_gpu, asynchronous_copies_are_waited_for) {
+  need_nvrtc();
+  subject_parse(&subject, "inputs: [{name: x, dtype: u8, shape: [301, 203], strides: [1, 301]}]\n"
+                          "nodes: [{name: out, op: contiguous, in: x}]\noutputs: [out]");
+  expect_copy_then_wait(false, 16);
+  for (int bytes = 4; bytes <= 16; bytes *= 2) expect_copy_then_wait(true, bytes);
 }
 
 Test(for_the_gpu, each_unit_of_a_long_program_compiles) {
