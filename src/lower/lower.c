@@ -5,6 +5,7 @@
 #include "lower/fuse/fuse.h"
 #include "lower/schedule/build.h"
 #include "lower/schedule/schedule.h"
+#include "lower/schedule/tiling.h"
 #include "lower/steps.h"
 
 // Which end of a buffer the latest kernel to sweep through it has left in L2.
@@ -48,8 +49,8 @@ static bool may_stream_together(const Task *first, const Task *second) {
 static sw_status add_nest(const Setting *setting, const Body *body, bool has_company,
                           Warmth *warmth, Jobs *jobs, Error *error) {
   Problem problem = analyse(setting, body);
-  problem.has_company = has_company;
-  // So that the two can share a launch.
+  // So that neighbours can share a launch.
+  if (has_company) problem.company_threads = USUAL_THREADS;
   const Nest *previous = jobs->count ? jobs->items[jobs->count - 1].nest : NULL;
   if (previous && previous->threads >= 4 * WARP && body_only_fills(body))
     problem.given_threads = previous->threads;

@@ -124,12 +124,15 @@ static double warp_instructions(const Demand *demand) {
          features[ADDRESSING] + features[TILE_MOVES] + features[EDGES];
 }
 
+// The driver keeps a kilobyte beside each block's own.
+static int shared_bytes_taken(const Demand *demand) { return demand->shared_bytes + 1024; }
+
 // How many blocks a multiprocessor holds at once.
 static int64_t resident_blocks(const Target *target, const Tiling *tiling, const Demand *demand) {
   const int taken = demand->registers + demand->optional_registers + 4 * demand->tile_loads;
   const int64_t registers = round_up(maximum(32, minimum(taken, 168)), 8);
   const int64_t by_registers = target->registers / (registers * tiling->threads);
-  const int64_t by_shared = target->shared_bytes / (demand->shared_bytes + 1024);
+  const int64_t by_shared = target->shared_bytes / shared_bytes_taken(demand);
   return maximum(1, minimum(minimum(target->blocks, target->threads / tiling->threads),
                             minimum(by_registers, by_shared)));
 }
@@ -154,7 +157,7 @@ static void add_occupancy(const Problem *problem, const Tiling *tiling, Demand *
   features[TURN_TRIPS] = rounds * (turns - 1);
   features[BARRIERS] = rounds * (turns * demand->tile_loads + demand->block_barriers);
   features[WAITING_MISSES] = features[CACHED_REQUESTS] / target->multiprocessors /
-                             l1_lines(target, resident * (demand->shared_bytes + 1024));
+                             l1_lines(target, resident * shared_bytes_taken(demand));
   features[SHUFFLES] = rounds * demand->block_shuffles;
   features[DRAINS] = rounds * turns * demand->tile_stores;
   // A block loads, computes and stores in turn, so each of those adds to its time, even where the
@@ -167,7 +170,7 @@ static void add_occupancy(const Problem *problem, const Tiling *tiling, Demand *
   features[UNROLL] = (double)tiling_settings(tiling, tiling->roles[PART_UNROLLED]) / 64;
   // Shared memory is taken out of the L1 cache.
   features[SMALL_L1] = smaller(1, (double)target->threads / tiling->threads *
-                                      (demand->shared_bytes + 1024) / target->shared_bytes);
+                                      shared_bytes_taken(demand) / target->shared_bytes);
   features[LAST_ROUND] = 1 / (rounds * turns);
   features[TURNS] = turns > 1;
   // A turn of a scan loads only once the last has stored.

@@ -102,9 +102,9 @@ static bool is_beaten(const Search *search, double microseconds) {
 
 // Whether the tiling needs a launch that another would have shared.
 static bool loses_company(const Problem *problem, const Tiling *tiling) {
-  if (problem->has_company) return !tiling->flat || tiling->threads != USUAL_THREADS;
-  return problem->company_threads &&
-         (tiling->threads != problem->company_threads || tiling->blocks >= SMALL_NEST_BLOCKS);
+  const bool can_share =
+      reducing_loops(problem) ? tiling->blocks < SMALL_NEST_BLOCKS : tiling->flat;
+  return problem->company_threads && !(can_share && tiling->threads == problem->company_threads);
 }
 
 // Tries every route for each of the first `left` movable streams, and gives the least time.

@@ -68,8 +68,7 @@ typedef struct {
   bool finishes;          // it is a second pass
   const double *scales;   // NULL, or a factor on each weight of the cost model
   int given_threads;      // if not 0, it is to stream in blocks of this many
-  bool has_company;       // streaming as usual, it could share the launch of a body beside it
-  int company_threads;    // if not 0, a few blocks of this many could join the launch before
+  int company_threads;    // if not 0, blocks of this many could share another body's launch
   double points, bytes_per_point;
   VECTOR(Stream) streams;           // stores first
   int *stream_of, *stream_of_store; // for each value that is a load, and for each store
