@@ -4,7 +4,7 @@
 #include "api/graph.h"
 #include "api/pipeline.h"
 #include "ir/ops/resolve.h"
-#include "runtime/cuda/nvrtc.h"
+#include "runtime/cuda/batches.h"
 
 #include <stdio.h>
 
@@ -22,7 +22,7 @@ static sw_status compile(void *context) {
   TRY(pipeline_compile(&job->arena, &graph, &(LowerOptions){.blas = true}, &compilation,
                        &job->error));
   EACH (unit, compilation.source.units)
-    TRY(nvrtc_compile(*unit, 90, IMAGE_CUBIN, &(Text){.arena = &job->arena}, &job->error));
+    TRY(compile_batches(&job->arena, unit, 90, IMAGE_CUBIN, &(Batches){0}, &job->error));
   return SW_OK;
 }
 

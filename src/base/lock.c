@@ -14,6 +14,8 @@ void forks_resume(void) {
   if (!--depth) pthread_rwlock_unlock(&gate);
 }
 
+void forks_share_hold(void) { depth = 1; }
+
 void lock_take(pthread_mutex_t *lock) {
   forks_hold();
   pthread_mutex_lock(lock);

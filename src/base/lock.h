@@ -13,5 +13,8 @@ void lock_release(pthread_mutex_t *lock);
 // The same around any other work that a fork must not cut short. These nest.
 void forks_hold(void);
 void forks_resume(void);
+// For a new thread that ends within its parent's hold. Were it to take a hold of its own, it would
+// queue behind a fork that waits for the parent.
+void forks_share_hold(void);
 
 #endif

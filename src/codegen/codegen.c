@@ -40,9 +40,14 @@ static const char *after(const char *helpers, const Text *kernels) {
   return text.bytes;
 }
 
+static Unit finished(Unit unit, const char *helpers, const Text *kernels) {
+  return (Unit){after(helpers, kernels), helpers, unit.kernels};
+}
+
 Source print_cuda(Arena *arena, const Program *program, const Code *codes) {
   Source source = {.functions = NEW(arena, KernelFunction, program->steps.count)};
-  Text whole = {.arena = arena}, unit = {.arena = arena}, latest = {.arena = arena};
+  Text whole = {.arena = arena}, kernels = {.arena = arena}, latest = {.arena = arena};
+  Unit unit = {0};
   Table texts = {0};
   for (int step = 0; step < program->steps.count; step++) {
     if (program->steps.items[step].kind != STEP_KERNEL) continue;
@@ -57,19 +62,23 @@ Source print_cuda(Arena *arena, const Program *program, const Code *codes) {
       source.functions[step].code = code;
       continue;
     }
-    if (unit.length >= UNIT_BYTES) {
-      PUSH(arena, source.units, after(print_helpers(arena, unit.bytes), &unit));
-      unit = (Text){.arena = arena};
+    if (kernels.length >= UNIT_BYTES) {
+      PUSH(arena, source.units, finished(unit, print_helpers(arena, kernels.bytes), &kernels));
+      unit = (Unit){0};
+      kernels = (Text){.arena = arena};
     }
-    source.functions[step] = (KernelFunction){kernel->name, source.units.count, code};
+    source.functions[step] =
+        (KernelFunction){kernel->name, source.units.count, code, unit.kernels.count};
     const char *text = print_into(&latest, kernel, code, false);
     if (whole.length) text_add(&whole, "\n");
     text_add(&whole, text);
-    add_without_comments(&unit, text);
+    const size_t start = kernels.length;
+    add_without_comments(&kernels, text);
+    PUSH(arena, unit.kernels, arena_string(arena, kernels.bytes + start));
   }
   const char *helpers = print_helpers(arena, text_string(&whole));
   source.text = after(helpers, &whole);
-  if (source.units.count) helpers = print_helpers(arena, text_string(&unit));
-  PUSH(arena, source.units, after(helpers, &unit));
+  if (source.units.count) helpers = print_helpers(arena, text_string(&kernels));
+  PUSH(arena, source.units, finished(unit, helpers, &kernels));
   return source;
 }

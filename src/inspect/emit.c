@@ -41,7 +41,7 @@ static sw_status make(Emitting *job, int part, Text *text) {
     return SW_OK;
   }
   const Source *source = &job->inspection->compilation.source;
-  const char *cuda = part == SW_WHOLE_PROGRAM ? source->text : source->units.items[part];
+  const char *cuda = part == SW_WHOLE_PROGRAM ? source->text : source->units.items[part].text;
   if (job->format == SW_FORMAT_CUDA) {
     text_add(text, cuda);
     return SW_OK;

@@ -9,13 +9,19 @@ typedef struct {
   const char *name;
   int unit;         // that defines it
   const Code *code; // the step's own, with the numbers to pass
+  int place;        // among its unit's kernels
 } KernelFunction;
 
+// What a device compiles. It has no comments, which name shapes and so would spoil the caches.
 typedef struct {
-  const char *text; // every kernel, with comments, as one translation unit
-  // What the devices compile: that text without the comments, which name shapes and so would spoil
-  // the caches. A long one is cut into several units.
-  VECTOR(const char *) units;
+  const char *text; // the helpers, and then each kernel
+  const char *helpers;
+  VECTOR(const char *) kernels;
+} Unit;
+
+typedef struct {
+  const char *text;          // every kernel, with comments, as one translation unit
+  VECTOR(Unit) units;        // more than one if that text is long
   KernelFunction *functions; // for each step
 } Source;
 

@@ -1,6 +1,7 @@
 #include "runtime/executable.h"
 
 #include "base/integer.h"
+#include "runtime/cuda/kernels.h"
 #include "runtime/cuda/vendor.h"
 #include "runtime/host/compiler.h"
 
@@ -70,8 +71,8 @@ static Kernel copy_kernel(Arena *arena, const Kernel *kernel) {
   };
 }
 
-static sw_status find_gpu_kernel(int gpu, Module *module, const char *name, Executable *executable,
-                                 LoadedStep *loaded, Error *error) {
+static sw_status find_gpu_kernel(int gpu, Module *module, const KernelFunction *function,
+                                 Executable *executable, LoadedStep *loaded, Error *error) {
   const CudaCalls *cuda = vendor_cuda();
   if (loaded->step.kernel.checks_indices && !executable->bad_index) {
     void *word;
@@ -87,8 +88,7 @@ static sw_status find_gpu_kernel(int gpu, Module *module, const char *name, Exec
                      .threads = (unsigned)kernel->threads,
                      .shared_bytes = kernel_launch_shared_bytes(kernel),
                      .early = kernel_starts_early(kernel, architecture)};
-  TRY(cuda_check(cuda->find_kernel(&launch->kernel, module_handle(module), name), "load a kernel",
-                 error));
+  TRY(cuda_find_kernel(module, function, &launch->kernel, error));
   if (!launch->shared_bytes) return SW_OK;
   return cuda_check(cuda->allow_shared(launch->kernel, launch->shared_bytes),
                     "give a kernel its shared memory", error);
@@ -120,9 +120,9 @@ sw_status executable_load(Arena *arena, Arena *scratch, sw_device device,
         loaded.numbers = COPY(arena, int64_t, code->numbers.items, code->numbers.count);
       Module **module = &executable->modules.items[function->unit];
       if (device_is_gpu(device)) {
-        const char *text = source->units.items[function->unit];
-        if (!*module) TRY(cuda_load(scratch, device.index, text, module, error));
-        TRY(find_gpu_kernel(device.index, *module, function->name, executable, &loaded, error));
+        const Unit *unit = &source->units.items[function->unit];
+        if (!*module) TRY(cuda_load(scratch, device.index, unit, module, error));
+        TRY(find_gpu_kernel(device.index, *module, function, executable, &loaded, error));
       } else {
         if (!*module)
           TRY(host_load(scratch, program, source, function->unit, checks, module, error));

@@ -1,5 +1,6 @@
 // Argument checks, with a double in place of the GPUs.
 #include "api/plan.h"
+#include "runtime/cuda/batches.h"
 #include "support/allocation.h"
 #include "support/bad_arguments.h"
 #include "support/gpu_double.h"
@@ -100,14 +101,15 @@ Test(arguments, the_current_gpu_is_left_as_found) {
     cr_assert(gpu_double.launch_device == 1 && gpu_double.current == current);
     cr_assert(!gpu_double.capture_mode && !gpu_double.allocations);
   }
-  cr_assert_eq(gpu_double.compiles, 1);
+  cr_assert_eq(gpu_double.compiles, 2, "one for each kernel");
   FAILS(sw_synchronize(GPU(2), NULL, &last_error), SW_ENVIRONMENT, "no cuda:2");
 }
 
-Test(arguments, each_kernel_is_found_in_its_own_unit) {
+Test(arguments, each_kernel_is_found_in_its_own_unit_and_batch) {
   Call call = call_for(long_graph(), GPU(0));
   SUCCEEDS(launch_call(&call));
-  cr_assert(gpu_double.compiles == 2 && gpu_double.libraries == 2 && gpu_double.launches > 150);
+  cr_assert(gpu_double.compiles > MOST_BATCHES && gpu_double.compiles <= 2 * MOST_BATCHES);
+  cr_assert(gpu_double.libraries == gpu_double.compiles && gpu_double.launches > 150);
 }
 
 Test(arguments, a_recorded_index_is_reported_once) {

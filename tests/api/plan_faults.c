@@ -16,7 +16,7 @@ static void clean_up(void) {
 
 TestSuite(faults, .init = scratch_folder_make, .fini = clean_up);
 
-// A gather, a product, a temporary and a layout with gaps.
+// A gather, a product, a temporary and a layout with gaps. Its two kernels are compiled at once.
 static const char every_step_graph[] = "inputs:\n"
                                        "- {name: x, dtype: f32, shape: [4, 4]}\n"
                                        "- {name: index, dtype: i64, shape: [4]}\n"
@@ -190,7 +190,7 @@ static Outcome cold_trial(const sw_graph *graph, sw_device device, long call, lo
   if (call && !strstr(sw_error_message(last_error), "planted")) return UNREPORTED;
   if (work(&session) != SW_OK) return UNUSABLE;
   end(&session);
-  const bool clean = !gpu_double.allocations && !gpu_double.programs && gpu_double.libraries <= 1 &&
+  const bool clean = !gpu_double.allocations && !gpu_double.programs && gpu_double.libraries <= 2 &&
                      !gpu_double.capture_mode && gpu_double.current == 0;
   return clean ? SURVIVED : LEAKED;
 }

@@ -1,5 +1,5 @@
 // The real NVRTC, which needs no GPU, takes the emitted text.
-#include "runtime/cuda/nvrtc.h"
+#include "runtime/cuda/batches.h"
 #include "runtime/cuda/vendor.h"
 #include "support/features.h"
 #include "support/plans.h"
@@ -21,8 +21,8 @@ static void assemble(int turn) {
   static const int architectures[] = {90, 80, 75, 89};
   subject_compile(&subject);
   EACH (unit, subject.compilation.source.units)
-    if (nvrtc_compile(*unit, architectures[turn % COUNT_OF(architectures)], IMAGE_CUBIN,
-                      &(Text){.arena = &subject.arena}, &subject.error) != SW_OK)
+    if (compile_batches(&subject.arena, unit, architectures[turn % COUNT_OF(architectures)],
+                        IMAGE_CUBIN, &(Batches){0}, &subject.error) != SW_OK)
       cr_assert_fail("%s\n%s", subject.error.message, subject_describe(&subject));
 }
 

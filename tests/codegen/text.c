@@ -64,7 +64,7 @@ Test(text, a_comment_on_shapes_does_not_keep_equal_code_from_the_cache) {
     subject.options.effort = EFFORT_PLAIN;
     subject_compile(&subject);
     texts[at][0] = strdup(subject.compilation.source.text);
-    texts[at][1] = strdup(subject.compilation.source.units.items[0]);
+    texts[at][1] = strdup(subject.compilation.source.units.items[0].text);
   }
   cr_expect_str_neq(texts[0][0], texts[1][0]);
   cr_expect_str_eq(texts[0][1], texts[1][1]);

@@ -25,7 +25,8 @@ TestSuite(host, .init = scratch_folder_make, .fini = clean_up);
 // Loads a program of one kernel, which is called `test`.
 static sw_status load(const Program *program, const char *text, const Code *code, HostChecks checks,
                       Module **module, HostGrid *grid) {
-  const Source source = {.units = {&text, 1, 1}, .functions = &(KernelFunction){"test", 0, code}};
+  const Source source = {.units = {&(Unit){.text = text}, 1, 1},
+                         .functions = &(KernelFunction){"test", .code = code}};
   TRY(host_load(&arena, program, &source, 0, checks, module, &error));
   return host_find_kernel(&arena, *module, &program->steps.items->kernel, "test", checks, grid,
                           &error);

@@ -246,8 +246,11 @@ static int allow_shared(void *kernel, int bytes) {
 // A kernel is the place of its name in the text, which tells how many words its parameters have.
 static void trace_launch(const Launch *wanted, void **parameters, void *stream) {
   const char *text = (const char *)wanted->kernel + strlen(") "), *end = strchr(text, ')');
-  TRACE("%.*s %" PRIx64 " <<<%u, %u, %d, %p>>>%s", (int)strcspn(text, "("), text,
-        cache_key("", text).low, wanted->blocks, wanted->threads, wanted->shared_bytes, stream,
+  char *own = strndup(text, (size_t)(strstr(text, "\n}\n") - text));
+  const CacheKey code = cache_key("", own);
+  free(own);
+  TRACE("%.*s %" PRIx64 " <<<%u, %u, %d, %p>>>%s", (int)strcspn(text, "("), text, code.low,
+        wanted->blocks, wanted->threads, wanted->shared_bytes, stream,
         wanted->early ? " early" : "");
   for (const char *at = text; at && at < end; at = strchr(at + 1, ','), parameters++) {
     int words = 1;
@@ -286,7 +289,8 @@ static int create_program(void **program, const char *source, const char *name, 
 }
 
 static int destroy_program(void **program) {
-  return *program = NULL, gpu_double.programs--, outcome();
+  gpu_double.programs--;
+  return *program = NULL, outcome();
 }
 
 static int compile(void *program, int count, const char *const *options) {

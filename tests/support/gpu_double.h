@@ -8,12 +8,15 @@
 #include <stdio.h>
 
 typedef struct {
-  long calls, failing_call; // the call with that number, from 1, fails
-  int launches, launch_device, compiles, products;
+  // NVRTC is called from several threads at once.
+  _Atomic long calls;
+  _Atomic int compiles, programs; // the second counts those that are alive
+  long failing_call;              // the call with that number, from 1, fails
+  int launches, launch_device, products;
   void *launch_stream;
-  int programs, libraries, allocations, events; // that are alive
-  void *busy_stream; // its work does not end until this changes; NULL for none
-  int current;       // the GPU, or -1 for no context
+  int libraries, allocations, events; // that are alive
+  void *busy_stream;                  // its work does not end until this changes; NULL for none
+  int current;                        // the GPU, or -1 for no context
   int capture_mode;
   bool capturing;
   int driver; // its version; we count as built for 13.0, which is the default

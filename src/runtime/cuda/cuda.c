@@ -1,7 +1,6 @@
 #include "runtime/cuda/cuda.h"
 
 #include "base/lock.h"
-#include "runtime/cuda/nvrtc.h"
 #include "runtime/cuda/vendor.h"
 
 #include <stdatomic.h>
@@ -111,29 +110,6 @@ sw_status cuda_leave(const CudaScope *scope, sw_status status, Error *error) {
   const int restored = scope->switched ? cuda->set_context(scope->context) : 0;
   TRY(status);
   return cuda_check(unrelaxed ? unrelaxed : restored, "restore the thread's state", error);
-}
-
-typedef struct {
-  const char *source;
-  int architecture;
-} Request;
-
-static sw_status load(Arena *scratch, const void *context, void **handle, Error *error) {
-  const Request *request = context;
-  Text image = {.arena = scratch};
-  TRY(nvrtc_compile(request->source, request->architecture, IMAGE_LOADABLE, &image, error));
-  return cuda_check(vendor_cuda()->load(handle, image.bytes), "load the kernels", error);
-}
-
-static void unload(void *handle) { (void)vendor_cuda()->unload(handle); }
-
-// A CUDA library belongs to no context, so GPUs of one architecture share it.
-sw_status cuda_load(Arena *scratch, int gpu, const char *source, Module **module, Error *error) {
-  static const ModuleLoader loader = {load, unload};
-  Request request = {.source = source};
-  TRY(cuda_architecture(gpu, &request.architecture, error));
-  const CacheKey key = cache_key(arena_printf(scratch, "sm_%d", request.architecture), source);
-  return module_acquire(key, &loader, &request, module, error);
 }
 
 static sw_status find_pool(int gpu, void **pool, Error *error) {

@@ -33,9 +33,6 @@ sw_status cuda_leave(const CudaScope *scope, sw_status status, Error *error);
 sw_status cuda_check(int status, const char *doing, Error *error);
 sw_status cuda_check_allocation(int status, size_t bytes, Error *error);
 
-// `scratch` must be under a guard.
-sw_status cuda_load(Arena *scratch, int gpu, const char *source, Module **module, Error *error);
-
 // Memory in stream order, from a pool of the library's own.
 sw_status cuda_borrow(int gpu, size_t bytes, void *stream, void **memory, Error *error);
 

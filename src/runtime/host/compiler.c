@@ -92,7 +92,7 @@ static const char *whole_text(Arena *arena, const Program *program, const Source
   for (int function = 0; function < FUNCTION_COUNT; function++)
     declare_calls(&text, function_rows[function].real_cuda);
   text_add(&text, "#line 1 \"kernels.cu\"\n");
-  text_add(&text, source->units.items[unit]);
+  text_add(&text, source->units.items[unit].text);
   Table entered = {0}; // steps may share a function
   EACH (step, program->steps) {
     const KernelFunction *function = &source->functions[step - program->steps.items];
