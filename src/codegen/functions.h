@@ -8,15 +8,19 @@ SW_DEVICE f32 divisor_f32(f32 b) {
   return rough == 0 ? 0 : fmaf(rough, fmaf(-b, rough, 1), rough);
 }
 
+// It is called and not inlined, since a copy for each element would double a kernel's length.
+SW_DEVICE_CALLED f32 long_div_f32(f32 a, f32 b, f32 reciprocal) {
+  return a == 0 && reciprocal != 0 ? a * reciprocal : a / b;
+}
+
 // Exactly a / b, by the GPU's own method. Numbers that could underflow or overflow on the way take
 // the long road.
 SW_DEVICE f32 shared_div_f32(f32 a, f32 b, f32 reciprocal) {
 #ifdef __CUDACC__
   const f32 first = a * reciprocal, quotient = fmaf(fmaf(-b, first, a), reciprocal, first);
-  if (fabsf(quotient) > 0x1p-60f) return quotient;
-  if (a == 0 && reciprocal != 0) return first;
+  if (__builtin_expect(fabsf(quotient) > 0x1p-60f, 1)) return quotient;
 #endif
-  return a / b;
+  return long_div_f32(a, b, reciprocal);
 }
 
 // Minimax polynomials: for erf(x) / x near 0, and for log2(erfc(x)) beyond.

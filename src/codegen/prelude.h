@@ -1,6 +1,9 @@
 #ifdef __CUDACC__
 #define SW_KERNEL extern "C" __global__
 #define SW_LAUNCH_SHARED(bytes) extern __shared__ __align__(16) u8 shared[]
+#define SW_DEVICE_CALLED static __device__ __noinline__
+#else
+#define SW_DEVICE_CALLED static
 #endif
 #define SW_DEVICE static __device__ __forceinline__
 typedef signed char i8;
