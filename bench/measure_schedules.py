@@ -6,12 +6,14 @@ Schedules of one graph must also agree on its results, so this is a wide test of
 from __future__ import annotations
 
 import argparse
+import ctypes
 import gzip
 import json
 import multiprocessing
 import subprocess
 import time
-from functools import partial
+from collections.abc import Callable
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
@@ -25,7 +27,22 @@ STORED_AS = {
     "bool": "u1", "u8": "u1", "i8": "i1", "i16": "i2", "i32": "i4", "i64": "i8", "f16": "f2",
     "bf16": "u2", "f32": "f4", "f64": "f8", "f8e4m3": "u1", "f8e5m2": "u1",
 }  # fmt: skip
-TIMED_US = 400
+TIMED_US = 600
+EARLY_START = (ctypes.c_int64 * 9)(6, 1)  # a CUlaunchAttribute: programmatic stream serialization
+
+
+class Configuration(ctypes.Structure):
+    """A CUlaunchConfig. CuPy's own launches cannot start early, as a plan's do."""
+
+    _fields_ = (
+        ("blocks", ctypes.c_uint * 3), ("threads", ctypes.c_uint * 3), ("shared_bytes", ctypes.c_uint),
+        ("stream", ctypes.c_void_p), ("attributes", ctypes.c_void_p), ("attribute_count", ctypes.c_uint),
+    )  # fmt: skip
+
+
+@cache
+def libcuda() -> ctypes.CDLL:
+    return ctypes.CDLL("libcuda.so.1")
 
 
 def compile_cubin(source: str, architecture: int) -> bytes:
@@ -58,22 +75,33 @@ def allocate(buffer: Json) -> Any:
     return array
 
 
+def launcher(kernel: Json, function: int, arrays: list[Any], stream: int) -> Callable[[], None]:
+    arrays = [arrays[b] for b in kernel["buffers"]] + [cupy.zeros(1, "i4")] * kernel["status"]
+    values = [numpy.array([array.data.ptr], "u8") for array in arrays] + [numpy.array(kernel["numbers"], "i8")]
+    if shared := kernel["shared_bytes"]:
+        driver.funcSetAttribute(function, driver.CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES, shared)
+    sizes = (kernel["blocks"], 1, 1), (kernel["threads"], 1, 1), shared
+    configuration = Configuration(*sizes, stream, ctypes.addressof(EARLY_START), kernel["early"])
+
+    def launch() -> None:
+        parameters = (ctypes.c_void_p * len(values))(*(value.ctypes.data for value in values))
+        if status := libcuda().cuLaunchKernelEx(ctypes.byref(configuration), ctypes.c_void_p(function), parameters, None):
+            raise driver.CUDADriverError(status)
+
+    return launch
+
+
 def measure(program: Json, arrays: list[Any]) -> None:
-    module = cupy.cuda.function.Module()
+    module, stream = cupy.cuda.function.Module(), cupy.cuda.Stream()
     module.load(program.pop("cubin"))
     launches = []
     for kernel in program["kernels"]:
-        function = module.get_function(kernel["name"])
-        arguments = [arrays[b] for b in kernel["buffers"]] + [cupy.zeros(1, "i4")] * kernel["status"]
-        if numbers := kernel["numbers"]:
-            arguments.append(numpy.array([(numbers,)], dtype=[("at", "i8", (len(numbers),))]))
-        if shared := kernel["shared_bytes"]:
-            driver.funcSetAttribute(function.ptr, driver.CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES, shared)
-        launches.append(partial(function, (kernel["blocks"],), (kernel["threads"],), tuple(arguments), shared))
-        kernel["registers"] = driver.funcGetAttribute(driver.CU_FUNC_ATTRIBUTE_NUM_REGS, function.ptr)
+        function = module.get_function(kernel["name"]).ptr
+        launches.append(launcher(kernel, function, arrays, stream.ptr))
+        kernel["registers"] = driver.funcGetAttribute(driver.CU_FUNC_ATTRIBUTE_NUM_REGS, function)
     repeats = min(40, max(3, int(TIMED_US / sum(kernel["predicted_us"] + 1 for kernel in program["kernels"]))))
     # As a CUDA graph, since Python takes longer to launch a small kernel than the GPU to run it.
-    with cupy.cuda.Stream() as stream:
+    with stream:
         stream.begin_capture()
         for launch in launches * repeats:
             launch()

@@ -40,9 +40,9 @@ static json_t *kernel_json(Arena *arena, const Graph *graph, const Program *prog
       json_array_append_new(features, json_real((*nest)->features[at]));
     json_array_append_new(nests, features);
   }
-  return json_pack("{ss si si sI sb so so so so sI sf}", "name", function->name, "shared_bytes",
-                   kernel->shared_bytes > DECLARED_SHARED_BYTES ? kernel->shared_bytes : 0,
-                   "threads", kernel->threads, "blocks", (json_int_t)kernel->blocks, "status",
+  return json_pack("{ss si si sI sb sb so so so so sI sf}", "name", function->name, "shared_bytes",
+                   kernel_launch_shared_bytes(kernel), "threads", kernel->threads, "blocks",
+                   (json_int_t)kernel->blocks, "early", kernel->starts_early, "status",
                    kernel->checks_indices, "numbers", numbers, "buffers", buffers, "features",
                    nests, "schedule", lines, "bytes",
                    (json_int_t)summary.bytes_read + summary.bytes_written, "predicted_us",

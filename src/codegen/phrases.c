@@ -76,6 +76,15 @@ Phrase read_phrase(const Phrases *phrases, int array, Index slot) {
   return (Phrase){spell_from_bits(phrases->arena, declared->dtype, bits.text), false};
 }
 
+static Phrase joined_phrase(const Phrases *phrases, const Instruction *read) {
+  const int bytes = dtype_size(read->dtype);
+  const Phrase bits = TIGHT("get%d(fetch%d(%s + %s).words, %s)", 8 * bytes, read->count * bytes,
+                            operand_text(phrases, read->array),
+                            enclosed(phrases->arena, index_phrase(phrases, read->slot)),
+                            index_phrase(phrases, read->index).text);
+  return (Phrase){spell_from_bits(phrases->arena, read->dtype, bits.text), false};
+}
+
 static Phrase division_phrase(const Phrases *phrases, const Instruction *division) {
   const int bits = division->index.bits;
   Text text = {.arena = phrases->arena};
@@ -150,6 +159,12 @@ Phrase result_phrase(const Phrases *phrases, const Instruction *instruction) {
     return LOOSE("%s ? %s : %s", condition_text(phrases, instruction->condition),
                  operand_text(phrases, operands[0]), phrases->variables[operands[1]].text);
   case CODE_READ: return read_phrase(phrases, instruction->array, instruction->slot);
+  case CODE_READ_JOINED: return joined_phrase(phrases, instruction);
+  case CODE_READ_FAR:
+    return TIGHT("((const %s *)in_cluster(%s, %s))[%s]", type_name(instruction->dtype),
+                 operand_text(phrases, instruction->array),
+                 index_phrase(phrases, instruction->index).text,
+                 index_phrase(phrases, instruction->slot).text);
   case CODE_SHUFFLE: return shuffle_phrase(phrases, instruction);
   default: return integer_phrase(phrases, instruction);
   }

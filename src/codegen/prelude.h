@@ -1,6 +1,7 @@
 #ifdef __CUDACC__
 #define SW_KERNEL extern "C" __global__
 #define SW_LAUNCH_SHARED(bytes) extern __shared__ __align__(16) u8 shared[]
+#define SW_CLUSTER_SHARED(blocks, bytes) SW_LAUNCH_SHARED(bytes)
 #define SW_DEVICE_CALLED static __device__ __noinline__
 #else
 #define SW_DEVICE_CALLED static
@@ -24,6 +25,9 @@ typedef struct __align__(8) {
   f32 greatest, sum;
 }
 exponentials;
+typedef struct {
+  u32 words[4];
+} fetched;
 
 #ifdef __CUDACC__
 SW_DEVICE f32 f32_from_f16(f16 x) {
@@ -221,6 +225,32 @@ SW_DEVICE void load16(void *to, const void *from) {
   words[0] = vector.x, words[1] = vector.y, words[2] = vector.z, words[3] = vector.w;
 }
 
+SW_DEVICE fetched fetch4(const void *from) {
+  fetched vector = {{0}};
+  load4(vector.words, from);
+  return vector;
+}
+
+// The empty asm keeps the compiler from loading only the word that one point wants.
+SW_DEVICE fetched fetch8(const void *from) {
+  fetched vector = {{0}};
+  load8(vector.words, from);
+#ifdef __CUDACC__
+  asm("" : "+r"(vector.words[0]), "+r"(vector.words[1]));
+#endif
+  return vector;
+}
+
+SW_DEVICE fetched fetch16(const void *from) {
+  fetched vector = {{0}};
+  load16(vector.words, from);
+#ifdef __CUDACC__
+  asm(""
+      : "+r"(vector.words[0]), "+r"(vector.words[1]), "+r"(vector.words[2]), "+r"(vector.words[3]));
+#endif
+  return vector;
+}
+
 SW_DEVICE void store4(void *to, const void *words) { *(u32 *)to = *(const u32 *)words; }
 
 SW_DEVICE void store8(void *to, const void *from) {
@@ -285,5 +315,20 @@ SW_DEVICE void wait_for_copies(void) {
 #if __CUDA_ARCH__ >= 800
   asm volatile("cp.async.wait_all;" ::: "memory");
 #endif
+}
+#endif
+
+#ifdef __CUDACC__
+// It also lets each block see what the others have written to their shared memory.
+SW_DEVICE void wait_for_cluster(void) {
+  asm volatile("barrier.cluster.arrive.release; barrier.cluster.wait.acquire;" ::: "memory");
+}
+#endif
+
+#ifdef __CUDACC__
+// The same place in the shared memory of one of the cluster's blocks.
+SW_DEVICE const void *in_cluster(const void *own, int block) {
+  asm("mapa.u64 %0, %0, %1;" : "+l"(own) : "r"(block));
+  return own;
 }
 #endif

@@ -191,6 +191,7 @@ static const char *effect_text(const Printer *printer, const Instruction *effect
   case CODE_FOLLOW: return "wait_for_earlier_kernels()";
   case CODE_WAIT: return "wait_for_copies()";
   case CODE_BARRIER: return "__syncthreads()";
+  case CODE_CLUSTER_BARRIER: return "wait_for_cluster()";
   case CODE_REPORT:
     return arena_printf(printer->arena, "*status = %s", amount_text(phrases, effect->amount, 32));
   default: return move_text(printer, effect);
@@ -269,7 +270,9 @@ const char *print_kernel(Arena *arena, const Kernel *kernel, const Code *code, b
   PUSH(arena, printer.open, 0);
   for (int at = 0; at < COUNT_OF(reserved); at++)
     table_set(arena, &printer.blocks_of, reserved[at], strlen(reserved[at]), 0);
-  if (kernel->shared_bytes > DECLARED_SHARED_BYTES)
+  if (kernel->cluster > 1)
+    line(&printer, "SW_CLUSTER_SHARED(%d, %d);", kernel->cluster, kernel->shared_bytes);
+  else if (kernel_launch_shared_bytes(kernel))
     line(&printer, "SW_LAUNCH_SHARED(%d);", kernel->shared_bytes);
   else if (kernel->shared_bytes)
     line(&printer, "__shared__ __align__(16) u8 shared[%d];", kernel->shared_bytes);
@@ -284,7 +287,9 @@ const char *print_kernel(Arena *arena, const Kernel *kernel, const Code *code, b
     line(&printer, "typedef struct { i64 at[%d]; } numbers_of_%s;", code->numbers.count, name);
     text_printf(&printer.parameters, ",\n    const numbers_of_%s numbers", name);
   }
-  line(&printer, "SW_KERNEL void __launch_bounds__(%d) %s(%s) {", kernel->threads, name,
+  const char *cluster =
+      kernel->cluster > 1 ? arena_printf(arena, "__cluster_dims__(%d) ", kernel->cluster) : "";
+  line(&printer, "SW_KERNEL void %s__launch_bounds__(%d) %s(%s) {", cluster, kernel->threads, name,
        printer.parameters.bytes);
   text_add(&printer.text, body);
   line(&printer, "}");

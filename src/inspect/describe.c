@@ -38,6 +38,7 @@ const char *describe_schedule(Arena *arena, const Nest *nest) {
               : nest->flat                          ? "streaming"
                                                     : "tiled",
               nest->blocks, nest->blocks == 1 ? "" : "s", nest->threads);
+  if (nest->cluster > 1) text_printf(&text, " in clusters of %d", nest->cluster);
   if (nest->shared_bytes) text_printf(&text, ", %d bytes shared", nest->shared_bytes);
   for (int part = 0; part < nest->parts.count; part++)
     text_printf(&text, "%s%s %" PRId64, part ? ", " : ": ", nest->parts.items[part].name,

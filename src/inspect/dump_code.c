@@ -55,7 +55,12 @@ static void add_fields(const Listing *listing, const Instruction *given) {
   if (given->array) add_element(listing, " ", given->array, given->slot);
   if (moves)
     add_element(listing, opcode == CODE_STORE ? " to " : " from ", given->pointer, given->index);
-  if (given->index.bits && !moves) add_index(listing, " ", given->index);
+  if (given->index.bits && !moves)
+    add_index(listing,
+              opcode == CODE_READ_FAR      ? " of block "
+              : opcode == CODE_READ_JOINED ? ", element "
+                                           : " ",
+              given->index);
   if (given->other.bits) add_index(listing, ", ", given->other);
   if (given->amount.literal || given->amount.passed)
     add_amount(listing, given->index.bits ? " times " : " ", given->amount);

@@ -103,6 +103,7 @@ void dump_schedule(const Dump *dump, const Nest *nest) {
     const Window *window = &nest->windows.items[schedule->in_shared[at].stream];
     const int bytes = tile_vector_bytes(schedule->in_shared[at].route);
     text_printf(text, "  %s waits in shared memory", buffer_name(dump, window->buffer));
+    if (window_is_resident(nest, window)) text_add(text, " through all the turns");
     if (bytes < VECTOR_BYTES) text_printf(text, ", moved %d bytes at a time", bytes);
     text_add(text, window->cached ? ", by way of L1\n" : "\n");
   }
@@ -164,6 +165,7 @@ static void add_statement(const Dump *dump, const Nest *nest, const Statement *s
   case STATEMENT_COMBINE:
     text_printf(text, "combine v%d over %d threads, %d apart", statement->target, statement->count,
                 statement->spacing);
+    if (nest->cluster > 1) text_printf(text, ", in each of %d blocks", nest->cluster);
     break;
   case STATEMENT_ACCUMULATE:
   case STATEMENT_STORE:

@@ -69,6 +69,8 @@ typedef VECTOR(Test) Condition;
   X(APPLY, apply, "function of the operands")                                                      \
   X(CHOOSE, choose, "operands[0] where condition holds, else operands[1]")                         \
   X(READ, read, "array[slot]")                                                                     \
+  X(READ_JOINED, read_joined, "element index of the vector of count that starts at array[slot]")   \
+  X(READ_FAR, read_far, "array[slot] of the cluster's block with the place index")                 \
   X(SHUFFLE, shuffle, "array[slot] of the thread whose number differs in the bits of count")       \
   /* Effects. Each happens only where its condition holds. */                                      \
   X(WRITE, write, "sets array[slot] to operands[0]")                                               \
@@ -79,6 +81,7 @@ typedef VECTOR(Test) Condition;
   X(FOLLOW, follow, "waits for the kernels before, since a launch may start while they end")       \
   X(WAIT, wait, "waits for the copies that this thread has started")                               \
   X(BARRIER, barrier, "waits for the block's other threads")                                       \
+  X(CLUSTER_BARRIER, cluster_barrier, "waits for the cluster's other threads")                     \
   X(REPORT, report, "records amount, to say which node has met a bad index")
 
 typedef enum {

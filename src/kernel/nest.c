@@ -51,3 +51,16 @@ Mask window_rows(const Window *window) {
   EACH (part, window->rows) rows |= bit(*part);
   return rows;
 }
+
+bool window_is_resident(const Nest *nest, const Window *window) {
+  Mask parts = window_rows(window);
+  EACH (value, nest->body.values) {
+    const Access *access = load_access(nest, value);
+    if (value->kind != VALUE_LOAD || &nest->windows.items[access->window] != window) continue;
+    for (int at = 0; at < access->column.count; at++) {
+      const int atom = access->column.terms[at].atom;
+      if (nest->atoms.items[atom].kind == ATOM_PART) parts |= bit(atom - nest->first_part);
+    }
+  }
+  return parts & nest_parts(nest, PART_SERIAL);
+}

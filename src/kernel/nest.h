@@ -6,7 +6,7 @@
 #include "kernel/schedule.h"
 #include "kernel/target.h"
 
-enum { MAX_PARTS = 64, COST_FEATURES = 61 };
+enum { MAX_PARTS = 64, COST_FEATURES = 68 };
 
 // ---- Who takes which point ----
 
@@ -61,6 +61,7 @@ typedef struct {
   int slots, run;
   int width;         // rows move in aligned vectors of this many elements
   int shared_offset; // in bytes
+  int joined;        // a pass may read so many neighbouring slots of a tile as one vector
   bool cached;       // a tile is filled through L1
   // Rows start anywhere in a vector. A load then takes the neighbours along, and a store moves the
   // row's two ends element by element.
@@ -88,8 +89,10 @@ typedef enum {
   STATEMENT_ACCUMULATE, // adds a term to each reduction or scan in `targets`
   STATEMENT_STORE,      // puts each store in `targets` into its window
   // Joins the reduction `target` over each group of `count` threads that lie `spacing` apart.
-  // Across warps, it may use the shared memory from Nest.scratch_offset on. A scan has one
-  // in each turn, even for a single thread, which also finds the terms ahead of each thread's own.
+  // Across warps, it may use the shared memory from Nest.scratch_offset on. If the nest has
+  // clusters, each thread then joins it with the like threads of its cluster's blocks. A scan has
+  // one in each turn, even for a single thread, which also finds the terms ahead of each thread's
+  // own.
   STATEMENT_COMBINE
 } StatementKind;
 
@@ -127,6 +130,7 @@ typedef struct {
   bool flat, backward;                 // if backward, the blocks are numbered from the last
   int threads;
   int64_t blocks;
+  int cluster;    // so many neighbouring blocks share the terms of each whole reduction; else 1
   int index_bits; // of every index but a window's address
 
   VECTOR(Window) windows;
@@ -165,5 +169,7 @@ bool nest_has_kept(const Nest *nest, const Statement *statement, int value);
 int64_t nest_settings(const Nest *nest, Mask parts);
 // The parts in a window's `rows`.
 Mask window_rows(const Window *window);
+// Whether it is a tile that is filled once for all the turns, though each turn reads its own slots.
+bool window_is_resident(const Nest *nest, const Window *window);
 
 #endif

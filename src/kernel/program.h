@@ -48,6 +48,7 @@ typedef struct {
   const char *name;
   int threads;
   int64_t blocks;
+  int cluster; // the blocks in each; 1 for no clusters. Its text says so, and a launch need not
   int shared_bytes;
   IntVector buffers;
   bool checks_indices;
@@ -63,7 +64,8 @@ sw_status kernel_check_launchable(const Kernel *kernel, Error *error);
 
 // The shared memory that its text does not declare.
 static inline int kernel_launch_shared_bytes(const Kernel *kernel) {
-  return kernel->shared_bytes > DECLARED_SHARED_BYTES ? kernel->shared_bytes : 0;
+  return kernel->shared_bytes > DECLARED_SHARED_BYTES || kernel->cluster > 1 ? kernel->shared_bytes
+                                                                             : 0;
 }
 
 // Only from sm_90 on does CODE_FOLLOW have an instruction.

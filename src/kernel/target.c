@@ -16,8 +16,8 @@ const Target h100_target = {.multiprocessors = 132,
   {                                                                                                \
     {name, .architecture = 90, .multiprocessors = 132, .cache_bytes = (cache)}, {                  \
       .multiprocessors = 132, .threads = 2048, .blocks = 32, .registers = 64 << 10,                \
-      .shared_bytes = 228 << 10, .block_shared_bytes = MAX_SHARED_BYTES, .cache_bytes = (cache),   \
-      .megahertz = 1980,                                                                           \
+      .shared_bytes = 228 << 10, .block_shared_bytes = MAX_SHARED_BYTES,                           \
+      .cluster_blocks = MAX_CLUSTER_BLOCKS, .cache_bytes = (cache), .megahertz = 1980,             \
       .copy_bytes_a_microsecond = COPY_BYTES_A_MICROSECOND(memory_kilohertz, bus_bits)             \
     }                                                                                              \
   }

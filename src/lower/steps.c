@@ -60,8 +60,8 @@ static bool fits_last_step(const Packer *packer, const Nest *nest) {
   // A nest that reads nothing is as fast with any occupancy.
   const bool small =
       maximum(kernel->blocks, nest->blocks) < SMALL_NEST_BLOCKS || body_only_fills(&nest->body);
-  if (kernel->threads != nest->threads || kernel->nests.count == MAX_NESTS ||
-      kernel->blocks + nest->blocks > INT32_MAX ||
+  if (kernel->threads != nest->threads || kernel->cluster > 1 || nest->cluster > 1 ||
+      kernel->nests.count == MAX_NESTS || kernel->blocks + nest->blocks > INT32_MAX ||
       kernel->buffers.count + buffers_of(nest) > MAX_KERNEL_BUFFERS ||
       (!small &&
        (kernel->synchronizes || nest->shared_bytes || nest->body.whole || nest->body.partial)))
@@ -97,7 +97,8 @@ static void add_nest(Packer *packer, Nest *nest) {
         arena_printf(arena, "kernel%d_%.40s", packer->program->steps.count,
                      arena_identifier(arena, nodes[nest->body.stores.items->node].name));
     PUSH(arena, packer->program->steps,
-         (Step){.kind = STEP_KERNEL, .kernel = {.name = name, .threads = nest->threads}});
+         (Step){.kind = STEP_KERNEL,
+                .kernel = {.name = name, .threads = nest->threads, .cluster = nest->cluster}});
   }
   Kernel *kernel = &packer->program->steps.items[last_step(packer)].kernel;
   PUSH(arena, kernel->nests, nest);

@@ -7,7 +7,9 @@
 
 #include <inttypes.h>
 
-_Static_assert((int)MAX_THREADS <= (int)MAX_BLOCK_THREADS, "the cpu device runs any block");
+_Static_assert((int)MAX_THREADS <= (int)MAX_BLOCK_THREADS &&
+                   (int)MAX_CLUSTER_BLOCKS <= (int)MAX_TEAM_BLOCKS,
+               "the cpu device runs any block and cluster");
 
 typedef struct Slot {
   Buffer buffer; // as it was proved
@@ -63,6 +65,7 @@ static Kernel copy_kernel(Arena *arena, const Kernel *kernel) {
   return (Kernel){
       .threads = kernel->threads,
       .blocks = kernel->blocks,
+      .cluster = kernel->cluster,
       .shared_bytes = kernel->shared_bytes,
       .starts_early = kernel->starts_early,
       .checks_indices = kernel->checks_indices,

@@ -19,7 +19,9 @@ static void need_nvrtc(void) {
 // The prelude differs below sm_80 and from sm_89 on.
 static void assemble(int turn) {
   static const int architectures[] = {90, 80, 75, 89};
-  subject_compile(&subject);
+  const Program *program = subject_compile(&subject);
+  EACH (step, program->steps)
+    if (step->kernel.cluster > 1) turn = 0; // only the first has clusters
   EACH (unit, subject.compilation.source.units)
     if (compile_batches(&subject.arena, unit, architectures[turn % COUNT_OF(architectures)],
                         IMAGE_CUBIN, &(Batches){0}, &subject.error) != SW_OK)

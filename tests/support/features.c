@@ -1,6 +1,8 @@
 #include "support/features.h"
 
+#include "base/integer.h"
 #include "lower/dealing.h"
+#include "lower/form.h"
 #include "support/subject.h"
 
 static void count_window(Features *features, const Program *program, const Window *window) {
@@ -23,10 +25,14 @@ static void count_tile(Features *features, const Program *program, const Nest *n
   features->cached_tile += tile->cached && !narrow;
   *(tile->writes ? &features->narrow_tile_store : &features->narrow_tile_load) +=
       narrow && tile->skewed;
+  features->joined_read += tile->joined > 1;
   features->tile_of_elements += tile->width == 1;
   const Dealing dealing =
       deal_window(nest, tile, vectors_in_row(tile->run, tile->width, tile->skewed, tile->writes));
   features->steady_dealing += dealing.steady && tile->rows.count;
+  const Mask serial = nest_parts(nest, PART_SERIAL);
+  features->resident_tile += window_is_resident(nest, tile);
+  features->rows_of_turns += (window_rows(tile) & serial) != 0;
   features->idle_movers += dealing.threads < nest->threads;
 }
 
@@ -66,10 +72,13 @@ static void count_body(Features *features, const Graph *graph, const Nest *nest)
     }
   }
   EACH (store, nest->body.stores) {
+    features->cluster_result +=
+        nest->cluster > 1 && !(form_digits(&nest->atoms, store->element) & nest->body.whole);
     features->scatter += store_scatters(store);
     features->position_store += is_at_position(nest, store->element);
   }
   features->several_stores += nest->body.stores.count > 1;
+  features->cluster += nest->cluster > 1;
   features->two_passes += nest->body.partial != 0;
   for (int at = 1; at < nest->body.stores.count; at++)
     features->neighbouring_stores +=
@@ -98,6 +107,9 @@ void features_count(Features *features, const Graph *graph, const Program *progr
           statement->spacing < WARP && statement->count > 1;
       *(scans ? &features->scan_warps : &features->warps_combined) +=
           statement->spacing * statement->count > WARP;
+      features->odd_warps += !is_power_of_two(statement->count);
+      features->idle_reducers += statement->spacing * statement->count >
+                                 nest_settings(nest, nest_parts(nest, PART_THREAD));
     }
   }
 }

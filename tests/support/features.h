@@ -14,7 +14,8 @@
   X(neighbouring_stores) X(kept_value) X(multiplied_total) X(scatter) X(atomic) \
   X(atomic_vector) X(position_load) X(position_store) X(bitcast) X(scan_shuffle) X(scan_warps) \
   X(scan_turns) X(cached_tile) X(narrow_tile_load) X(narrow_tile_store) X(tile_of_elements) \
-  X(steady_dealing) X(idle_movers)
+  X(steady_dealing) X(idle_movers) X(resident_tile) X(rows_of_turns) X(idle_reducers) X(odd_warps) \
+  X(cluster) X(cluster_result) X(joined_read)
 // clang-format on
 
 // In how many places each was met.

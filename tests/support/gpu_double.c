@@ -239,7 +239,7 @@ static int target(int device, Target *found) {
 }
 
 static int allow_shared(void *kernel, int bytes) {
-  cr_assert(kernel && bytes > DECLARED_SHARED_BYTES);
+  cr_assert(kernel && bytes > 0);
   return outcome();
 }
 

@@ -26,6 +26,7 @@ const Target tiny_target = {.multiprocessors = 1,
                             .registers = 64 << 10,
                             .shared_bytes = 100 << 10,
                             .block_shared_bytes = 99 << 10,
+                            .cluster_blocks = 4,
                             .cache_bytes = 16 << 10,
                             .megahertz = 1000,
                             .copy_bytes_a_microsecond = 25000};

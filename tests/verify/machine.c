@@ -222,7 +222,7 @@ static void combine(Machine *machine, const Statement *statement, int64_t result
     for (int apart = 0; span > WARP && apart < span; apart += step)
       *total = join_totals(
           machine, value->accumulator, *total,
-          shared_read(machine, scratch + ((at & ~(span - step)) + apart) * bytes, bytes));
+          shared_read(machine, scratch + (at / span * span + at % step + apart) * bytes, bytes));
   }
 }
 
@@ -251,18 +251,68 @@ static bool is_collective(const Action *action) {
          action->statement->kind == STATEMENT_COMBINE;
 }
 
-static void run_collective(Machine *machine, const Statement *statement) {
+// ---- A cluster ----
+
+// What a block has of its own. The machine holds that of the one that is running.
+typedef struct {
+  int64_t number;
+  Thread *threads;
+  Token *shared;
+  Landings landings;
+} Block;
+typedef VECTOR(Block) Cluster;
+
+static void switch_to(Machine *machine, const Block *block) {
+  machine->block = block->number;
+  machine->threads = block->threads;
+  machine->shared = block->shared;
+  machine->landings = block->landings;
+}
+
+// Each thread joins the totals that its likes in the cluster have put in shared memory.
+static void combine_blocks(Machine *machine, const Cluster *cluster, int value, int64_t result) {
+  const Nest *nest = machine->nest;
+  const sw_dtype dtype = nest->body.values.items[value].accumulator;
+  const int bytes = dtype_size(dtype);
+  for (int thread = 0; thread < machine->kernel->threads; thread++) {
+    const int64_t byte = nest->scratch_offset + (nest->threads * result + thread) * bytes;
+    Token total = ZERO;
+    EACH (block, *cluster) {
+      switch_to(machine, block);
+      shared_write(machine, byte, bytes, block->threads[thread].totals[value][result]);
+    }
+    for (int at = 0; at < nest->cluster; at++) {
+      switch_to(machine, ITEM(machine, *cluster, at));
+      total = join_totals(machine, dtype, total, shared_read(machine, byte, bytes));
+    }
+    EACH (block, *cluster) block->threads[thread].totals[value][result] = total;
+  }
+}
+
+static void run_combine(Machine *machine, const Cluster *cluster, const Statement *statement) {
+  const bool scans = ITEM(machine, machine->nest->body.values, statement->target)->scans;
+  for (int64_t at = 0; at < count_results(machine, statement->target); at++) {
+    EACH (block, *cluster) {
+      switch_to(machine, block);
+      (scans ? scan : combine)(machine, statement, at);
+    }
+    if (machine->nest->cluster > 1) combine_blocks(machine, cluster, statement->target, at);
+  }
+}
+
+static void run_collective(Machine *machine, const Cluster *cluster, const Statement *statement) {
   DEMAND(machine, machine->kernel->synchronizes, "its threads cannot wait for one another");
   machine->phase++;
   if (statement->kind == STATEMENT_COMBINE) {
-    const bool scans = ITEM(machine, machine->nest->body.values, statement->target)->scans;
-    for (int64_t at = 0; at < count_results(machine, statement->target); at++)
-      (scans ? scan : combine)(machine, statement, at);
+    run_combine(machine, cluster, statement);
     return;
   }
-  EACH (landing, machine->landings)
-    shared_write(machine, landing->byte, landing->bytes, landing->token);
-  machine->landings.count = 0;
+  EACH (block, *cluster) {
+    switch_to(machine, block);
+    EACH (landing, block->landings)
+      shared_write(machine, landing->byte, landing->bytes, landing->token);
+    block->landings.count = 0;
+  }
 }
 
 static void run_action(Machine *machine, const Action *action, Mask visible) {
@@ -283,19 +333,30 @@ static void run_action(Machine *machine, const Action *action, Mask visible) {
     run_pass(machine, statement);
 }
 
-static void run_block(Machine *machine, const Actions *actions, int64_t block) {
-  const int threads = machine->kernel->threads;
-  arena_reset(&machine->block_arena);
-  memset(&machine->landings, 0, sizeof machine->landings);
-  machine->shared = NEW(&machine->block_arena, Token, maximum(machine->kernel->shared_bytes, 0));
-  const Mask visible = start_threads(machine, block);
+// The cluster starts with the launch's block `number`, which is the nest's block `own`.
+static void run_cluster(Machine *machine, const Actions *actions, int64_t number, int64_t own) {
+  Arena *arena = &machine->block_arena;
+  const int threads = machine->kernel->threads, blocks = machine->kernel->cluster;
+  arena_reset(arena);
+  Cluster cluster = {0};
+  Mask visible = 0;
+  for (int at = 0; at < blocks; at++) {
+    visible = start_threads(machine, own + at);
+    PUSH(arena, cluster,
+         (Block){number + at, machine->threads,
+                 .shared = NEW(arena, Token, maximum(machine->kernel->shared_bytes, 0))});
+  }
   for (int first = 0, end = 0; first < actions->count; first = ++end) {
     while (end < actions->count && !is_collective(&actions->items[end])) end++;
-    for (int turn = 0; turn < threads; turn++) {
-      machine->thread = machine->backward ? threads - 1 - turn : turn;
+    for (int turn = 0; turn < blocks * threads; turn++) {
+      const int place = machine->backward ? blocks * threads - 1 - turn : turn;
+      Block *block = &cluster.items[place / threads];
+      switch_to(machine, block);
+      machine->thread = place % threads;
       for (int at = first; at < end; at++) run_action(machine, &actions->items[at], visible);
+      block->landings = machine->landings;
     }
-    if (end < actions->count) run_collective(machine, actions->items[end].statement);
+    if (end < actions->count) run_collective(machine, &cluster, actions->items[end].statement);
   }
 }
 
@@ -314,19 +375,24 @@ static Actions enter_nest(Machine *machine, const Nest *nest) {
 static void run_kernel(Machine *machine, const Kernel *kernel) {
   DEMAND(machine,
          kernel->threads > 0 && kernel->threads <= MAX_THREADS &&
-             kernel->shared_bytes <= MAX_SHARED_BYTES,
+             kernel->shared_bytes <= MAX_SHARED_BYTES && kernel->cluster > 0 &&
+             kernel->cluster <= MAX_CLUSTER_BLOCKS && kernel->blocks % kernel->cluster == 0,
          "no GPU can launch it");
   machine->kernel = kernel;
   machine->nest = NULL;
   Actions actions = {0};
-  for (int64_t turn = 0; turn < kernel->blocks && kernel->nests.count; turn++) {
-    int64_t block = machine->block = machine->backward ? kernel->blocks - 1 - turn : turn;
+  for (int64_t turn = 0; turn < kernel->blocks && kernel->nests.count; turn += kernel->cluster) {
+    const int64_t number = machine->backward ? kernel->blocks - kernel->cluster - turn : turn;
+    int64_t block = number;
     int at = 0;
     for (; at + 1 < kernel->nests.count && block >= kernel->nests.items[at]->blocks; at++)
       block -= kernel->nests.items[at]->blocks;
     if (machine->nest != kernel->nests.items[at])
       actions = enter_nest(machine, kernel->nests.items[at]);
-    run_block(machine, &actions, block);
+    DEMAND(machine,
+           at + 1 == kernel->nests.count || block + kernel->cluster <= machine->nest->blocks,
+           "the blocks of a cluster wait at different places");
+    run_cluster(machine, &actions, number, block);
   }
 }
 

@@ -16,6 +16,7 @@ typedef struct {
   int bytes;
   Token token;
 } Landing;
+typedef VECTOR(Landing) Landings;
 
 // A compound total: of one term, `first`, if `second` is junk; else of two totals.
 typedef struct {
@@ -38,7 +39,7 @@ typedef struct {
   const Nest *nest;
   int64_t step, block, phase; // a phase ends at a barrier
   Token *shared;              // for each byte
-  VECTOR(Landing) landings;
+  Landings landings;
   Thread *threads;
   int thread; // that is running
 

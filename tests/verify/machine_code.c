@@ -16,7 +16,7 @@ typedef struct {
   bool follows; // it has waited for the kernels before
   Held *variables;
   Token **arrays;
-  VECTOR(Landing) in_flight;
+  Landings in_flight;
 } Runner;
 
 typedef struct {
@@ -26,6 +26,7 @@ typedef struct {
   int *seen_until; // for each variable
   int *buffers;    // for each parameter
   Runner *runner;  // that is running
+  Token *shared[MAX_CLUSTER_BLOCKS]; // of each block of the cluster, while it is running
 } Run;
 
 #define SURE(condition, fault) DEMAND(run->machine, condition, fault)
@@ -161,6 +162,29 @@ static Held read_array(const Run *run, int array, int64_t slot) {
                      : run->runner->arrays[array][slot]);
 }
 
+static Held read_joined(const Run *run, const Instruction *given) {
+  const int64_t start = sum(run, given->slot), element = sum(run, given->index);
+  const Instruction *array = array_at(run, given->array, start);
+  const int size = dtype_size(array->dtype), bytes = given->count * size;
+  SURE(array->opcode == CODE_SHARED && (bytes == 4 || bytes == 8 || bytes == 16),
+       "no instruction moves such a vector");
+  SURE(element >= 0 && element < given->count, "an element lies outside its vector");
+  (void)shared_read(run->machine, array->offset + start * size, bytes);
+  return read_array(run, given->array, start + element);
+}
+
+static Held read_far(const Run *run, const Instruction *given) {
+  const int64_t block = sum(run, given->index);
+  SURE(block >= 0 && block < run->machine->kernel->cluster && run->shared[block] &&
+           in_sight(run, given->array)->opcode == CODE_SHARED,
+       "it reads other than the shared memory of a block that is running");
+  Token *own = run->machine->shared;
+  run->machine->shared = run->shared[block];
+  const Held value = read_array(run, given->array, sum(run, given->slot));
+  run->machine->shared = own;
+  return value;
+}
+
 static void write_array(const Run *run, int array, int64_t slot, Held value) {
   const Instruction *declared = array_at(run, array, slot);
   const int bytes = dtype_size(declared->dtype);
@@ -263,6 +287,8 @@ static Held compute(const Run *run, const Instruction *given) {
   case CODE_CHOOSE: return held(run, given->operands[!holds(run, given->condition)]);
   case CODE_READ:
   case CODE_SHUFFLE: return read_array(run, given->array, sum(run, given->slot));
+  case CODE_READ_JOINED: return read_joined(run, given);
+  case CODE_READ_FAR: return read_far(run, given);
   case CODE_TEST: return number(given->dtype, holds(run, given->condition));
   default:
     return number(given->dtype,
@@ -317,7 +343,8 @@ static int run_thread(Run *run) {
       declare_registers(run, given);
     } else if (opcode_is_effect(given->opcode)) {
       if (!holds(run, given->condition)) continue;
-      if (given->opcode == CODE_BARRIER) return runner->next++;
+      if (given->opcode == CODE_BARRIER || given->opcode == CODE_CLUSTER_BARRIER)
+        return runner->next++;
       take_effect(run, given);
     } else if (given->opcode >= CODE_BLOCK) {
       runner->variables[at] = converted(compute(run, given), given->dtype);
@@ -342,30 +369,49 @@ static int run_warp(Run *run, Runner *runners, int first) {
       SURE(stop < 0 || own == stop, "its threads wait at different places");
       offered[lane] = run->runner->variables[stop = own];
     }
-    if (!stop || instruction(run, stop)->opcode == CODE_BARRIER) return stop;
+    if (!stop || instruction(run, stop)->opcode != CODE_SHUFFLE) return stop;
     for (int lane = 0; lane < WARP; lane++)
       runners[first + lane].variables[stop] =
           offered[(lane ^ instruction(run, stop)->count) & (WARP - 1)];
   }
 }
 
-static void run_block(Run *run, const Kernel *kernel) {
+// Runs a block to its next barrier of the cluster, which it gives, or to its end.
+static int run_block(Run *run, Runner *runners) {
+  Machine *machine = run->machine;
+  const int threads = machine->kernel->threads;
+  for (;;) {
+    int stop = -1;
+    for (int turn = 0; turn < threads; turn += WARP) {
+      const int own = run_warp(run, runners, machine->backward ? threads - WARP - turn : turn);
+      SURE(stop < 0 || own == stop, "its threads wait at different places");
+      stop = own;
+    }
+    machine->phase++;
+    if (!stop || instruction(run, stop)->opcode == CODE_CLUSTER_BARRIER) return stop;
+  }
+}
+
+static void run_cluster(Run *run, const Kernel *kernel, int64_t first_block) {
   Machine *machine = run->machine;
   Arena *arena = &machine->block_arena;
   const int count = run->code->instructions.count;
   arena_reset(arena);
-  machine->shared = NEW(arena, Token, kernel->shared_bytes);
-  Runner *runners = NEW(arena, Runner, kernel->threads);
-  for (int thread = 0; thread < kernel->threads; thread++)
+  Runner *runners = NEW(arena, Runner, kernel->cluster * kernel->threads);
+  for (int thread = 0; thread < kernel->cluster * kernel->threads; thread++)
     runners[thread] =
         (Runner){.next = 1, .variables = NEW(arena, Held, count), NEW(arena, Token *, count)};
-  for (int stop = -1; stop; machine->phase++) {
+  for (int stop = -1; stop;) {
     stop = -1;
-    for (int turn = 0; turn < kernel->threads; turn += WARP) {
-      const int own =
-          run_warp(run, runners, machine->backward ? kernel->threads - WARP - turn : turn);
-      SURE(stop < 0 || own == stop, "its threads wait at different places");
+    for (int turn = 0; turn < kernel->cluster; turn++) {
+      const int block = machine->backward ? kernel->cluster - 1 - turn : turn;
+      if (!run->shared[block]) run->shared[block] = NEW(arena, Token, kernel->shared_bytes);
+      machine->shared = run->shared[block];
+      machine->block = first_block + block;
+      const int own = run_block(run, runners + block * kernel->threads);
+      SURE(stop < 0 || own == stop, "its blocks wait at different places");
       stop = own;
+      if (!stop) run->shared[block] = NULL;
     }
   }
 }
@@ -405,16 +451,10 @@ static void match_blocks(Run *run, const Kernel *kernel) {
 
 void run_code(Machine *machine, const Kernel *kernel, const Code *code) {
   const int count = code->instructions.count;
-  Run run = {machine,
-             code,
-             NEW(&machine->arena, int, count),
-             NEW(&machine->arena, int, count),
-             NEW(&machine->arena, int, count),
-             NULL};
+  Run run = {machine, code, NEW(&machine->arena, int, count), NEW(&machine->arena, int, count),
+             .buffers = NEW(&machine->arena, int, count)};
   machine->kernel = kernel;
   match_blocks(&run, kernel);
-  for (int64_t turn = 0; turn < kernel->blocks; turn++) {
-    machine->block = machine->backward ? kernel->blocks - 1 - turn : turn;
-    run_block(&run, kernel);
-  }
+  for (int64_t turn = 0; turn < kernel->blocks; turn += kernel->cluster)
+    run_cluster(&run, kernel, machine->backward ? kernel->blocks - kernel->cluster - turn : turn);
 }

@@ -8,7 +8,7 @@
 
 #include <criterion/criterion.h>
 
-enum { MOST_MUTATIONS = 64, TRIES_A_PROGRAM = 8 };
+enum { MOST_MUTATIONS = 80, TRIES_A_PROGRAM = 8 };
 
 typedef struct {
   int planted, harmful;

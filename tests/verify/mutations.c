@@ -215,6 +215,21 @@ static bool wrong_rows(Mutator *mutator) {
   return true;
 }
 
+// A window is said to have rows for the turns of a serial loop, or a resident tile loses them.
+static bool rows_of_turns(Mutator *mutator) {
+  Nest *nest = mutator->nest;
+  FIND(part, nest->parts, part->role == PART_SERIAL);
+  const int serial = (int)(part - nest->parts.items);
+  Window *window = ANY(nest->windows);
+  EACH (row, window->rows) {
+    const int at = (int)(row - window->rows.items);
+    if (*row == serial) return DROP(window->rows, at);
+  }
+  (void)DETACH(window->rows);
+  PUSH(mutator->arena, window->rows, serial);
+  return true;
+}
+
 static bool window_flag(Mutator *mutator) {
   Window *window = ANY(mutator->nest->windows);
   bool *flag = ONE_OF(mutator->dice, bool *, &window->skewed, &window->clipped, &window->shared,
@@ -482,6 +497,37 @@ static bool wrong_keeping(Mutator *mutator) {
   return true;
 }
 
+// A window that is to be filled in each turn is filled once, before the first.
+static bool hoisted_fill(Mutator *mutator) {
+  Nest *nest = mutator->nest;
+  FIND(begin, nest->statements,
+       begin->kind == STATEMENT_BEGIN &&
+           begin + 1 < nest->statements.items + nest->statements.count &&
+           begin[1].kind == STATEMENT_MOVE);
+  const Statement opening = begin[0];
+  return SET(begin[0], begin[1]) && SET(begin[1], opening);
+}
+
+// Idle threads take the terms of the first ones again, and the whole block then joins them.
+static bool idle_terms(Mutator *mutator) {
+  Nest *nest = mutator->nest;
+  FIND(pass, nest->statements, pass->kind == STATEMENT_ACCUMULATE);
+  FIND(guard, pass->guards, form_coefficient(guard->form, nest->first_part + nest->parts.count));
+  const int at = (int)(guard - pass->guards.items);
+  return DROP(pass->guards, at);
+}
+
+// A group is rounded to a power of two, or to the threads that have terms.
+static bool rounded_group(Mutator *mutator) {
+  Nest *nest = mutator->nest;
+  FIND(combine, nest->statements,
+       combine->kind == STATEMENT_COMBINE && combine->count > 0 && combine->spacing > 0);
+  const int working = (int)nest_settings(nest, nest_parts(nest, PART_THREAD)) / combine->spacing;
+  const int below = 1 << (31 - __builtin_clz((unsigned)combine->count));
+  const int count = ONE_OF(mutator->dice, int, working, below, 2 * below);
+  return count != combine->count && SET(combine->count, count);
+}
+
 static bool wrong_combine(Mutator *mutator) {
   FIND(statement, mutator->nest->statements, statement->kind == STATEMENT_COMBINE);
   if (!ROLL(3))
@@ -540,6 +586,30 @@ static bool launch(Mutator *mutator) {
   case 5: return kernel->synchronizes && SET(kernel->synchronizes, false);
   default: return DROP_ANY(kernel->buffers);
   }
+}
+
+// The blocks that share a result are not those that are launched together, or that join it.
+static bool cluster(Mutator *mutator) {
+  Kernel *kernel = &mutator->step->kernel;
+  Nest *nest = mutator->nest;
+  const int blocks = ONE_OF(mutator->dice, int, 1, 2 * nest->cluster, nest->cluster - 1);
+  if (nest->cluster == 1 && ROLL(8)) return false;
+  switch (ROLL(4)) {
+  case 0: return SHUFFLE(nest->block_order);
+  case 1: return SET(kernel->cluster, blocks);
+  case 2: return SET(nest->cluster, blocks);
+  default: return SET(kernel->cluster, blocks) && SET(nest->cluster, blocks);
+  }
+}
+
+// Each block of a cluster writes the result that they share.
+static bool leading_blocks(Mutator *mutator) {
+  Nest *nest = mutator->nest;
+  if (nest->cluster == 1 || !nest->block_order.count) return false;
+  const int atom = nest->first_part + nest->block_order.items[0];
+  FIND(window, nest->windows, window->writes);
+  FIND(guard, window->guards, guard->limit == 1 && form_coefficient(guard->form, atom));
+  return SET(guard->form, form_add_term(mutator->arena, guard->form, atom, -1));
 }
 
 // ---- Steps and buffers ----
@@ -616,14 +686,14 @@ const Mutation mutations[] = {
     M(stride), M(offset), M(swapped_digit), M(consistent_offset), M(column), M(tile_slot),
     M(index_atom), M(narrowed_index), M(short_index), M(dropped_guard), M(wrong_guard),
     M(stray_guard), M(wider_vector), M(narrower_vector), M(window_size), M(wrong_rows),
-    M(window_flag), M(clip), M(shared_layout),
+    M(rows_of_turns), M(window_flag), M(clip), M(shared_layout),
     M(wrong_operand), M(wrong_buffer), M(certificate), M(cat_boundary),
     M(unchecked_gather), M(value_kind), M(accumulator), M(term_digits), M(known_index),
     M(neighbouring_stores), M(earlier_write), M(unguarded_scatter), M(joining),
     M(scatter_stride), M(position_stride), M(scan_order), M(scan_flag), M(missing_barrier),
     M(dropped_combine), M(dropped_statement), M(moved_statement), M(repeated_statement),
-    M(merged_passes), M(wrong_keeping), M(wrong_combine), M(wrong_pass), M(loop_counter),
-    M(counter_size), M(part_role), M(launch),
+    M(merged_passes), M(wrong_keeping), M(hoisted_fill), M(idle_terms), M(rounded_group),
+    M(wrong_combine), M(wrong_pass), M(loop_counter), M(counter_size), M(part_role), M(launch), M(cluster), M(leading_blocks),
     MOVING(reordered_steps), MOVING(dropped_step), MOVING(dropped_nest), MOVING(merged_steps),
     M(overlapping_workspace), M(buffer_facts), M(matrix)};
 // clang-format on

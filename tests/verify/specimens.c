@@ -29,9 +29,18 @@ static const char *const special_graphs[] = {
     "         {name: y, dtype: f32, shape: [37, 32]}]\n"
     "nodes: [{name: out, op: index_add_, in: [x, i, y], dim: 0, any_order: true}]"};
 
+// Its channels are too long for one turn of a block, and their rows are no power of two.
+static const char batch_norm[] = "inputs: [{name: x, dtype: f32, shape: [44, 2, 49]}]\n"
+                                 "nodes: [{name: m, op: sum, in: x, dims: [0, 2], keepdim: true},\n"
+                                 "        {name: out, op: sub, in: [x, m]}]\noutputs: [out, m]";
+
 void choose_specimen(Subject *subject, uint64_t seed) {
   const int special = (int)(seed % 32);
-  if (special < COUNT_OF(special_graphs) && (special || seed % 512 == 0)) {
+  if (seed % 16 == 15) {
+    subject_parse(subject, "%s", batch_norm);
+    subject->options.choice = (int)(scramble(seed) % 1000);
+    subject->options.target = &tiny_target;
+  } else if (special < COUNT_OF(special_graphs) && (special || seed % 512 == 0)) {
     subject_parse(subject, "%s\noutputs: [out]", special_graphs[special]);
     subject->options.choice = (int)(scramble(seed) % 4 * seed);
     subject->options.target = seed / 32 % 2 ? NULL : &tiny_target;

@@ -50,21 +50,27 @@ static void combine_in_warps(const Combiner *combiner, int spacing, int span) {
   close_blocks(writer, depth);
 }
 
-// Every thread puts its totals in shared memory, and then joins those of its group, of which there
-// are `count` that lie `spacing` apart.
-static void combine_across_warps(const Combiner *combiner, int spacing, int count) {
+// Every thread puts its totals in shared memory. Gives the array.
+static int publish(const Combiner *combiner) {
   Writer *writer = combiner->writer;
   const int threads = writer->nest->threads;
-  const Index thread = index_variable(writer, writer->thread);
   const int scratch =
       EMIT(writer, CODE_SHARED, combiner->dtype, "scratch", .count = combiner->results * threads,
            .offset = writer->nest->scratch_offset);
   int depth = 0;
-  Index result = open_loop(writer, "result", combiner->results, true, &depth);
+  const Index result = open_loop(writer, "result", combiner->results, true, &depth);
   const int own = read_array(combiner, "own", combiner->total, result);
   EMIT(writer, CODE_WRITE, .operands = {own}, .array = scratch,
-       .slot = index_add(writer, thread, threads, result));
+       .slot = index_add(writer, index_variable(writer, writer->thread), threads, result));
   close_blocks(writer, depth);
+  return scratch;
+}
+
+// Every thread joins the totals of its group, of which there are `count` that lie `spacing` apart.
+static void combine_across_warps(const Combiner *combiner, int spacing, int count) {
+  Writer *writer = combiner->writer;
+  const int threads = writer->nest->threads, scratch = publish(combiner);
+  const Index thread = index_variable(writer, writer->thread);
   EMIT(writer, CODE_BARRIER);
 
   Index leader = write_remainder(writer, "place", thread, spacing);
@@ -73,8 +79,8 @@ static void combine_across_warps(const Combiner *combiner, int spacing, int coun
                            .divisor = literal(spacing * count));
     leader = index_add(writer, leader, spacing * count, index_variable(writer, group));
   }
-  depth = 0;
-  result = open_loop(writer, "result", combiner->results, true, &depth);
+  int depth = 0;
+  const Index result = open_loop(writer, "result", combiner->results, true, &depth);
   const Index first = index_add(writer, leader, threads, result);
   if (combiner->before) {
     int inner = 0;
@@ -93,6 +99,26 @@ static void combine_across_warps(const Combiner *combiner, int spacing, int coun
   EMIT(writer, CODE_BARRIER);
 }
 
+// The second barrier keeps each block, and its totals, in place until the others have read them.
+static void combine_across_blocks(const Combiner *combiner) {
+  Writer *writer = combiner->writer;
+  const int scratch = publish(combiner);
+  EMIT(writer, CODE_CLUSTER_BARRIER);
+  int depth = 0;
+  const Index result = open_loop(writer, "result", combiner->results, true, &depth);
+  const Index slot =
+      index_add(writer, index_variable(writer, writer->thread), writer->nest->threads, result);
+  const int first = EMIT(writer, CODE_READ_FAR, combiner->dtype, "first", .array = scratch,
+                         .slot = slot, .index = index_literal(writer, 0, 32));
+  EMIT(writer, CODE_WRITE, .operands = {first}, .array = combiner->total, .slot = result);
+  const Index later = open_loop(writer, "later", writer->nest->cluster - 1, true, &depth);
+  join(combiner, result,
+       EMIT(writer, CODE_READ_FAR, combiner->dtype, "next", .array = scratch, .slot = slot,
+            .index = index_shift(writer, later, 1)));
+  close_blocks(writer, depth);
+  EMIT(writer, CODE_CLUSTER_BARRIER);
+}
+
 void write_combine(Writer *writer, const Statement *statement) {
   const int total = writer->totals[statement->target];
   const Combiner combiner = {
@@ -104,8 +130,8 @@ void write_combine(Writer *writer, const Statement *statement) {
       (int)nest_settings(writer->nest, nest_result_parts(writer->nest, statement->target))};
   const int span = statement->spacing * statement->count;
   const int across = (int)maximum(statement->spacing, WARP);
-  if (statement->count == 1) return;
-  if (statement->spacing < WARP)
+  if (statement->count > 1 && statement->spacing < WARP)
     combine_in_warps(&combiner, statement->spacing, (int)minimum(span, WARP));
-  if (span > WARP) combine_across_warps(&combiner, across, span / across);
+  if (span > across) combine_across_warps(&combiner, across, span / across);
+  if (writer->nest->cluster > 1) combine_across_blocks(&combiner);
 }

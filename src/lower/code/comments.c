@@ -26,7 +26,7 @@ const char *kernel_comment(const Writer *writer, const Kernel *kernel) {
   else
     text_printf(&text, "Runs as %" PRId64 " block%s of %d threads.", kernel->blocks,
                 kernel->blocks == 1 ? "" : "s", kernel->threads);
-  if (kernel->shared_bytes > DECLARED_SHARED_BYTES)
+  if (kernel_launch_shared_bytes(kernel))
     text_printf(&text, "\nThe launch gives it %d bytes of shared memory.", kernel->shared_bytes);
   return text.bytes;
 }
@@ -72,10 +72,10 @@ const char *statement_comment(const Writer *writer, const Statement *statement) 
   case STATEMENT_ACCUMULATE:
   case STATEMENT_STORE: return pass_comment(writer, statement);
   case STATEMENT_COMBINE:
-    return arena_printf(writer->arena, "%s %s over %d thread%s.",
-                        body_scans(&nest->body) ? "Scan" : "Join",
-                        name_of(writer, nest->body.values.items[statement->target].node),
-                        statement->count, statement->count > 1 ? "s" : "");
+    return arena_printf(
+        writer->arena, "%s %s over %d thread%s%s.", body_scans(&nest->body) ? "Scan" : "Join",
+        name_of(writer, nest->body.values.items[statement->target].node), statement->count,
+        statement->count > 1 ? "s" : "", nest->cluster > 1 ? " of each block in the cluster" : "");
   default: return NULL;
   }
 }

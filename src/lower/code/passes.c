@@ -81,20 +81,51 @@ static void write_steady_values(Writer *writer, const Use *uses, Mask left) {
   }
 }
 
+// Reads that come before a point's guard need no branch, and can be joined with their neighbours.
+static void read_tiles(Writer *writer, const Use *uses) {
+  const Nest *nest = writer->nest;
+  for (int index = 0; index < nest->body.values.count; index++) {
+    const Value *value = &nest->body.values.items[index];
+    if (uses[index].used && !uses[index].kept && value->kind == VALUE_LOAD &&
+        nest->windows.items[load_access(nest, value)->window].shared)
+      write_value(writer, index);
+  }
+}
+
+static bool changes_with(const Nest *nest, const Guard *guard, Mask parts) {
+  bool changes = false;
+  EACH_BIT (part, parts) changes |= form_coefficient(guard->form, nest->first_part + part) != 0;
+  return changes;
+}
+
+// Opens an `if` for those of the `waiting` guards that do not change with the parts that are `left`
+// to open. Inside those loops, the compiler would keep a branch for each point.
+static void open_steady_guards(Writer *writer, Mask *waiting, Mask left, int *depth) {
+  Condition condition = {0};
+  EACH_BIT (at, *waiting) {
+    Guard *guard = &writer->statement->guards.items[at];
+    if (changes_with(writer->nest, guard, left)) continue;
+    add_guards(writer, &(Guards){guard, 1, 1}, &condition);
+    *waiting &= ~bit(at);
+  }
+  open_if(writer, condition, depth);
+}
+
 void write_pass(Writer *writer, const Statement *statement) {
   const Body *body = &writer->nest->body;
   const Use *uses = find_uses(writer, statement);
+  Mask waiting = bit(statement->guards.count) - 1;
   int depth = 0;
   open_parts(writer, 0, &depth);
   for (Mask left = statement->unrolled; left;) {
+    open_steady_guards(writer, &waiting, left, &depth);
     write_steady_values(writer, uses, left);
     const int part = next_part(writer, uses, left);
     open_part(writer, part, &depth);
     left &= ~bit(part);
   }
-  Condition guards = {0};
-  add_guards(writer, &statement->guards, &guards);
-  open_if(writer, guards, &depth);
+  if (waiting) read_tiles(writer, uses);
+  open_steady_guards(writer, &waiting, 0, &depth);
   writer->in_pass = true;
   EACH (target, statement->targets) {
     if (statement->kind == STATEMENT_STORE)

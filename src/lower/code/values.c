@@ -1,6 +1,8 @@
 // The body's values, and their effects.
+#include "base/integer.h"
 #include "lower/arithmetic.h"
 #include "lower/code/writer.h"
+#include "lower/form.h"
 
 static const Value *value_at(const Writer *writer, int index) {
   return &writer->nest->body.values.items[index];
@@ -129,6 +131,43 @@ static int read_array(Writer *writer, int value, int array, Index slot) {
       EMIT(writer, CODE_READ, variable_dtype(writer, array), .array = array, .slot = slot));
 }
 
+// Each point reads the whole vector that its element lies in, and the compiler merges the reads of
+// one vector. It could not do so across a write to shared memory.
+static bool reads_are_joined(const Writer *writer, const Window *window) {
+  const Nest *nest = writer->nest;
+  bool joined = window->joined > 1;
+  EACH (target, writer->statement->targets)
+    joined &= writer->statement->kind != STATEMENT_STORE ||
+              !nest->windows.items[nest->store_accesses[*target].window].shared;
+  return joined;
+}
+
+static int read_joined(Writer *writer, int value, const Access *access) {
+  const Window *window = &writer->nest->windows.items[access->window];
+  const int count = window->joined, tile = writer->windows[access->window];
+  const Form slot = form_add(writer->arena, window->slot, 1, access->column);
+  Form inside = form_constant(slot.constant); // unrolled parts alone, so a constant in the end
+  for (int at = 0; at < slot.count; at++)
+    if (slot.terms[at].coefficient % count)
+      inside =
+          form_add_term(writer->arena, inside, slot.terms[at].atom, slot.terms[at].coefficient);
+  const Range range = form_range(&writer->nest->atoms, inside);
+  const int64_t skipped = floor_divide(range.low, count) * count;
+  inside = form_shift(inside, -skipped);
+  const Form aligned = form_add(writer->arena, slot, -1, inside);
+  Index start = write_form(writer, &aligned, 32, false),
+        element = write_form(writer, &inside, 32, false);
+  if (range.high - skipped >= count) {
+    const int vector =
+        EMIT(writer, CODE_DIVIDE, SW_I32, "vector", .index = element, .divisor = literal(count));
+    start = index_add(writer, start, count, index_variable(writer, vector));
+    element = write_remainder(writer, "element", element, count);
+  }
+  return named(writer, "v", value,
+               EMIT(writer, CODE_READ_JOINED, variable_dtype(writer, tile), .array = tile,
+                    .slot = start, .index = element, .count = count));
+}
+
 // One term of a reduction or a product, in the type that it is added in.
 static int write_term(Writer *writer, int index) {
   const Value *value = value_at(writer, index);
@@ -235,6 +274,8 @@ static int compute_value(Writer *writer, int index) {
     return cast(writer, node->dtype, writer->parameters[value->buffer]);
   if (value->kind == VALUE_LOAD) {
     const Access *access = load_access(writer->nest, value);
+    if (reads_are_joined(writer, &writer->nest->windows.items[access->window]))
+      return read_joined(writer, index, access);
     return read_array(writer, index, writer->windows[access->window], slot_of(writer, access));
   }
   if (value->scans) return write_running_total(writer, index);

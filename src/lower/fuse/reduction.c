@@ -49,8 +49,9 @@ static bool reads_along_rows(const Graph *graph, const Node *reduction, int64_t 
 // `block_terms` are those that a block would take in one pass, and `blocks` how many there would
 // be. A reduction that is fused into a normalisation saves a read of its operand, so it holds out
 // longer.
-static bool prefers_two_passes(Fuser *fuser, int64_t blocks, double block_terms, bool normalises) {
-  const bool few = blocks < (normalises ? 64 : 512) && block_terms >= 1 << 16;
+static bool prefers_two_passes(Fuser *fuser, int64_t terms, int64_t blocks, double block_terms,
+                               bool normalises) {
+  const bool few = blocks < (normalises && terms <= 1 << 18 ? 64 : 512) && block_terms >= 1 << 16;
   const bool in_doubt =
       blocks >= 32 && (blocks < 2048 || block_terms >= 1 << 17) && block_terms >= 1 << 15;
   return few != (block_terms > (double)blocks && fuser_departs(fuser, DEPART_PASSES, in_doubt));
@@ -77,16 +78,17 @@ ReductionPlan plan_reduction(Fuser *fuser, int index) {
                                                 node->axes),
                             8));
   const double block_terms = (double)terms * (double)per_block;
-  const bool too_long = terms > (along_rows ? 1 << 18 : 1 << 15); // for one block to add accurately
   const bool normalises = fuser->states[index].widest / terms >= results;
+  // For a block to add accurately.
+  const bool too_long = terms > (!along_rows ? 1 << 15 : normalises ? 1 << 20 : 1 << 18);
   plan.two_passes =
-      too_long || prefers_two_passes(fuser, results / per_block, block_terms, normalises);
+      too_long || prefers_two_passes(fuser, terms, results / per_block, block_terms, normalises);
 
   // Terms that stay in registers are cheaper to go through twice.
   ReductionPlan compound = plan;
   if (fuser->options->effort != EFFORT_UNFUSED) find_compound(fuser, index, &compound);
   if (compound.reader == index || plan.two_passes) return compound;
-  const bool in_doubt = block_terms >= 1 << 13 && block_terms <= 1 << 16;
+  const bool in_doubt = block_terms >= 1 << 13 && block_terms <= 1 << 19;
   return (block_terms > 1 << 15) != fuser_departs(fuser, DEPART_COMPOUND, in_doubt) ? compound
                                                                                     : plan;
 }

@@ -47,6 +47,7 @@ static void build_parts(Builder *builder) {
   nest->backward = nest->schedule.backward;
   nest->threads = tiling->threads;
   nest->blocks = tiling->blocks;
+  nest->cluster = tiling->cluster;
   nest->first_part = nest->atoms.count;
   for (int part = 0; part < tiling->count; part++) {
     const TilingPart *own = &tiling->parts[part];
@@ -151,7 +152,7 @@ static void guard_window(Builder *builder, const Stream *stream, const Placement
   if (stream->store) {
     // One of the threads that share a result writes it.
     Guard leader = {form_constant(0), 1};
-    EACH_BIT (part, tiling->roles[PART_THREAD] &
+    EACH_BIT (part, (tiling->roles[PART_THREAD] | tiling_cluster_parts(problem, tiling)) &
                         tiling_parts(tiling, reducing_loops(problem) & ~stream->loops))
       leader.form = form_add_term(builder->arena, leader.form, nest->first_part + part, 1);
     if (leader.form.count) PUSH(builder->arena, window->guards, leader);
@@ -173,12 +174,15 @@ static bool fits_32_bits(const Nest *nest, Form form, int64_t margin) {
 
 static void build_window(Builder *builder, const Stream *stream, const Placement *placement) {
   Nest *nest = builder->nest;
+  const sw_dtype dtype = builder->problem->setting.buffers[stream->buffer].dtype;
+  const bool joins = placement->shared && !stream->store && !dtype_is_compound(dtype);
   Window window = {.buffer = stream->buffer,
                    .shared = placement->shared,
                    .writes = stream->store,
                    .slots = placement->slots,
                    .run = placement->run,
                    .width = placement->width,
+                   .joined = joins ? placement->joined : 1,
                    .skewed = placement->skewed,
                    .cached = placement->cached,
                    .function = stream->store ? stream->store->function : FUNCTION_COPY};

@@ -22,7 +22,8 @@ static int64_t totals_per_thread(const Tiling *tiling, const Reductions *reducti
 
 static int scratch_for(const Tiling *tiling, const Reductions *reductions) {
   const Reducers reducers = tiling_reducers(tiling, reductions);
-  if (reducers.count == 1 || reducers.spacing * reducers.count <= WARP) return 0;
+  const bool in_warps = reducers.count == 1 || reducers.spacing * reducers.count <= WARP;
+  if (in_warps && tiling->cluster == 1) return 0;
   return (int)totals_per_thread(tiling, reductions) * tiling->threads * reductions->widest;
 }
 
@@ -38,7 +39,8 @@ static void add_combining(const Tiling *tiling, const Reductions *reductions, do
   const double words = (double)totals_per_thread(tiling, reductions) * reductions->bytes / 4;
   const double span = reducers.count > 1 ? reducers.spacing * reducers.count : 1;
   const double shuffles = larger(0, log2(smaller(span, WARP) / reducers.spacing));
-  const double steps = shuffles + (span > WARP ? 1 + span / larger(reducers.spacing, WARP) : 0);
+  const double steps = shuffles + (span > WARP ? 1 + span / larger(reducers.spacing, WARP) : 0) +
+                       (tiling->cluster > 1 ? 1 + tiling->cluster : 0);
   const double warps = (double)tiling->blocks * tiling->threads / WARP;
   demand->features[COMBINING] += warps * times * 2 * words * steps;
   demand->features[SHARED_PASSES] += warps * times * words * steps;
@@ -95,6 +97,7 @@ void demand_add(Demand *restrict total, const Demand *restrict more) {
   total->sectors_needed += more->sectors_needed;
   total->least_passes += more->least_passes;
   total->shared_passes += more->shared_passes;
+  total->joined_passes += more->joined_passes;
   total->shared_bytes += more->shared_bytes;
   total->registers += more->registers;
   total->optional_registers += more->optional_registers;
@@ -103,6 +106,8 @@ void demand_add(Demand *restrict total, const Demand *restrict more) {
   total->block_barriers += more->block_barriers;
   total->tile_loads |= more->tile_loads;
   total->tile_stores |= more->tile_stores;
+  total->resident_loads |= more->resident_loads;
+  total->loading_passes = (int)maximum(total->loading_passes, more->loading_passes);
 }
 
 void demand_add_common(Demand *total, Demand *alternatives, Mask among) {
@@ -153,26 +158,38 @@ static void add_occupancy(const Problem *problem, const Tiling *tiling, Demand *
   const double rounds = larger(1, blocks / (target->multiprocessors * resident));
   features[REPEATED_ARITHMETIC] =
       serial_passes(problem, tiling) > 1 ? demand->repeated_arithmetic : 0;
-  features[ROUND_TRIPS] = rounds * turns * (1 + problem->gathers);
-  features[TURN_TRIPS] = rounds * (turns - 1);
-  features[BARRIERS] = rounds * (turns * demand->tile_loads + demand->block_barriers);
+  const double trips =
+      demand->resident_loads ? 1 + serial_turns(tiling) * demand->loading_passes : turns;
+  features[ROUND_TRIPS] = rounds * trips * (1 + problem->gathers);
+  features[TURN_TRIPS] = rounds * (trips - 1);
+  features[BARRIERS] =
+      rounds * (demand->resident_loads + (trips - demand->resident_loads) * demand->tile_loads +
+                demand->block_barriers);
   features[WAITING_MISSES] = features[CACHED_REQUESTS] / target->multiprocessors /
                              l1_lines(target, resident * shared_bytes_taken(demand));
+  features[CLUSTER_BARRIERS] = rounds * (tiling->cluster > 1 ? 2 * problem->whole.count : 0);
+  features[CLUSTERS] = log2(tiling->cluster);
   features[SHUFFLES] = rounds * demand->block_shuffles;
   features[DRAINS] = rounds * turns * demand->tile_stores;
   // A block loads, computes and stores in turn, so each of those adds to its time, even where the
   // resource has room.
   const double at_once = blocks / rounds;
   features[OWN_BYTES] = features[PASSING_BYTES] / at_once;
-  features[OWN_PASSES] = features[SHARED_PASSES] / at_once;
+  features[UNJOINED_PASSES] = demand->tile_stores ? demand->joined_passes : 0;
+  features[OWN_PASSES] = (features[SHARED_PASSES] + features[UNJOINED_PASSES]) / at_once;
   features[OWN_INSTRUCTIONS] = warp_instructions(demand) / at_once;
   features[SMALL_BLOCKS] = 128.0 / tiling->threads;
   features[UNROLL] = (double)tiling_settings(tiling, tiling->roles[PART_UNROLLED]) / 64;
   // Shared memory is taken out of the L1 cache.
   features[SMALL_L1] = smaller(1, (double)target->threads / tiling->threads *
                                       shared_bytes_taken(demand) / target->shared_bytes);
-  features[LAST_ROUND] = 1 / (rounds * turns);
+  features[LAST_ROUND] = 1 / (rounds * (demand->resident_loads ? 1 : turns));
   features[TURNS] = turns > 1;
+  features[RESIDENT_ROWS] = demand->resident_loads && problem->whole.loops;
+  features[DRIFTING_TURNS] = reducing_loops(problem) ? 0 : log2(turns);
+  features[PART_ROUND] = demand->resident_loads ? whole_above(rounds) / rounds - 1 : 0;
+  features[RESIDENT_TILES] =
+      demand->resident_loads ? (double)demand->shared_bytes / DECLARED_SHARED_BYTES : 0;
   // A turn of a scan loads only once the last has stored.
   features[SCAN_TURNS] = problem->scans ? 1 - 1 / turns : 0;
   const double each = blocks / target->multiprocessors;
@@ -187,7 +204,9 @@ static void add_occupancy(const Problem *problem, const Tiling *tiling, Demand *
   features[LARGE_BLOCKS] = (double)tiling->threads / MAX_THREADS;
   features[IDLE_WARPS] = 1 - resident * tiling->threads / target->threads;
   features[PADDING] = 1 - problem->points / padded_points(tiling);
-  features[LARGE_TILES] = larger(0, (double)demand->shared_bytes / DECLARED_SHARED_BYTES - 1);
+  features[LARGE_TILES] = demand->resident_loads
+                              ? 0
+                              : larger(0, (double)demand->shared_bytes / DECLARED_SHARED_BYTES - 1);
 }
 
 // A small problem finds much of its data in L2, where the kernels before have left it.

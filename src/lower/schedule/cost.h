@@ -10,17 +10,22 @@ typedef struct {
   double features[COST_FEATURES];
   double sectors_needed;
   double shared_passes, least_passes;    // through the banks; the least is with no conflict
+  double joined_passes;                  // that joined reads save, unless a tile is stored too
   double repeated_arithmetic;            // that its passes do again, if each has a serial loop
   double block_shuffles, block_barriers; // in a row, as a block joins its threads' totals
   int shared_bytes, registers;
-  int optional_registers; // that the compiler takes if it may, and else does without
-  bool tile_loads, tile_stores;
+  int optional_registers;       // that the compiler takes if it may, and else does without
+  bool tile_loads, tile_stores; // in each turn
+  bool resident_loads;
+  int loading_passes; // that go to memory in each of their turns
 } Demand;
 
 // What a stream moves under a tiling, wherever its window is. Each covers the stream's twins too.
 typedef struct {
   Walk walk;
-  double issued, moving; // times that a block moves the window; less those past a tail
+  bool resides;
+  double used;           // times that a block goes through its unrolled points of the window
+  double issued, moving; // times that it moves the window; less those past a tail
   double sectors, partial_sectors, lines; // that it then touches
   int64_t alignment;                      // in bytes, of the runs that those make up
   Demand demand;

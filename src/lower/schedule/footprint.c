@@ -3,23 +3,27 @@
 #include "base/integer.h"
 #include "lower/schedule/counting.h"
 
-void walk_of(const Stream *stream, const Tiling *tiling, Walk *walk) {
-  walk->count = walk->unrolled_count = 0;
+static struct Stride stride_of(const Stream *stream, const TilingPart *part) {
+  const uint64_t bytes =
+      (uint64_t)stream->strides[part->loop] * (uint64_t)part->weight * (uint64_t)stream->bytes;
+  const uint64_t bits = has(stream->nonlinear_loops, part->loop) && bytes < SECTOR
+                            ? bytes | (uint64_t)stream->bytes
+                            : bytes;
+  return (struct Stride){(double)bytes, (double)part->size, (int64_t)(bits % LINE)};
+}
+
+void walk_of(const Stream *stream, const Tiling *tiling, Mask together, Walk *walk) {
+  walk->count = 0;
+  EACH_BIT (part, together) walk->strides[walk->count++] = stride_of(stream, &tiling->parts[part]);
+  walk->unrolled_count = walk->count;
   for (int part = 0; part < tiling->count; part++) {
-    const TilingPart *own = &tiling->parts[part];
-    const uint64_t bytes =
-        (uint64_t)stream->strides[own->loop] * (uint64_t)own->weight * (uint64_t)stream->bytes;
-    const uint64_t bits = has(stream->nonlinear_loops, own->loop) && bytes < SECTOR
-                              ? bytes | (uint64_t)stream->bytes
-                              : bytes;
+    if (has(together, part)) continue;
+    const struct Stride stride = stride_of(stream, &tiling->parts[part]);
     struct Stride *last = &walk->strides[walk->count > 0 ? walk->count - 1 : 0];
-    if (own->role != PART_UNROLLED && walk->count > walk->unrolled_count &&
-        last->bytes * last->size == (double)bytes)
-      last->size *= (double)own->size;
+    if (walk->count > walk->unrolled_count && last->bytes * last->size == stride.bytes)
+      last->size *= stride.size;
     else
-      walk->strides[walk->count++] =
-          (struct Stride){(double)bytes, (double)own->size, (int64_t)(bits % LINE)};
-    walk->unrolled_count += own->role == PART_UNROLLED;
+      walk->strides[walk->count++] = stride;
   }
 }
 

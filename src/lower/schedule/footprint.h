@@ -20,7 +20,8 @@ typedef struct {
   int64_t alignment;
 } Footprint;
 
-void walk_of(const Stream *stream, const Tiling *tiling, Walk *walk);
+// `together` are the parts whose points one move takes for each thread.
+void walk_of(const Stream *stream, const Tiling *tiling, Mask together, Walk *walk);
 
 // What the first `threads` threads touch: with all that is unrolled, or in one instruction that
 // moves `run` bytes.

@@ -207,13 +207,21 @@ static int conflict_ways(const Warp *slots, int bytes, int words, int enough) {
   return ways;
 }
 
-// The compiler joins a thread's accesses to neighbouring slots where it knows them aligned.
+// How many neighbouring slots a thread takes as one aligned vector. Reads are joined by the code,
+// and writes by the compiler, which leaves narrow elements alone.
 static int joined_slots(const Stream *stream, const Tiling *tiling, const Placement *placement) {
-  int64_t joined = 1;
-  EACH_BIT (part, placement->skewed ? 0 : placement->columns & tiling->roles[PART_UNROLLED])
-    if (magnitude(part_coefficient(stream, tiling, part)) == joined)
-      joined *= tiling->parts[part].size;
-  return (int)minimum(joined & -joined, placement->width);
+  if (placement->skewed || placement->column_terms || (stream->store && stream->bytes < 4))
+    return 1;
+  int64_t together = 1, steps = placement->width;
+  EACH_BIT (part, placement->columns) {
+    const int64_t step = magnitude(part_coefficient(stream, tiling, part));
+    if (!has(tiling->roles[PART_UNROLLED], part))
+      steps |= step;
+    else if (step == together)
+      together *= tiling->parts[part].size;
+  }
+  const int joined = (int)((together | steps) & -(together | steps));
+  return joined * stream->bytes < 4 ? 1 : joined;
 }
 
 // The slots that the warp reaches through the thread parts that are not rows.
@@ -272,7 +280,8 @@ static bool choose_pitches(const Stream *stream, const Tiling *tiling, Placement
 
 static bool place_in_shared(const Problem *problem, const Stream *stream, const Tiling *tiling,
                             Route route, Placement *placement) {
-  const Mask local = tiling->roles[PART_UNROLLED] | tiling->roles[PART_THREAD];
+  const Mask local = tiling->roles[PART_UNROLLED] | tiling->roles[PART_THREAD] |
+                     (stream_resides(problem, stream, tiling) ? tiling->roles[PART_SERIAL] : 0);
   if (tiling->flat || scatters(stream) ||
       (stream->store && (reducing_loops(problem) & ~stream->loops)))
     return false;

@@ -6,8 +6,9 @@
 enum { MOST_FOR_A_BODY = 6 }; // each is tried at every new size
 
 uint64_t splitting_fingerprint(const Splitting *splitting, int loop_count) {
-  int64_t words[2 + 5 * MAX_LOOPS] = {splitting->flat_threads, splitting->interleaved};
-  int count = 2;
+  int64_t words[3 + 5 * MAX_LOOPS] = {splitting->flat_threads, splitting->interleaved,
+                                      splitting->resident};
+  int count = 3;
   for (int loop = 0; loop < loop_count; loop++) {
     const Split *split = &splitting->splits[loop];
     // The turns of a serial loop, and the threads of a flat nest, take whatever is left.

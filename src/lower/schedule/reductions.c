@@ -21,6 +21,19 @@ static double chain_of(const Problem *problem, const Splitting *splitting, Mask 
   return chain;
 }
 
+static int64_t turns_of(const Problem *problem, const Splitting *splitting) {
+  int64_t turns = 1;
+  for (int loop = 0; loop < problem->loop_count; loop++) turns *= splitting->splits[loop].serial;
+  return turns;
+}
+
+// Whether to try the schedules whose code changes with the number of terms: resident tiles,
+// clusters, and blocks of any number of threads. Scans and second passes have no use for them.
+static bool fits_these_sizes(const Proposer *proposer) {
+  const Problem *problem = proposer->problem;
+  return proposer->thorough && !proposer->steady && !problem->scans && !problem->finishes;
+}
+
 // Moves the loops `first` to the front of the thread order, and `second` after them.
 static void put_first(const Problem *problem, Splitting *splitting, Mask first, Mask second) {
   const Splitting before = *splitting;
@@ -120,13 +133,41 @@ static void vary_blocks(const Proposer *proposer) {
 
 // ---- One kind of reduction ----
 
+// Terms that take several turns, in several passes, are either read again or kept in shared memory.
+static void offer_whole(const Proposer *proposer, Splitting splitting) {
+  const Problem *problem = proposer->problem;
+  if (chain_of(problem, &splitting, problem->whole.loops) > LONGEST_CHAIN) return;
+  offer(proposer, &splitting);
+  bool rereads = false;
+  EACH (stream, problem->streams) rereads |= stream->major && stream->passes > 1;
+  splitting.resident = rereads && turns_of(problem, &splitting) > 1 && fits_these_sizes(proposer);
+  if (splitting.resident) offer(proposer, &splitting);
+}
+
+// The blocks of a cluster share a block's turns out, so that each has less to hold.
+static void offer_in_clusters(const Proposer *proposer, const Splitting *splitting) {
+  const Problem *problem = proposer->problem;
+  const Target *target = problem->setting.target;
+  const double points = problem->points / left_in(problem, splitting, all_loops(problem));
+  for (int64_t blocks = 2;
+       blocks <= minimum(target->cluster_blocks, turns_of(problem, splitting)) &&
+       points / (double)blocks >= target->threads;
+       blocks *= 2) {
+    Splitting shared = *splitting;
+    split_among_blocks(problem, &shared, blocks, false);
+    offer_whole(proposer, shared);
+  }
+}
+
 static void finish(Proposer *proposer, Splitting splitting, int64_t unrolled) {
   const Problem *problem = proposer->problem;
   take_the_rest(problem, &splitting, reducing_loops(problem), unrolled);
-  if (problem->partial.loops)
+  if (problem->partial.loops) {
     enter_in_shortlist(proposer, &splitting);
-  else if (chain_of(problem, &splitting, problem->whole.loops) <= LONGEST_CHAIN)
-    offer(proposer, &splitting);
+    return;
+  }
+  offer_whole(proposer, splitting);
+  if (fits_these_sizes(proposer)) offer_in_clusters(proposer, &splitting);
 }
 
 // The threads are laid out, `sharing` of them along one group of results. This chooses the
@@ -137,24 +178,53 @@ static void propose_unrolling(Proposer *proposer, Splitting splitting, int64_t r
   const Mask parallel = all_loops(problem) & ~reducing_loops(problem);
   const int64_t inner = unroll_of(problem, &splitting, ~(Mask)0), most = proposer->most_unroll;
   const double each = left_in(problem, &splitting, reducing_loops(problem)) * (double)inner;
-  const bool resident = each <= (double)most;
-  if (reducers > 1 &&
-      (resident ? each < 4 && proposer->thorough && !problem->finishes : sharing < USUAL_THREADS))
+  const bool in_registers = each <= (double)most;
+  if (reducers > 1 && (in_registers ? each < 4 && proposer->thorough && !problem->finishes
+                                    : sharing < USUAL_THREADS))
     return;
 
   int unrolled = reusing_loop(problem, &splitting, parallel);
   for (int at = 0; at < problem->loop_count && unrolled < 0; at++)
     if (has(parallel, splitting.order[at]) && left_of(problem, &splitting, splitting.order[at]) > 1)
       unrolled = splitting.order[at];
-  for (int64_t unroll = 1; unroll <= (unrolled < 0 ? 1 : resident ? 4 : 2); unroll *= 2) {
+  for (int64_t unroll = 1; unroll <= (unrolled < 0 ? 1 : in_registers ? 4 : 2); unroll *= 2) {
     if (unroll > 1) splitting.splits[unrolled].outer = unroll;
-    if (resident && !problem->scans && each * (double)unroll > (double)most) return;
+    if (in_registers && !problem->scans && each * (double)unroll > (double)most) return;
     // A scan reads its terms once, however few a turn takes.
     for (int64_t turn = problem->scans ? inner * unroll : maximum(2 * inner, 8);
-         (problem->scans || !resident) && turn < most; turn *= 2)
+         turn < (problem->scans || !in_registers ? most : (int64_t)each / 3); turn *= 2)
       finish(proposer, splitting, turn);
     finish(proposer, splitting, most);
   }
+}
+
+// Gives the loops in `among` up to `threads` threads, and leaves them the least tails. Returns how
+// many they took.
+static int64_t fit_threads(const Problem *problem, Splitting *splitting, Mask among,
+                           int64_t threads) {
+  int64_t taken = 1;
+  for (int at = 0; at < problem->loop_count; at++) {
+    const int loop = splitting->order[at];
+    if (!has(among, loop)) continue;
+    const int64_t left = left_of(problem, splitting, loop), most = minimum(threads / taken, left);
+    int64_t part = most;
+    while (left % part && 2 * (part - 1) > most) part--;
+    splitting->splits[loop].thread *= left % part ? even_part(left, most) : part;
+    taken *= splitting->splits[loop].thread;
+  }
+  return taken;
+}
+
+// A block that has no other results can join any number of threads. So rows of 49 or of 784 need
+// not be padded to a power of two.
+static void propose_whole_block(Proposer *proposer, Splitting outline, int64_t across,
+                                int64_t threads) {
+  const Problem *problem = proposer->problem;
+  if (3 * across > threads) return;
+  const int64_t reducers =
+      fit_threads(problem, &outline, reducing_loops(problem), threads / across);
+  if (!is_power_of_two(reducers) && 2 * across * reducers > threads)
+    propose_unrolling(proposer, outline, reducers, 2 * across * reducers);
 }
 
 // Threads lie along `across` results that are neighbours in the leader, then along terms, then
@@ -174,13 +244,17 @@ static void propose_one_kind(Proposer *proposer, Splitting outline) {
   const int64_t most = spread_threads(problem, &widest, inside, USUAL_THREADS, false);
   const bool several_loops = __builtin_popcountll(terms) > 1;
   const bool few_partials = problem->finishes && left_in(problem, &outline, terms) <= 1 << 16;
+  const bool any_count = fits_these_sizes(proposer);
   for (int64_t across = 1; across <= most; across *= 2) {
     if (across != 1 && across != most && (across < 4 || across > WARP)) continue;
+    Splitting beside = outline;
+    const int64_t spacing = spread_threads(problem, &beside, inside, across, false);
+    for (int64_t threads = USUAL_THREADS / 2; any_count && threads <= MAX_THREADS; threads *= 2)
+      propose_whole_block(proposer, beside, spacing, threads);
     for (int64_t reducers = 1; across * reducers <= (few_partials ? USUAL_THREADS : MAX_THREADS);
          reducers *= 2)
       for (int evenly = 0; evenly <= (proposer->thorough && several_loops); evenly++) {
-        Splitting splitting = outline;
-        spread_threads(problem, &splitting, inside, across, false);
+        Splitting splitting = beside;
         if (spread_threads(problem, &splitting, terms, reducers, evenly) < reducers) continue;
         spread_threads(problem, &splitting, all_loops(problem) & ~terms & ~inside,
                        maximum(USUAL_THREADS / (across * reducers), 1), false);

@@ -22,7 +22,7 @@ typedef struct {
   const Problem *problem;
   const Precedent *precedent;                // if not NULL, only candidates that follow it count
   int movable[MAX_IN_SHARED], movable_count; // streams that may wait in either place
-  Table seen;
+  Table seen[2];                             // the tilings without resident tiles, and those with
   Choice best;
   VECTOR(Choice) all; // kept only when the caller wants other than the best
 } Search;
@@ -55,8 +55,9 @@ static bool seen_before(Search *search, const Tiling *tiling) {
   Arena *arena = search->problem->setting.arena;
   const size_t length = (size_t)tiling->count * sizeof(TilingPart);
   if (tiling->flat) return false;
-  if (table_find(&search->seen, tiling->parts, length) >= 0) return true;
-  table_set(arena, &search->seen, tiling->parts, length, 0);
+  Table *seen = &search->seen[tiling->resident];
+  if (table_find(seen, tiling->parts, length) >= 0) return true;
+  table_set(arena, seen, tiling->parts, length, 0);
   return false;
 }
 
@@ -83,7 +84,8 @@ static void place_every_way(Trial *trial, int option) {
   Demand *windows = trial->windows[option];
   Placement placements[ROUTE_COUNT];
   Mask possible = 0;
-  for (Route route = 0; route < ROUTE_COUNT; route++) {
+  const bool resides = stream_resides(problem, stream, &trial->tiling);
+  for (Route route = resides ? ROUTE_TILE : ROUTE_REGISTERS; route < ROUTE_COUNT; route++) {
     if (route > ROUTE_TILE && has(possible, ROUTE_TILE) &&
         !may_gain(route, &placements[ROUTE_TILE], &windows[ROUTE_TILE]))
       continue;
@@ -102,8 +104,9 @@ static bool is_beaten(const Search *search, double microseconds) {
 
 // Whether the tiling needs a launch that another would have shared.
 static bool loses_company(const Problem *problem, const Tiling *tiling) {
-  const bool can_share =
-      reducing_loops(problem) ? tiling->blocks < SMALL_NEST_BLOCKS : tiling->flat;
+  const bool can_share = reducing_loops(problem)
+                             ? tiling->blocks < SMALL_NEST_BLOCKS && tiling->cluster == 1
+                             : tiling->flat;
   return problem->company_threads && !(can_share && tiling->threads == problem->company_threads);
 }
 
@@ -154,6 +157,7 @@ static double consider(void *context, const Splitting *splitting) {
     find_traffic(problem, stream, tiling, own);
     demand_add(&fixed, &own->demand);
     if (optional) continue;
+    if (stream_resides(problem, stream, tiling)) return INFINITY;
     Placement placement;
     (void)place_stream(problem, stream, tiling, ROUTE_REGISTERS, &placement);
     const Demand direct = window_demand(stream, tiling, own, &placement);
@@ -163,6 +167,7 @@ static double consider(void *context, const Splitting *splitting) {
   for (int option = 0; option < search->movable_count; option++) {
     if (is_beaten(search, predict(problem, tiling, &fixed))) return INFINITY;
     place_every_way(&trial, option);
+    if (!trial.possible[option]) return INFINITY;
     demand_add_common(&fixed, trial.windows[option], trial.possible[option]);
   }
   return place_streams(&trial, search->movable_count, &fixed);

@@ -26,8 +26,10 @@ static void add_plain(Sequencer *sequencer, StatementKind kind, int target) {
 }
 
 static bool moves_serially(const Sequencer *sequencer, int window) {
-  const Mask loops = sequencer->problem->streams.items[window].loops;
-  return tiling_parts(sequencer->tiling, loops) & sequencer->tiling->roles[PART_SERIAL];
+  const Stream *stream = &sequencer->problem->streams.items[window];
+  const Tiling *tiling = sequencer->tiling;
+  return tiling_parts(tiling, stream->loops) & tiling->roles[PART_SERIAL] &&
+         !stream_resides(sequencer->problem, stream, tiling);
 }
 
 // Copies to shared memory start first, and direct loads are in flight beside them. An address that
@@ -103,6 +105,17 @@ static void end_turn(Sequencer *sequencer) {
   add_plain(sequencer, STATEMENT_END, 0);
 }
 
+// The loop's fastest part, if it is unrolled and divides the loop. Its points are then all real or
+// all past the tail, so that one guard serves them.
+static Mask whole_vector(const Sequencer *sequencer, int loop) {
+  const Tiling *tiling = sequencer->tiling;
+  EACH_BIT (part, tiling->of_loop[loop] & tiling->roles[PART_UNROLLED])
+    if (tiling->parts[part].weight == 1 && !sequencer->problem->setting.options.share_sizes &&
+        sequencer->problem->sizes[loop] % tiling->parts[part].size == 0)
+      return bit(part);
+  return 0;
+}
+
 // Runs a statement over every point of `loops`. `terms` are those that it adds along.
 static void add_pass(Sequencer *sequencer, Statement statement, Mask loops, Mask terms) {
   const Tiling *tiling = sequencer->tiling;
@@ -119,9 +132,11 @@ static void add_pass(Sequencer *sequencer, Statement statement, Mask loops, Mask
     to_shared |=
         stores &&
         sequencer->nest->windows.items[sequencer->nest->store_accesses[*target].window].shared;
-  if (gathers || to_shared) add_idle_guard(sequencer->builder, &statement.guards);
+  const Mask reducers = tiling_parts(tiling, terms) & tiling->roles[PART_THREAD];
+  const bool joins_idle = !is_power_of_two(tiling_settings(tiling, reducers));
+  if (gathers || to_shared || joins_idle) add_idle_guard(sequencer->builder, &statement.guards);
   EACH_BIT (loop, gathers ? loops : terms)
-    add_tail_guard(sequencer->builder, loop, ~(Mask)0, &statement.guards);
+    add_tail_guard(sequencer->builder, loop, ~whole_vector(sequencer, loop), &statement.guards);
 
   if (serial) begin_turn(sequencer);
   add(sequencer, statement);
@@ -190,7 +205,7 @@ static void add_combines(Sequencer *sequencer, const Statement *accumulate,
                          const Reductions *reductions) {
   const Reducers reducers = tiling_reducers(sequencer->tiling, reductions);
   EACH (target, accumulate->targets)
-    if (reducers.count > 1 || sequencer->problem->scans)
+    if (reducers.count > 1 || sequencer->tiling->cluster > 1 || sequencer->problem->scans)
       add(sequencer, (Statement){.kind = STATEMENT_COMBINE,
                                  .target = *target,
                                  .spacing = reducers.spacing,
@@ -219,7 +234,7 @@ void build_statements(const Builder *builder) {
 
   const Mask loops = bit(problem->loop_count) - 1;
   const Mask whole = problem->whole.loops, partial = problem->partial.loops;
-  sequencer.in_loop = (partial || problem->scans) && builder->tiling->roles[PART_SERIAL];
+  sequencer.in_loop = (partial || problem->scans || !whole) && builder->tiling->roles[PART_SERIAL];
   if (sequencer.in_loop) begin_turn(&sequencer);
   for (int level = 1; level <= problem->level_count; level++) {
     Statement accumulate = accumulation(&sequencer, false, level);
@@ -231,7 +246,7 @@ void build_statements(const Builder *builder) {
   }
   add_stores(&sequencer, loops);
   if (whole) add_stores(&sequencer, loops & ~whole);
-  if (problem->scans && sequencer.in_loop) end_turn(&sequencer);
+  if (!partial && sequencer.in_loop) end_turn(&sequencer);
   if (!partial) return;
 
   const Statement accumulate = accumulation(&sequencer, true, 0);

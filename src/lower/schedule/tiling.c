@@ -26,8 +26,8 @@ static double block_distance(const Problem *problem, int loop, int64_t extent) {
   return least;
 }
 
-// Blocks that share sectors, or read the same data, run close together. This adds the parts within
-// a group, or else those that count groups.
+// The blocks of a cluster come first. Those that share sectors, or read the same data, run close
+// together. This adds the parts within a group, or else those that count groups.
 static void add_block_parts(const Problem *problem, const Splitting *splitting, bool within,
                             Tiling *tiling) {
   TilingPart added[MAX_LOOPS];
@@ -40,7 +40,9 @@ static void add_block_parts(const Problem *problem, const Splitting *splitting, 
     const int64_t size = within ? split->group : ceiling_divide(problem->sizes[loop], extent);
     if (!within && problem->sizes[loop] % extent) tiling->tails |= bit(loop);
     if (size == 1) continue;
-    const double distance = tiling->flat ? 0 : block_distance(problem, loop, extent);
+    const double distance = tiling->flat || has(problem->whole.loops, loop)
+                                ? -1
+                                : block_distance(problem, loop, extent);
     int to = count++;
     for (; to > 0 && distances[to - 1] > distance; to--) {
       added[to] = added[to - 1];
@@ -69,8 +71,21 @@ static void add_serial_parts(const Problem *problem, const Splitting *splitting,
 Reducers tiling_reducers(const Tiling *tiling, const Reductions *reductions) {
   const Mask sharing = tiling->roles[PART_THREAD] & tiling_parts(tiling, reductions->loops);
   const Mask before = sharing ? bit(next_bit(sharing, 0)) - 1 : 0;
-  return (Reducers){(int)tiling_settings(tiling, tiling->roles[PART_THREAD] & before),
-                    (int)tiling_settings(tiling, sharing)};
+  const int spacing = (int)tiling_settings(tiling, tiling->roles[PART_THREAD] & before);
+  const int count = (int)tiling_settings(tiling, sharing);
+  return (Reducers){spacing, is_power_of_two(count) ? count : tiling->threads / spacing};
+}
+
+bool stream_resides(const Problem *problem, const Stream *stream, const Tiling *tiling) {
+  const Mask serial = tiling->roles[PART_SERIAL];
+  if (!tiling->resident || stream->store || !stream->major) return false;
+  if (problem->whole.loops)
+    return stream->passes > 1 && tiling_parts(tiling, stream->loops) & serial;
+  for (int at = 0; at < problem->loop_count && stream->strides[stream->order[at]]; at++) {
+    const Mask parts = tiling->of_loop[stream->order[at]];
+    if (parts & (serial | tiling->roles[PART_BLOCK])) return parts & serial;
+  }
+  return false;
 }
 
 static bool size_launch(const Problem *problem, const Splitting *splitting, Tiling *tiling) {
@@ -84,6 +99,7 @@ static bool size_launch(const Problem *problem, const Splitting *splitting, Tili
                               : round_up(tiling->items, problem->finishes ? USUAL_THREADS : WARP);
   if (threads > MAX_THREADS) return false;
   tiling->threads = (int)threads;
+  tiling->cluster = (int)tiling_settings(tiling, tiling_cluster_parts(problem, tiling));
   tiling->blocks = tiling->flat ? ceiling_divide(tiling->items, threads)
                                 : tiling_settings(tiling, tiling->roles[PART_BLOCK]);
   return tiling->blocks <= INT32_MAX;
@@ -93,6 +109,7 @@ bool tiling_of(const Problem *problem, const Splitting *splitting, Tiling *tilin
   tiling->count = 0;
   tiling->tails = 0;
   tiling->flat = splitting->flat_threads;
+  tiling->resident = splitting->resident;
   for (int role = 0; role < COUNT_OF(tiling->roles); role++) tiling->roles[role] = 0;
   for (int loop = 0; loop < problem->loop_count; loop++) tiling->of_loop[loop] = 0;
   for (int level = 0; level < 3; level++)

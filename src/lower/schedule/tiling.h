@@ -18,8 +18,8 @@ typedef struct {
   Mask roles[4];               // the parts with each PartRole
   Mask of_loop[MAX_LOOPS];
   Mask tails; // loops whose parts count past their size
-  bool flat;
-  int threads;
+  bool flat, resident;
+  int threads, cluster;
   int64_t items, blocks; // items are the settings of the thread parts
 } Tiling;
 
@@ -43,6 +43,15 @@ static inline int64_t tiling_settings(const Tiling *tiling, Mask parts) {
 // The block parts along the terms of partial reductions. Each setting of them is a partial result.
 static inline Mask tiling_partial_parts(const Problem *problem, const Tiling *tiling) {
   return tiling->roles[PART_BLOCK] & tiling_parts(tiling, problem->partial.loops);
+}
+
+// Whether the stream has a resident tile. That saves a reduction from reading its terms again. In
+// other bodies it gives one stream long runs, along a loop that the others need not hold at once.
+bool stream_resides(const Problem *problem, const Stream *stream, const Tiling *tiling);
+
+// The block parts along the terms of whole reductions. Their settings make up a cluster.
+static inline Mask tiling_cluster_parts(const Problem *problem, const Tiling *tiling) {
+  return tiling->roles[PART_BLOCK] & tiling_parts(tiling, problem->whole.loops);
 }
 
 Reducers tiling_reducers(const Tiling *tiling, const Reductions *reductions);

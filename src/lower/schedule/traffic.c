@@ -58,22 +58,27 @@ void find_traffic(const Problem *problem, const Stream *stream, const Tiling *ti
                   Traffic *traffic) {
   Demand *demand = &traffic->demand;
   *demand = (Demand){.sectors_needed = stream->footprint * stream->twins / SECTOR};
-  walk_of(stream, tiling, &traffic->walk);
+  const bool resides = traffic->resides = stream_resides(problem, stream, tiling);
+  const Mask together = tiling->roles[PART_UNROLLED] | (resides ? tiling->roles[PART_SERIAL] : 0);
+  walk_of(stream, tiling, together, &traffic->walk);
   const bool serial = tiling_parts(tiling, stream->loops) & tiling->roles[PART_SERIAL];
-  const double passes = serial_passes(problem, tiling) > 1 ? stream->passes : 1;
-  traffic->issued = (double)tiling->blocks * (serial ? serial_turns(tiling) * passes : 1);
+  const int passes = serial_passes(problem, tiling) > 1 ? stream->passes : 1;
+  traffic->used = (double)tiling->blocks * (serial ? serial_turns(tiling) * passes : 1);
+  traffic->issued = resides ? (double)tiling->blocks : traffic->used;
+  demand->resident_loads = resides;
+  demand->loading_passes = serial && !resides && !stream->store ? passes : 0;
   traffic->moving = traffic->issued * problem->points / padded_points(tiling);
 
   if (stream->store && store_is_partial(problem->body, stream->store))
     demand->features[PARTIAL_BYTES] =
         stream->footprint * (double)tiling_settings(tiling, tiling_partial_parts(problem, tiling));
   else
-    add_dram(problem, stream, &traffic->walk,
-             (double)tiling_settings(tiling, tiling->roles[PART_UNROLLED]), demand);
+    add_dram(problem, stream, &traffic->walk, (double)tiling_settings(tiling, together), demand);
   demand->features[PASSING_BYTES] = demand->features[READ_BYTES] + demand->features[WRITTEN_BYTES];
   if (!stream->store && stream->major && problem->setting.readers_left[stream->buffer])
     demand->features[COLD_BYTES] = cold_bytes(problem, stream, tiling);
-  if (serial && stream->major) demand->features[REREAD_BYTES] = (passes - 1) * stream->footprint;
+  if (serial && !resides && stream->major)
+    demand->features[REREAD_BYTES] = (passes - 1) * stream->footprint;
   const Footprint block = footprint(stream, &traffic->walk, working_threads(tiling), 0);
   traffic->sectors = pieces(block, SECTOR);
   traffic->lines = pieces(block, LINE);

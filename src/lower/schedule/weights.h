@@ -32,6 +32,7 @@ typedef enum { DRAM, L2_CACHE, L1_CACHE, ISSUE, LATENCY, MISSES, FRICTION, RESOU
   X(READ_LINES, L1_CACHE, 0.0525)                                                                  \
   X(TILE_LINES, L1_CACHE, 3.01)                                                                    \
   X(SHARED_PASSES, L1_CACHE, 3.12) /* through the banks */                                         \
+  X(UNJOINED_PASSES, L1_CACHE, 3.12)                                                               \
   X(DIRECT_MOVES, L1_CACHE, 0.179)                                                                 \
   X(TILE_COPIES, L1_CACHE, 17.8)                                                                   \
   X(CACHED_REQUESTS, L1_CACHE, 0.0274)                                                             \
@@ -45,6 +46,7 @@ typedef enum { DRAM, L2_CACHE, L1_CACHE, ISSUE, LATENCY, MISSES, FRICTION, RESOU
   X(COMBINING, ISSUE, 0.529)                                                                       \
   X(ROUND_TRIPS, LATENCY, 95500)                                                                   \
   X(BARRIERS, LATENCY, 99000)                                                                      \
+  X(CLUSTER_BARRIERS, LATENCY, 300000)                                                             \
   X(BLOCKS, LATENCY, 758)                                                                          \
   X(DRAINS, LATENCY, 383000) /* of a tile to memory */                                             \
   X(SHUFFLES, LATENCY, 7160)                                                                       \
@@ -68,7 +70,12 @@ typedef enum { DRAM, L2_CACHE, L1_CACHE, ISSUE, LATENCY, MISSES, FRICTION, RESOU
   X(SCATTERED_UNROLL, FRICTION, 0.22)                                                              \
   X(HELD_REGISTERS, FRICTION, 0.00241) /* by loads in flight */                                    \
   X(SCATTERED_WRITES, FRICTION, 0.165) /* far apart at the same time */                            \
-  X(SPARE_SECTORS, FRICTION, 0.035)    /* that several blocks read */
+  X(RESIDENT_ROWS, FRICTION, 0.01)                                                                 \
+  X(DRIFTING_TURNS, FRICTION, 0.01)                                                                \
+  X(CLUSTERS, FRICTION, 0.01)                                                                      \
+  X(PART_ROUND, FRICTION, 0.1)                                                                     \
+  X(RESIDENT_TILES, FRICTION, 0.02)                                                                \
+  X(SPARE_SECTORS, FRICTION, 0.035) /* that several blocks read */
 
 enum {
 #define X(NAME, ...) NAME,

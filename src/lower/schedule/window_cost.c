@@ -81,15 +81,18 @@ static void add_tile_move(const Stream *stream, const Tiling *tiling, const Traf
 static Demand shared_demand(const Stream *stream, const Tiling *tiling, const Traffic *traffic,
                             const Placement *placement) {
   Demand demand = {.shared_bytes = tile_bytes(stream, placement) * stream->twins,
-                   .tile_loads = !stream->store,
+                   .tile_loads = !stream->store && !traffic->resides,
                    .tile_stores = stream->store};
   double *features = demand.features;
   const int joined = placement->joined;
-  const double warps = traffic->issued * tiling->threads / WARP;
+  const double warps = traffic->used * tiling->threads / WARP;
   const double accesses = warps * thread_accesses(stream, tiling) / (double)joined;
   demand.least_passes = accesses * larger(1, (double)joined * stream->bytes / 4);
   features[SHARED_PASSES] = demand.shared_passes = accesses * placement->ways;
-  features[ARITHMETIC] = accesses;
+  // An element that is narrower than a register has to be picked out of its vector.
+  features[ARITHMETIC] = accesses * (joined > 1 && stream->bytes < 4 ? 1 + joined / 2.0 : 1);
+  if (!stream->store && stream->bytes < 4)
+    demand.joined_passes = accesses * (joined - 1) * placement->ways * stream->twins;
   // What a later pass needs of a tile is kept in registers.
   if (stream->passes > 1 && !tiling->roles[PART_SERIAL])
     demand.registers = (int)thread_accesses(stream, tiling) * stream->twins;

@@ -38,7 +38,7 @@ static int architecture(int device, int *number) {
 }
 
 static int target(int device, Target *found) {
-  int kilohertz = 0, memory_kilohertz = 0, bus_bits = 0;
+  int kilohertz = 0, memory_kilohertz = 0, bus_bits = 0, has_clusters = 0;
   const struct {
     enum cudaDeviceAttr attribute;
     int *value;
@@ -48,6 +48,7 @@ static int target(int device, Target *found) {
                 {cudaDevAttrMaxRegistersPerMultiprocessor, &found->registers},
                 {cudaDevAttrMaxSharedMemoryPerMultiprocessor, &found->shared_bytes},
                 {cudaDevAttrMaxSharedMemoryPerBlockOptin, &found->block_shared_bytes},
+                {cudaDevAttrClusterLaunch, &has_clusters},
                 {cudaDevAttrL2CacheSize, &found->cache_bytes},
                 {cudaDevAttrClockRate, &kilohertz},
                 {cudaDevAttrMemoryClockRate, &memory_kilohertz},
@@ -55,6 +56,8 @@ static int target(int device, Target *found) {
   cudaError_t status = cudaSuccess;
   for (size_t at = 0; !status && at < sizeof wanted / sizeof *wanted; at++)
     status = cudaDeviceGetAttribute(wanted[at].value, wanted[at].attribute, device);
+  // A small part of a partitioned GPU may have no room for a whole cluster.
+  found->cluster_blocks = has_clusters && found->multiprocessors >= 32 ? MAX_CLUSTER_BLOCKS : 0;
   found->megahertz = kilohertz / 1e3;
   found->copy_bytes_a_microsecond = COPY_BYTES_A_MICROSECOND(memory_kilohertz, bus_bits);
   return (int)status;

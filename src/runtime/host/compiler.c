@@ -281,6 +281,7 @@ sw_status host_find_kernel(Arena *scratch, const Module *module, const Kernel *k
                            const char *name, HostChecks checks, HostGrid *grid, Error *error) {
   *grid = (HostGrid){.blocks = (unsigned)kernel->blocks,
                      .threads = (unsigned)kernel->threads,
+                     .cluster = kernel->cluster > 1 ? (unsigned)kernel->cluster : 1,
                      .synchronizes = kernel->synchronizes,
                      .reversed = checks.reversed};
   void *handle = module_handle(module);

@@ -76,7 +76,7 @@ struct Team {
   void *scheduler;        // its stack pointer
   const void *host_stack; // for AddressSanitizer
   size_t host_stack_bytes;
-  Fiber fibers[MAX_BLOCK_THREADS];
+  Fiber fibers[MAX_TEAM_BLOCKS * MAX_BLOCK_THREADS];
 };
 
 static Team *idle_teams;
@@ -109,7 +109,9 @@ SWITCHES static unsigned exchange(void *context, unsigned value, int lane_mask) 
 SWITCHES static void fiber_main(Team *team) {
   __sanitizer_finish_switch_fiber(NULL, &team->host_stack, &team->host_stack_bytes);
   for (;;) {
-    team->grid->entry(team->grid->parameters, team->block, team->running, exchange, team);
+    const HostGrid *grid = team->grid;
+    grid->entry(grid->parameters, team->block + team->running / grid->threads,
+                team->running % grid->threads, exchange, team);
     team->fibers[team->running].finished = true;
     suspend(team);
   }
@@ -152,13 +154,14 @@ void team_release(Team *team) {
   lock_release(&idle_lock);
 }
 
-SWITCHES void team_run_block(Team *team, const HostGrid *grid, unsigned block) {
+SWITCHES void team_run_cluster(Team *team, const HostGrid *grid, unsigned block) {
+  const unsigned threads = grid->cluster * grid->threads;
   team->grid = grid;
   team->block = block;
-  for (unsigned thread = 0; thread < grid->threads; thread++) team->fibers[thread].finished = false;
-  for (unsigned left = grid->threads; left; team->round++) {
-    for (unsigned turn = 0; turn < grid->threads; turn++) {
-      const unsigned thread = grid->reversed ? grid->threads - 1 - turn : turn;
+  for (unsigned thread = 0; thread < threads; thread++) team->fibers[thread].finished = false;
+  for (unsigned left = threads; left; team->round++) {
+    for (unsigned turn = 0; turn < threads; turn++) {
+      const unsigned thread = grid->reversed ? threads - 1 - turn : turn;
       if (team->fibers[thread].finished) continue;
       resume(team, thread);
       left -= team->fibers[thread].finished;

@@ -1,4 +1,5 @@
-// A block's threads as fibers that take turns on one host thread, from barrier to barrier.
+// The threads of a block or a cluster, as fibers that take turns on one host thread, from barrier
+// to barrier.
 #ifndef RUNTIME_HOST_FIBERS_H
 #define RUNTIME_HOST_FIBERS_H
 
@@ -12,6 +13,7 @@ typedef struct Team Team;
 Team *team_acquire(unsigned threads);
 void team_release(Team *team);
 
-void team_run_block(Team *team, const HostGrid *grid, unsigned block);
+// Runs the cluster that starts with this block. Without clusters, that is the block alone.
+void team_run_cluster(Team *team, const HostGrid *grid, unsigned block);
 
 #endif

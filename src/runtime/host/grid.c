@@ -15,10 +15,11 @@ typedef struct {
   atomic_uint_fast64_t next_block;
 } Queue;
 
-static void run_block(const HostGrid *grid, Team *team, unsigned block) {
+// Only a kernel that synchronizes has clusters.
+static void run_cluster(const HostGrid *grid, Team *team, unsigned block) {
   if (grid->poison_shared) grid->poison_shared();
   if (team) {
-    team_run_block(team, grid, block);
+    team_run_cluster(team, grid, block);
     return;
   }
   for (unsigned turn = 0; turn < grid->threads; turn++) {
@@ -31,19 +32,22 @@ static void run_block(const HostGrid *grid, Team *team, unsigned block) {
 static void *work(void *context) {
   Queue *queue = context;
   const HostGrid *grid = queue->grid;
-  Team *team = grid->synchronizes ? team_acquire(grid->threads) : NULL;
+  Team *team = grid->synchronizes ? team_acquire(grid->cluster * grid->threads) : NULL;
   if (grid->synchronizes && !team) return NULL;
-  const uint64_t stride = THREADS_A_TURN / grid->threads;
+  const uint64_t stride = THREADS_A_TURN / grid->threads * grid->cluster;
   for (uint64_t first; (first = atomic_fetch_add(&queue->next_block, stride)) < grid->blocks;)
-    for (uint64_t turn = first; turn < first + stride && turn < grid->blocks; turn++)
-      run_block(grid, team, (unsigned)(grid->reversed ? grid->blocks - 1 - turn : turn));
+    for (uint64_t turn = first; turn < first + stride && turn < grid->blocks; turn += grid->cluster)
+      run_cluster(grid, team,
+                  (unsigned)(grid->reversed ? grid->blocks - grid->cluster - turn : turn));
   if (team) team_release(team);
   return NULL;
 }
 
 static void work_in_parallel(Queue *queue) {
   int64_t wanted = (int64_t)queue->grid->blocks * queue->grid->threads / THREADS_A_WORKER;
-  if (wanted > 1) wanted = minimum(wanted, minimum(system_processor_count(), MAX_WORKERS));
+  if (wanted > 1)
+    wanted =
+        minimum(wanted, minimum(system_processor_count(), MAX_WORKERS / (int)queue->grid->cluster));
   pthread_t others[MAX_WORKERS];
   int started = 0;
   while (started + 1 < wanted && !pthread_create(&others[started], NULL, work, queue)) started++;
@@ -64,5 +68,5 @@ sw_status host_grid_run(const HostGrid *grid, Error *error) {
   }
   if (queue.next_block >= grid->blocks) return SW_OK;
   return fail(error, SW_ENVIRONMENT, "out of host memory: a block's stacks need %zu bytes",
-              (size_t)grid->threads * FIBER_STACK_BYTES);
+              (size_t)grid->cluster * grid->threads * FIBER_STACK_BYTES);
 }

@@ -6,7 +6,7 @@
 
 #include <stdbool.h>
 
-enum { MAX_BLOCK_THREADS = 1024 };
+enum { MAX_BLOCK_THREADS = 1024, MAX_TEAM_BLOCKS = 8 };
 
 // These two match execution.h.
 typedef unsigned HostExchange(void *team, unsigned value, int lane_mask);
@@ -17,6 +17,7 @@ typedef struct {
   HostEntry *entry;
   void **parameters;
   unsigned blocks, threads;
+  unsigned cluster; // so many blocks run together
   bool synchronizes;
   bool reversed;               // the last block and the last thread go first
   void (*poison_shared)(void); // of a checked kernel; else NULL

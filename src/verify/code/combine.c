@@ -3,15 +3,30 @@
 // A group's threads differ in some neighbouring bits of their numbers. `Walker.joined` has the bits
 // over which the totals are joined so far. A shuffle adds one. Whatever bits are left must be the
 // highest, and go through the array `Walker.scratch` step by step. `Walker.step` is the next.
+// A group that is a whole block may have any number of warps, and so not every setting of those
+// bits.
+// The blocks of a cluster come last, and take the same steps through one another's arrays.
 #include "base/integer.h"
 #include "verify/code/walker.h"
 
-int combine_bits_left(const Walker *walker) {
-  const Statement *combine = walker->statement;
-  return (combine->spacing * (combine->count - 1)) & ~walker->joined;
+static int group_span(const Walker *walker) {
+  return walker->statement->spacing * walker->statement->count;
 }
 
-bool combine_is_complete(const Walker *walker) { return !combine_bits_left(walker); }
+int combine_bits_left(const Walker *walker) {
+  int bits = 0;
+  for (int next = walker->statement->spacing; next < group_span(walker); next *= 2) bits |= next;
+  return bits & ~walker->joined;
+}
+
+bool combine_is_complete(const Walker *walker) {
+  return !combine_bits_left(walker) && (walker->nest->cluster == 1 || walker->cluster_joined);
+}
+
+bool cluster_is_waiting(const Walker *walker) {
+  return walker->statement && walker->statement->kind == STATEMENT_COMBINE &&
+         !combine_bits_left(walker) && walker->step > WAIT_FOR_ALL;
+}
 
 bool over_results(Walker *walker, IntVector loops, Form *result) {
   const Nest *nest = walker->nest;
@@ -64,7 +79,10 @@ static bool publishes(Walker *walker, const Effect *effect, Form result) {
 
 Symbolic combine_published(Walker *walker, Form result, Form member) {
   Symbols *symbols = walker->symbols;
-  const int left = combine_bits_left(walker), spacing = left & -left, span = left + spacing;
+  const int left = combine_bits_left(walker), spacing = left & -left, span = group_span(walker);
+  if (!left)
+    return far_element_now(walker, walker->scratch, scratch_slot(walker, result, walker->thread),
+                           member);
   const Form first = plus(symbols, remainder_of(symbols, walker->thread, spacing), span,
                           quotient(symbols, walker->thread, span));
   const Form thread = plus(symbols, first, spacing, member);
@@ -74,12 +92,17 @@ Symbolic combine_published(Walker *walker, Form result, Form member) {
 // Whether the effect is the next that is due. Each but a barrier is in a loop over the results.
 static bool advances(Walker *walker, const Effect *effect) {
   const int left = combine_bits_left(walker);
-  if (!left) return false;
-  const int members = left / (left & -left) + 1;
+  if (combine_is_complete(walker)) return false;
+  const int spacing = left & -left,
+            members = left ? group_span(walker) / spacing : walker->nest->cluster;
   IntVector loops = open_loops(walker);
   if (walker->step == WAIT_FOR_ALL || walker->step == RELEASE) {
-    if (walker->step++ == RELEASE) walker->joined |= left;
-    return effect->opcode == CODE_BARRIER && !loops.count;
+    if (walker->step++ == RELEASE) {
+      walker->joined |= left;
+      walker->cluster_joined = !left;
+      walker->step = PUBLISH;
+    }
+    return effect->opcode == (left ? CODE_BARRIER : CODE_CLUSTER_BARRIER) && !loops.count;
   }
   Form result, other;
   if (!take_counter(walker, &loops, walker->step == JOIN_OTHERS ? members - 1 : 1, &other) ||
@@ -88,7 +111,7 @@ static bool advances(Walker *walker, const Effect *effect) {
   if (walker->step == PUBLISH && effect->opcode == CODE_ACCUMULATE)
     return shuffles(walker, effect, result);
   switch (walker->step++) {
-  case PUBLISH: return is_power_of_two(members) && publishes(walker, effect, result);
+  case PUBLISH: return (!left || walker->joined < spacing) && publishes(walker, effect, result);
   case TAKE_FIRST:
     return updates(walker, effect, CODE_WRITE, result, combine_published(walker, result, other));
   case JOIN_OTHERS:

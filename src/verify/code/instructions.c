@@ -148,6 +148,40 @@ static Form slot_inside(Walker *walker, const Instruction *given) {
   return slot;
 }
 
+// The vector is aligned, so it lies inside the array if its start does.
+static Symbolic read_joined(Walker *walker, const Instruction *given) {
+  const Instruction *array = instruction_at(walker, given->array);
+  const Form start = slot_inside(walker, given), element = index_value(walker, given->index);
+  const int64_t bytes = (int64_t)given->count * dtype_size(array->dtype);
+  Form vector;
+  oblige(walker, PROOF_ALIGNMENT,
+         (bytes == 4 || bytes == 8 || bytes == 16) && array->offset % bytes == 0 &&
+             !dtype_is_compound(array->dtype) && array->count % given->count == 0 &&
+             divides_exactly(walker->symbols, start, given->count, &vector),
+         "it reads a vector of the wrong width, or one that is not aligned");
+  oblige(walker, PROOF_BOUNDS, lies_in(walker->symbols, element, 0, (int64_t)given->count - 1),
+         "an element may lie outside its vector");
+  return element_now(walker, given->array,
+                     plus(walker->symbols, start, 1, without_remainder(walker->symbols, element)),
+                     0);
+}
+
+// The other blocks' copies of an array count as lying after the thread's own.
+Symbolic far_element_now(Walker *walker, int array, Form slot, Form block) {
+  const int count = instruction_at(walker, array)->count;
+  return element_now(walker, array,
+                     plus(walker->symbols, slot, count, shifted(walker->symbols, block, 1)), 0);
+}
+
+static Symbolic read_far(Walker *walker, const Instruction *given) {
+  const Form block = index_value(walker, given->index);
+  oblige(walker, PROOF_BOUNDS,
+         cluster_is_waiting(walker) &&
+             lies_in(walker->symbols, block, 0, walker->kernel->cluster - 1),
+         "it may read the memory of a block that is not running");
+  return far_element_now(walker, given->array, slot_inside(walker, given), block);
+}
+
 static Symbolic shuffle(Walker *walker, const Instruction *given) {
   oblige(walker, PROOF_REDUCTIONS,
          walker->kernel->synchronizes && !walker->facts.count && given->count > 0 &&
@@ -228,6 +262,8 @@ static Symbolic result_of(Walker *walker, const Instruction *given) {
   case CODE_APPLY: return apply(walker, given);
   case CODE_CHOOSE: return choose(walker, given);
   case CODE_READ: return element_now(walker, given->array, slot_inside(walker, given), 0);
+  case CODE_READ_JOINED: return read_joined(walker, given);
+  case CODE_READ_FAR: return read_far(walker, given);
   case CODE_SHUFFLE: return shuffle(walker, given);
   case CODE_TEST:
     add_condition(walker, &walker->variables[walker->at].facts, given->condition);

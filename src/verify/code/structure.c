@@ -103,6 +103,7 @@ static bool has_its_operands(const Walker *walker, const Instruction *given) {
   case CODE_IF:
   case CODE_WAIT:
   case CODE_BARRIER:
+  case CODE_CLUSTER_BARRIER:
   case CODE_REPORT: return !outermost;
   case CODE_LOOP: return !outermost && integer;
   case CODE_POINTER:
@@ -128,6 +129,8 @@ static bool has_its_operands(const Walker *walker, const Instruction *given) {
   case CODE_CHOOSE: return are_values(walker, operands, 2);
   case CODE_READ:
   case CODE_SHUFFLE: return element;
+  case CODE_READ_JOINED:
+  case CODE_READ_FAR: return element && indexed && is_opcode(walker, given->array, CODE_SHARED);
   case CODE_WRITE: return element && are_values(walker, operands, 1);
   case CODE_ACCUMULATE:
     return element && are_values(walker, operands, 1) && is_function(given->function);

@@ -161,6 +161,13 @@ Form remainder_of(Symbols *symbols, Form form, int64_t divisor) {
   return find_symbol(symbols, (Bounds){0, divisor - 1}, form);
 }
 
+Form without_remainder(Symbols *symbols, Form form) {
+  const Symbol *rest = lone_symbol(symbols, form, SYMBOL_REMAINDER);
+  if (!rest) return form;
+  const Symbol own = *rest; // since a new symbol may move it
+  return plus(symbols, own.dividend, -own.number, quotient(symbols, own.dividend, own.number));
+}
+
 Form lesser(Symbols *symbols, Form a, Form b) {
   const Bounds gap = bounds_of(symbols, plus(symbols, a, -1, b));
   if (gap.high <= 0 || gap.low >= 0) return gap.high <= 0 ? a : b;

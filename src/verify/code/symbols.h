@@ -34,6 +34,8 @@ Form shifted(Symbols *symbols, Form form, int64_t amount);
 // These two round down, and take a positive divisor.
 Form quotient(Symbols *symbols, Form form, int64_t divisor);
 Form remainder_of(Symbols *symbols, Form form, int64_t divisor);
+// The same number, but `x - n * (x / n)` in place of a lone remainder.
+Form without_remainder(Symbols *symbols, Form form);
 Form lesser(Symbols *symbols, Form a, Form b);
 Form greater(Symbols *symbols, Form a, Form b);
 

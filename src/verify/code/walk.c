@@ -228,7 +228,8 @@ static void check_effect(Walker *walker) {
   }
   walker->effects++;
   walker->variables[effect.array].changed_at = walker->at;
-  if (effect.opcode == CODE_BARRIER) walker->barrier = walker->at;
+  if (effect.opcode == CODE_BARRIER || effect.opcode == CODE_CLUSTER_BARRIER)
+    walker->barrier = walker->at;
   if (walker->status == SW_OK && statement && statement->kind == STATEMENT_ACCUMULATE)
     list_due_prefix(walker, &effect);
 }
@@ -299,6 +300,7 @@ static void start_statement(Walk *walk) {
       walker->blocks.count - (statement->kind == STATEMENT_END ? walk->serial_blocks : 0);
   walker->effects = walker->due.count = walker->joined = walker->step = 0;
   walker->preceded = walker->carried = 0;
+  walker->cluster_joined = false;
 }
 
 static void leave_nest(Walk *walk) {

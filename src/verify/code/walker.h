@@ -70,7 +70,8 @@ typedef struct {
   VECTOR(Effect) due;         // of a pass: the effects that are still to come
   int innermost_loop;         // of a pass
   int joined, scratch, step;  // of a combine: see combine.c
-  int preceded, carried;      // of the combine of a scan: see scan.c
+  bool cluster_joined;
+  int preceded, carried; // of the combine of a scan: see scan.c
 
   // What the nest's atoms and values are under `parts`, where the stamp is current.
   struct Known {
@@ -116,6 +117,7 @@ Effect effect_of(Walker *walker);
 void add_condition(Walker *walker, Facts *facts, Condition condition);
 // What an array holds now.
 Symbolic element_now(Walker *walker, int array, Form slot, int apart);
+Symbolic far_element_now(Walker *walker, int array, Form slot, Form block); // of the cluster
 
 // ---- What the nest says, under Walker.parts: due.c ----
 
@@ -134,6 +136,8 @@ void check_move_effect(Walker *walker, const Effect *effect); // moves.c
 bool move_is_complete(const Walker *walker);
 void check_combine_effect(Walker *walker, const Effect *effect); // combine.c
 bool combine_is_complete(const Walker *walker);
+// Whether the code is between two barriers of the cluster, so that all its blocks are running.
+bool cluster_is_waiting(const Walker *walker);
 void check_scan_effect(Walker *walker, const Effect *effect); // scan.c
 bool scan_is_complete(const Walker *walker);
 
@@ -144,7 +148,7 @@ enum { PUBLISH, WAIT_FOR_ALL, TAKE_FIRST, JOIN_OTHERS, RELEASE };
 
 // The bits of the thread's number over which the totals are still to be joined.
 int combine_bits_left(const Walker *walker);
-// The total that the group's thread `member` has put in shared memory.
+// The total that the group's thread `member`, or else the cluster's block, has in shared memory.
 Symbolic combine_published(Walker *walker, Form result, Form member);
 // Whether the loops are one over the thread's totals, if it has several. Gives its counter.
 bool over_results(Walker *walker, IntVector loops, Form *result);

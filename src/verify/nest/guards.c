@@ -91,7 +91,10 @@ sw_status require_tail_guard(Checker *checker, const Guards *guards, int loop, M
   bool present = counter_top(checker, loop, parts) < size;
   EACH (guard, *guards) {
     Mask guarded;
-    present |= guarded_loop(checker, guard, &guarded) == loop && guarded == parts;
+    present |=
+        guarded_loop(checker, guard, &guarded) == loop && !(guarded & ~parts) &&
+        guarded_counter_top(checker, loop, guarded) + counter_top(checker, loop, parts & ~guarded) <
+            size;
   }
   if (present) return count_proved(checker, PROOF_BOUNDS);
   Sum counter = sum_of(checker, (Form){0});

@@ -21,7 +21,9 @@ static bool takes_buffer(const Kernel *kernel, int buffer) {
 static sw_status check_resources(Checker *checker, const Kernel *kernel) {
   const Nest *nest = checker->nest;
   bool given = nest->threads == kernel->threads && nest->shared_bytes <= kernel->shared_bytes &&
-               kernel->shared_bytes <= MAX_SHARED_BYTES &&
+               kernel->shared_bytes <= MAX_SHARED_BYTES && nest->cluster == kernel->cluster &&
+               kernel->cluster <= MAX_CLUSTER_BLOCKS &&
+               (kernel->cluster == 1 || kernel->nests.count == 1) &&
                kernel->buffers.count <= MAX_KERNEL_BUFFERS;
   EACH (window, nest->windows) given &= takes_buffer(kernel, window->buffer);
   EACH (value, nest->body.values) {
@@ -31,8 +33,9 @@ static sw_status check_resources(Checker *checker, const Kernel *kernel) {
   EACH (statement, nest->statements)
     given &= kernel->synchronizes ||
              (statement->kind != STATEMENT_BARRIER && statement->kind != STATEMENT_COMBINE);
-  return require_that(checker, PROOF_BOUNDS, given,
-                      "the launch lacks threads, shared memory or a parameter that it needs");
+  return require_that(
+      checker, PROOF_BOUNDS, given,
+      "the launch lacks threads, clusters, shared memory or a parameter that it needs");
 }
 
 // Gives, in `tops`, the greatest value of each atom.

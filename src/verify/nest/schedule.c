@@ -27,9 +27,9 @@ static bool is_all_or_none(Mask digits, Mask set) { return !(digits & set) || !(
 static sw_status check_terms_are_placed(Checker *checker) {
   const Body *body = &checker->nest->body;
   const Mask whole = parts_of_digits(checker, body->whole);
-  const Mask longest = body->partial ? parts_of_digits(checker, body->partial) : whole;
-  TRY(require_that(checker, PROOF_REDUCTIONS, !(whole & checker->roles[PART_BLOCK]),
-                   "a block's partial result is taken for the whole"));
+  const Mask longest = body->partial ? parts_of_digits(checker, body->partial)
+                       : body->whole ? whole
+                                     : ~(Mask)0;
   return rely_on(checker, PROOF_COVERAGE,
                  !(body->whole & body->partial) && !(checker->roles[PART_SERIAL] & ~longest),
                  "a serial loop does not reduce");
@@ -99,6 +99,21 @@ static sw_status check_launch(Checker *checker) {
                       "the number of its last thread does not fit an index");
 }
 
+// A cluster's blocks are neighbours. They must be those that differ in whole terms alone.
+static sw_status check_cluster(Checker *checker) {
+  const Nest *nest = checker->nest;
+  const Mask terms = parts_of_digits(checker, nest->body.whole) & checker->roles[PART_BLOCK];
+  Mask fastest = 0;
+  for (int at = 0; at < __builtin_popcountll(terms); at++)
+    fastest |= bit(nest->block_order.items[at]);
+  TRY(require_that(checker, PROOF_REDUCTIONS,
+                   fastest == terms && nest_settings(nest, terms) == nest->cluster,
+                   "a block's partial result is taken for the whole"));
+  return rely_on(checker, PROOF_REDUCTIONS,
+                 !terms || (nest->cluster > 1 && !nest->body.partial && !body_scans(&nest->body)),
+                 "there is no rule for a cluster that scans, or has partial results");
+}
+
 static sw_status find_facts(Checker *checker, int index) {
   const Nest *nest = checker->nest;
   const Atom *atom = &nest->atoms.items[index];
@@ -149,6 +164,7 @@ sw_status check_schedule(Checker *checker) {
   const Nest *nest = checker->nest;
   TRY(check_loops(checker));
   TRY(check_launch(checker));
+  TRY(check_cluster(checker));
   checker->atoms = NEW(checker->arena, AtomFacts, nest->atoms.count);
   for (int atom = 0; atom < nest->atoms.count; atom++) TRY(find_facts(checker, atom));
   // Parts are decoded into variables of the index type whether or not anything uses them.

@@ -157,7 +157,8 @@ static sw_status check_move(Walk *walk, int index) {
   TRY(use_form(walk, window->limit));
   checker->node = checker->program->buffers.items[window->buffer].node;
   TRY(check_in_place(walk, window));
-  if (!window->writes) return write_window(walk, index, parts);
+  // It has a row for every setting of `rows`, so no change in those makes it stale.
+  if (!window->writes) return write_window(walk, index, parts & ~rows);
 
   TRY(read_window(walk, index));
   const bool serial = state->parts & checker->roles[PART_SERIAL];
@@ -199,7 +200,7 @@ static Mask term_parts(const Walk *walk, int value) {
 }
 
 static ReductionState accumulated(const Walk *walk, int value) {
-  const bool joins = walk->nest->body.values.items[value].scans ||
+  const bool joins = walk->nest->body.values.items[value].scans || walk->nest->cluster > 1 ||
                      term_parts(walk, value) & walk->checker->roles[PART_THREAD];
   return joins ? REDUCTION_IN_THREADS : REDUCTION_DONE;
 }
@@ -207,6 +208,13 @@ static ReductionState accumulated(const Walk *walk, int value) {
 // Whether the reduction is taking its terms over the turns of the loop that the walk is in.
 static bool spans_turns(const Walk *walk, int value) {
   return walk->in_loop && !nest_restarts(walk->nest, value);
+}
+
+// Unless the threads along a reduction's terms are a power of two, the whole block joins it. That
+// takes in the idle threads, which must then have no terms.
+static bool joins_idle_threads(const Walk *walk, int value) {
+  return !is_power_of_two(
+      nest_settings(walk->nest, term_parts(walk, value) & walk->checker->roles[PART_THREAD]));
 }
 
 static sw_status check_accumulate(Walk *walk, const Statement *statement) {
@@ -232,6 +240,7 @@ static sw_status check_accumulate(Walk *walk, const Statement *statement) {
     walk->reductions[*target] =
         spans_turns(walk, *target) ? REDUCTION_RUNNING : accumulated(walk, *target);
     TRY(require_real_points(walk, statement, term_parts(walk, *target)));
+    if (joins_idle_threads(walk, *target)) TRY(require_idle_guard(checker, &statement->guards));
   }
   return check_pass(walk, statement, PROOF_REDUCTIONS, ~(Mask)0);
 }
@@ -279,18 +288,21 @@ static sw_status check_combine(Walk *walk, const Statement *statement) {
   for (; terms & checker->roles[PART_THREAD] && !has(terms, *part); part++)
     spacing *= part_size(nest, *part);
   for (; part < end && has(terms, *part); part++) count *= part_size(nest, *part);
-  const int64_t span = spacing * count;
+  const bool whole_block = joins_idle_threads(walk, statement->target);
+  const int64_t span = whole_block ? nest->threads : spacing * count;
   TRY(require_that(checker, PROOF_REDUCTIONS,
                    count == nest_settings(nest, terms & checker->roles[PART_THREAD]) &&
-                       statement->spacing == spacing && statement->count == count &&
-                       is_power_of_two(span) && nest->threads % span == 0,
+                       is_power_of_two(spacing) && statement->spacing == spacing &&
+                       statement->count * spacing == span && nest->threads % span == 0 &&
+                       (!whole_block || (part == end && !nest->flat && !value->scans)),
                    "the threads that join it are not those that hold its terms"));
   const int bytes = dtype_size(value->accumulator);
   const int64_t scratch =
       nest_settings(nest, nest_result_parts(nest, statement->target)) * nest->threads * bytes;
   return require_that(checker, PROOF_BOUNDS,
-                      span <= WARP || (nest->scratch_offset % bytes == 0 &&
-                                       nest->scratch_offset + scratch <= nest->shared_bytes),
+                      (span <= WARP && nest->cluster == 1) ||
+                          (nest->scratch_offset % bytes == 0 &&
+                           nest->scratch_offset + scratch <= nest->shared_bytes),
                       "joining warps passes the end of shared memory");
 }
 

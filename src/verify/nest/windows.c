@@ -28,7 +28,8 @@ static bool is_fixed_by_row(const Checker *checker, const Window *window, Form f
 
 static sw_status check_rows(Checker *checker, const Window *window) {
   const Mask rows = window_rows(window);
-  bool fixed = !(rows & ~local_parts(checker, window)) &&
+  const Mask turns = window->shared && !window->writes ? checker->roles[PART_SERIAL] : 0;
+  bool fixed = !(rows & ~(local_parts(checker, window) | turns)) &&
                window->rows.count == __builtin_popcountll(rows) &&
                !(window->shared && checker->nest->flat) &&
                is_fixed_by_row(checker, window, window->address) &&
@@ -224,10 +225,11 @@ static sw_status check_store_is_exact(Checker *checker, const Store *store, cons
   const int neighbours = count_neighbours(checker, store_access(nest, store)->window);
   TRY(rely_on(checker, PROOF_RACE, neighbours > 0,
               "the stores of a window may not lie side by side"));
-  const Mask reduced =
-      (checker->roles[PART_UNROLLED] | checker->roles[PART_THREAD] | checker->roles[PART_SERIAL]) &
-      ~own;
-  const Mask sharing = reduced & checker->roles[PART_THREAD];
+  const Mask in_cluster = checker->roles[PART_BLOCK] & parts_of_digits(checker, nest->body.whole);
+  const Mask reduced = (checker->roles[PART_UNROLLED] | checker->roles[PART_THREAD] |
+                        checker->roles[PART_SERIAL] | in_cluster) &
+                       ~own;
+  const Mask sharing = reduced & (checker->roles[PART_THREAD] | in_cluster);
   TRY(rely_on(checker, PROOF_RACE, !(rows & ~own) && !(window->shared && reduced),
               "a row may be written more than once"));
   TRY(rely_on(checker, PROOF_COVERAGE,
