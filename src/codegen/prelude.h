@@ -319,9 +319,16 @@ SW_DEVICE void wait_for_copies(void) {
 #endif
 
 #ifdef __CUDACC__
-// It also lets each block see what the others have written to their shared memory.
+// It also lets each block see what the others have written to their shared memory. The plain
+// barrier waits for global stores too, which takes microseconds.
 SW_DEVICE void wait_for_cluster(void) {
-  asm volatile("barrier.cluster.arrive.release; barrier.cluster.wait.acquire;" ::: "memory");
+#if __CUDACC_VER_MAJOR__ * 100 + __CUDACC_VER_MINOR__ >= 1208
+  asm volatile("fence.release.sync_restrict::shared::cta.cluster;"
+               "barrier.cluster.arrive.relaxed; barrier.cluster.wait;" ::
+                   : "memory");
+#else
+  asm volatile("barrier.cluster.arrive; barrier.cluster.wait;" ::: "memory");
+#endif
 }
 #endif
 

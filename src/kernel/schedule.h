@@ -25,8 +25,8 @@ typedef struct {
   // Blocks that share the terms of a reduction take turns over them, and so sweep through memory
   // together. Else each takes a stretch of its own.
   bool interleaved;
-  // Each stream that gains by it has a resident tile: one that is filled once, for all the turns of
-  // the serial loops.
+  // Each stream that several passes read has a resident tile: one that is filled once, for all the
+  // turns of the serial loops.
   bool resident;
 } Splitting;
 

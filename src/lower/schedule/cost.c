@@ -185,8 +185,7 @@ static void add_occupancy(const Problem *problem, const Tiling *tiling, Demand *
                                       shared_bytes_taken(demand) / target->shared_bytes);
   features[LAST_ROUND] = 1 / (rounds * (demand->resident_loads ? 1 : turns));
   features[TURNS] = turns > 1;
-  features[RESIDENT_ROWS] = demand->resident_loads && problem->whole.loops;
-  features[DRIFTING_TURNS] = reducing_loops(problem) ? 0 : log2(turns);
+  features[RESIDENT_ROWS] = demand->resident_loads;
   features[PART_ROUND] = demand->resident_loads ? whole_above(rounds) / rounds - 1 : 0;
   features[RESIDENT_TILES] =
       demand->resident_loads ? (double)demand->shared_bytes / DECLARED_SHARED_BYTES : 0;

@@ -281,7 +281,7 @@ static bool choose_pitches(const Stream *stream, const Tiling *tiling, Placement
 static bool place_in_shared(const Problem *problem, const Stream *stream, const Tiling *tiling,
                             Route route, Placement *placement) {
   const Mask local = tiling->roles[PART_UNROLLED] | tiling->roles[PART_THREAD] |
-                     (stream_resides(problem, stream, tiling) ? tiling->roles[PART_SERIAL] : 0);
+                     (stream_resides(stream, tiling) ? tiling->roles[PART_SERIAL] : 0);
   if (tiling->flat || scatters(stream) ||
       (stream->store && (reducing_loops(problem) & ~stream->loops)))
     return false;

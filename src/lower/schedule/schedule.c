@@ -84,7 +84,7 @@ static void place_every_way(Trial *trial, int option) {
   Demand *windows = trial->windows[option];
   Placement placements[ROUTE_COUNT];
   Mask possible = 0;
-  const bool resides = stream_resides(problem, stream, &trial->tiling);
+  const bool resides = stream_resides(stream, &trial->tiling);
   for (Route route = resides ? ROUTE_TILE : ROUTE_REGISTERS; route < ROUTE_COUNT; route++) {
     if (route > ROUTE_TILE && has(possible, ROUTE_TILE) &&
         !may_gain(route, &placements[ROUTE_TILE], &windows[ROUTE_TILE]))
@@ -157,7 +157,7 @@ static double consider(void *context, const Splitting *splitting) {
     find_traffic(problem, stream, tiling, own);
     demand_add(&fixed, &own->demand);
     if (optional) continue;
-    if (stream_resides(problem, stream, tiling)) return INFINITY;
+    if (stream_resides(stream, tiling)) return INFINITY;
     Placement placement;
     (void)place_stream(problem, stream, tiling, ROUTE_REGISTERS, &placement);
     const Demand direct = window_demand(stream, tiling, own, &placement);

@@ -29,7 +29,7 @@ static bool moves_serially(const Sequencer *sequencer, int window) {
   const Stream *stream = &sequencer->problem->streams.items[window];
   const Tiling *tiling = sequencer->tiling;
   return tiling_parts(tiling, stream->loops) & tiling->roles[PART_SERIAL] &&
-         !stream_resides(sequencer->problem, stream, tiling);
+         !stream_resides(stream, tiling);
 }
 
 // Copies to shared memory start first, and direct loads are in flight beside them. An address that
@@ -234,7 +234,7 @@ void build_statements(const Builder *builder) {
 
   const Mask loops = bit(problem->loop_count) - 1;
   const Mask whole = problem->whole.loops, partial = problem->partial.loops;
-  sequencer.in_loop = (partial || problem->scans || !whole) && builder->tiling->roles[PART_SERIAL];
+  sequencer.in_loop = (partial || problem->scans) && builder->tiling->roles[PART_SERIAL];
   if (sequencer.in_loop) begin_turn(&sequencer);
   for (int level = 1; level <= problem->level_count; level++) {
     Statement accumulate = accumulation(&sequencer, false, level);
@@ -246,7 +246,7 @@ void build_statements(const Builder *builder) {
   }
   add_stores(&sequencer, loops);
   if (whole) add_stores(&sequencer, loops & ~whole);
-  if (!partial && sequencer.in_loop) end_turn(&sequencer);
+  if (problem->scans && sequencer.in_loop) end_turn(&sequencer);
   if (!partial) return;
 
   const Statement accumulate = accumulation(&sequencer, true, 0);

@@ -76,18 +76,6 @@ Reducers tiling_reducers(const Tiling *tiling, const Reductions *reductions) {
   return (Reducers){spacing, is_power_of_two(count) ? count : tiling->threads / spacing};
 }
 
-bool stream_resides(const Problem *problem, const Stream *stream, const Tiling *tiling) {
-  const Mask serial = tiling->roles[PART_SERIAL];
-  if (!tiling->resident || stream->store || !stream->major) return false;
-  if (problem->whole.loops)
-    return stream->passes > 1 && tiling_parts(tiling, stream->loops) & serial;
-  for (int at = 0; at < problem->loop_count && stream->strides[stream->order[at]]; at++) {
-    const Mask parts = tiling->of_loop[stream->order[at]];
-    if (parts & (serial | tiling->roles[PART_BLOCK])) return parts & serial;
-  }
-  return false;
-}
-
 static bool size_launch(const Problem *problem, const Splitting *splitting, Tiling *tiling) {
   double points = 1;
   for (int part = 0; part < tiling->count; part++) points *= (double)tiling->parts[part].size;

@@ -45,9 +45,11 @@ static inline Mask tiling_partial_parts(const Problem *problem, const Tiling *ti
   return tiling->roles[PART_BLOCK] & tiling_parts(tiling, problem->partial.loops);
 }
 
-// Whether the stream has a resident tile. That saves a reduction from reading its terms again. In
-// other bodies it gives one stream long runs, along a loop that the others need not hold at once.
-bool stream_resides(const Problem *problem, const Stream *stream, const Tiling *tiling);
+// Whether the stream has a resident tile, which saves later passes from reading it again.
+static inline bool stream_resides(const Stream *stream, const Tiling *tiling) {
+  return tiling->resident && stream->major && stream->passes > 1 &&
+         tiling_parts(tiling, stream->loops) & tiling->roles[PART_SERIAL];
+}
 
 // The block parts along the terms of whole reductions. Their settings make up a cluster.
 static inline Mask tiling_cluster_parts(const Problem *problem, const Tiling *tiling) {

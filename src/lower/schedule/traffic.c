@@ -58,7 +58,7 @@ void find_traffic(const Problem *problem, const Stream *stream, const Tiling *ti
                   Traffic *traffic) {
   Demand *demand = &traffic->demand;
   *demand = (Demand){.sectors_needed = stream->footprint * stream->twins / SECTOR};
-  const bool resides = traffic->resides = stream_resides(problem, stream, tiling);
+  const bool resides = traffic->resides = stream_resides(stream, tiling);
   const Mask together = tiling->roles[PART_UNROLLED] | (resides ? tiling->roles[PART_SERIAL] : 0);
   walk_of(stream, tiling, together, &traffic->walk);
   const bool serial = tiling_parts(tiling, stream->loops) & tiling->roles[PART_SERIAL];

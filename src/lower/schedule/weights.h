@@ -71,7 +71,6 @@ typedef enum { DRAM, L2_CACHE, L1_CACHE, ISSUE, LATENCY, MISSES, FRICTION, RESOU
   X(HELD_REGISTERS, FRICTION, 0.00241) /* by loads in flight */                                    \
   X(SCATTERED_WRITES, FRICTION, 0.165) /* far apart at the same time */                            \
   X(RESIDENT_ROWS, FRICTION, 0.01)                                                                 \
-  X(DRIFTING_TURNS, FRICTION, 0.01)                                                                \
   X(CLUSTERS, FRICTION, 0.01)                                                                      \
   X(PART_ROUND, FRICTION, 0.1)                                                                     \
   X(RESIDENT_TILES, FRICTION, 0.02)                                                                \

@@ -27,9 +27,7 @@ static bool is_all_or_none(Mask digits, Mask set) { return !(digits & set) || !(
 static sw_status check_terms_are_placed(Checker *checker) {
   const Body *body = &checker->nest->body;
   const Mask whole = parts_of_digits(checker, body->whole);
-  const Mask longest = body->partial ? parts_of_digits(checker, body->partial)
-                       : body->whole ? whole
-                                     : ~(Mask)0;
+  const Mask longest = body->partial ? parts_of_digits(checker, body->partial) : whole;
   return rely_on(checker, PROOF_COVERAGE,
                  !(body->whole & body->partial) && !(checker->roles[PART_SERIAL] & ~longest),
                  "a serial loop does not reduce");
