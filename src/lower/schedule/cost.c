@@ -84,6 +84,8 @@ Demand tiling_demand(const Problem *problem, const Tiling *tiling) {
     if (stream->store && stream->reads_data)
       demand.features[SCATTERED_UNROLL] = log2((double)tiling_settings(
           tiling, unrolled & tiling_parts(tiling, stream->nonlinear_loops)));
+  demand.features[CLUSTERS] = tiling->cluster > 1 ? log2(tiling->cluster) : 0;
+  demand.features[UNEVEN_WARPS] = (double)round_up(tiling->threads, 4 * WARP) / tiling->threads - 1;
   demand.features[BLOCKS] = (double)tiling->blocks;
   for (int loop = 0; loop < problem->loop_count; loop++)
     if (__builtin_popcountll(tiling->of_loop[loop] & tiling->roles[PART_BLOCK]) > 1)
@@ -168,7 +170,6 @@ static void add_occupancy(const Problem *problem, const Tiling *tiling, Demand *
   features[WAITING_MISSES] = features[CACHED_REQUESTS] / target->multiprocessors /
                              l1_lines(target, resident * shared_bytes_taken(demand));
   features[CLUSTER_BARRIERS] = rounds * (tiling->cluster > 1 ? 2 * problem->whole.count : 0);
-  features[CLUSTERS] = log2(tiling->cluster);
   features[SHUFFLES] = rounds * demand->block_shuffles;
   features[DRAINS] = rounds * turns * demand->tile_stores;
   // A block loads, computes and stores in turn, so each of those adds to its time, even where the
@@ -185,8 +186,13 @@ static void add_occupancy(const Problem *problem, const Tiling *tiling, Demand *
                                       shared_bytes_taken(demand) / target->shared_bytes);
   features[LAST_ROUND] = 1 / (rounds * (demand->resident_loads ? 1 : turns));
   features[TURNS] = turns > 1;
-  features[RESIDENT_ROWS] = demand->resident_loads;
-  features[PART_ROUND] = demand->resident_loads ? whole_above(rounds) / rounds - 1 : 0;
+  features[PART_ROUND] = whole_above(rounds) / rounds - 1;
+  // Between two turns nothing is in flight, which matters the more, the less a turn loads.
+  const double occupancy = resident * tiling->threads / target->threads;
+  features[THIN_TURNS] =
+      turns > 1 && !demand->tile_loads && !demand->resident_loads && !demand->tile_stores
+          ? larger(0, 1 - features[HELD_REGISTERS] * occupancy / 12)
+          : 0;
   features[RESIDENT_TILES] =
       demand->resident_loads ? (double)demand->shared_bytes / DECLARED_SHARED_BYTES : 0;
   // A turn of a scan loads only once the last has stored.
@@ -201,7 +207,7 @@ static void add_occupancy(const Problem *problem, const Tiling *tiling, Demand *
   const double spare_bytes = larger(0, features[READ_SECTORS] * SECTOR - features[READ_BYTES]);
   features[SPARE_SECTORS] = smaller(0.5, spare_bytes / larger(features[PASSING_BYTES], 1));
   features[LARGE_BLOCKS] = (double)tiling->threads / MAX_THREADS;
-  features[IDLE_WARPS] = 1 - resident * tiling->threads / target->threads;
+  features[IDLE_WARPS] = 1 - occupancy;
   features[PADDING] = 1 - problem->points / padded_points(tiling);
   features[LARGE_TILES] = demand->resident_loads
                               ? 0

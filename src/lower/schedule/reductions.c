@@ -133,29 +133,28 @@ static void vary_blocks(const Proposer *proposer) {
 
 // ---- One kind of reduction ----
 
-// Terms that take several turns, in several passes, are either read again or kept in shared memory.
-static void offer_whole(const Proposer *proposer, Splitting splitting) {
-  const Problem *problem = proposer->problem;
-  if (chain_of(problem, &splitting, problem->whole.loops) > LONGEST_CHAIN) return;
-  offer(proposer, &splitting);
-  bool rereads = false;
-  EACH (stream, problem->streams) rereads |= stream->major && stream->passes > 1;
-  splitting.resident = rereads && turns_of(problem, &splitting) > 1 && fits_these_sizes(proposer);
-  if (splitting.resident) offer(proposer, &splitting);
+// Whether a serial loop over the terms would read some of them more than once.
+static bool reads_again(const Problem *problem, const Splitting *splitting) {
+  bool again = false;
+  EACH (stream, problem->streams) again |= stream->major && stream->passes > 1;
+  return again && turns_of(problem, splitting) > 1;
 }
 
-// The blocks of a cluster share a block's turns out, so that each has less to hold.
-static void offer_in_clusters(const Proposer *proposer, const Splitting *splitting) {
+// Offers the terms held on the chip, in one block and in clusters, whose blocks share out the
+// turns.
+static void offer_held(const Proposer *proposer, const Splitting *splitting) {
   const Problem *problem = proposer->problem;
   const Target *target = problem->setting.target;
   const double points = problem->points / left_in(problem, splitting, all_loops(problem));
-  for (int64_t blocks = 2;
-       blocks <= minimum(target->cluster_blocks, turns_of(problem, splitting)) &&
-       points / (double)blocks >= target->threads;
+  const int64_t worth = minimum(turns_of(problem, splitting), (int64_t)points / target->threads);
+  for (int64_t blocks = 1; blocks <= maximum(1, minimum(worth, target->cluster_blocks));
        blocks *= 2) {
-    Splitting shared = *splitting;
-    split_among_blocks(problem, &shared, blocks, false);
-    offer_whole(proposer, shared);
+    Splitting held = *splitting;
+    split_among_blocks(problem, &held, blocks, false);
+    held.resident = reads_again(problem, &held);
+    if ((blocks > 1 || held.resident) &&
+        chain_of(problem, &held, problem->whole.loops) <= LONGEST_CHAIN)
+      offer(proposer, &held);
   }
 }
 
@@ -166,8 +165,9 @@ static void finish(Proposer *proposer, Splitting splitting, int64_t unrolled) {
     enter_in_shortlist(proposer, &splitting);
     return;
   }
-  offer_whole(proposer, splitting);
-  if (fits_these_sizes(proposer)) offer_in_clusters(proposer, &splitting);
+  if (chain_of(problem, &splitting, problem->whole.loops) <= LONGEST_CHAIN)
+    offer(proposer, &splitting);
+  if (fits_these_sizes(proposer)) offer_held(proposer, &splitting);
 }
 
 // The threads are laid out, `sharing` of them along one group of results. This chooses the
@@ -183,6 +183,12 @@ static void propose_unrolling(Proposer *proposer, Splitting splitting, int64_t r
                                     : sharing < USUAL_THREADS))
     return;
 
+  // A scan reads its terms once, however few a turn takes. A long row that fits the registers may
+  // still do better in a resident tile, which lets more blocks run at once.
+  const bool may_reside = fits_these_sizes(proposer) && reducers >= 4 * WARP;
+  const int64_t turn_limit = problem->scans || !in_registers ? most
+                             : may_reside                    ? (int64_t)each / 3
+                                                             : 0;
   int unrolled = reusing_loop(problem, &splitting, parallel);
   for (int at = 0; at < problem->loop_count && unrolled < 0; at++)
     if (has(parallel, splitting.order[at]) && left_of(problem, &splitting, splitting.order[at]) > 1)
@@ -190,9 +196,8 @@ static void propose_unrolling(Proposer *proposer, Splitting splitting, int64_t r
   for (int64_t unroll = 1; unroll <= (unrolled < 0 ? 1 : in_registers ? 4 : 2); unroll *= 2) {
     if (unroll > 1) splitting.splits[unrolled].outer = unroll;
     if (in_registers && !problem->scans && each * (double)unroll > (double)most) return;
-    // A scan reads its terms once, however few a turn takes.
-    for (int64_t turn = problem->scans ? inner * unroll : maximum(2 * inner, 8);
-         turn < (problem->scans || !in_registers ? most : (int64_t)each / 3); turn *= 2)
+    for (int64_t turn = problem->scans ? inner * unroll : maximum(2 * inner, 8); turn < turn_limit;
+         turn *= 2)
       finish(proposer, splitting, turn);
     finish(proposer, splitting, most);
   }
@@ -220,11 +225,11 @@ static int64_t fit_threads(const Problem *problem, Splitting *splitting, Mask am
 static void propose_whole_block(Proposer *proposer, Splitting outline, int64_t across,
                                 int64_t threads) {
   const Problem *problem = proposer->problem;
-  if (3 * across > threads) return;
+  if (8 * across > threads) return;
   const int64_t reducers =
       fit_threads(problem, &outline, reducing_loops(problem), threads / across);
   if (!is_power_of_two(reducers) && 2 * across * reducers > threads)
-    propose_unrolling(proposer, outline, reducers, 2 * across * reducers);
+    propose_unrolling(proposer, outline, reducers, threads);
 }
 
 // Threads lie along `across` results that are neighbours in the leader, then along terms, then
@@ -249,7 +254,8 @@ static void propose_one_kind(Proposer *proposer, Splitting outline) {
     if (across != 1 && across != most && (across < 4 || across > WARP)) continue;
     Splitting beside = outline;
     const int64_t spacing = spread_threads(problem, &beside, inside, across, false);
-    for (int64_t threads = USUAL_THREADS / 2; any_count && threads <= MAX_THREADS; threads *= 2)
+    for (int64_t threads = USUAL_THREADS / 2; any_count && across <= 4 && threads <= MAX_THREADS;
+         threads *= 2)
       propose_whole_block(proposer, beside, spacing, threads);
     for (int64_t reducers = 1; across * reducers <= (few_partials ? USUAL_THREADS : MAX_THREADS);
          reducers *= 2)
