@@ -319,15 +319,21 @@ SW_DEVICE void wait_for_copies(void) {
 #endif
 
 #ifdef __CUDACC__
-// It also lets each block see what the others have written to their shared memory. The plain
-// barrier waits for global stores too, which takes microseconds.
+// The full barrier, which waits for every access in flight.
+SW_DEVICE void wait_for_far_reads(void) {
+  asm volatile("barrier.cluster.arrive.release; barrier.cluster.wait.acquire;" ::: "memory");
+}
+#endif
+
+#ifdef __CUDACC__
+// It orders only a block's accesses to its own shared memory, and is the faster for that.
 SW_DEVICE void wait_for_cluster(void) {
 #if __CUDACC_VER_MAJOR__ * 100 + __CUDACC_VER_MINOR__ >= 1208
   asm volatile("fence.release.sync_restrict::shared::cta.cluster;"
-               "barrier.cluster.arrive.relaxed; barrier.cluster.wait;" ::
+               "barrier.cluster.arrive.relaxed; barrier.cluster.wait.acquire;" ::
                    : "memory");
 #else
-  asm volatile("barrier.cluster.arrive; barrier.cluster.wait;" ::: "memory");
+  wait_for_far_reads();
 #endif
 }
 #endif

@@ -192,6 +192,7 @@ static const char *effect_text(const Printer *printer, const Instruction *effect
   case CODE_WAIT: return "wait_for_copies()";
   case CODE_BARRIER: return "__syncthreads()";
   case CODE_CLUSTER_BARRIER: return "wait_for_cluster()";
+  case CODE_CLUSTER_RELEASE: return "wait_for_far_reads()";
   case CODE_REPORT:
     return arena_printf(printer->arena, "*status = %s", amount_text(phrases, effect->amount, 32));
   default: return move_text(printer, effect);

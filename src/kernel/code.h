@@ -81,7 +81,8 @@ typedef VECTOR(Test) Condition;
   X(FOLLOW, follow, "waits for the kernels before, since a launch may start while they end")       \
   X(WAIT, wait, "waits for the copies that this thread has started")                               \
   X(BARRIER, barrier, "waits for the block's other threads")                                       \
-  X(CLUSTER_BARRIER, cluster_barrier, "waits for the cluster's other threads")                     \
+  X(CLUSTER_BARRIER, cluster_barrier, "waits for the cluster, and sees what it has put in shared") \
+  X(CLUSTER_RELEASE, cluster_release, "waits until no far read in the cluster is in flight")       \
   X(REPORT, report, "records amount, to say which node has met a bad index")
 
 typedef enum {

@@ -39,6 +39,12 @@ bool nest_has_kept(const Nest *nest, const Statement *statement, int value) {
   return false;
 }
 
+bool nest_has_combined(const Nest *nest, const Statement *statement) {
+  EACH (later, nest->statements)
+    if (later > statement && later->kind == STATEMENT_COMBINE) return false;
+  return true;
+}
+
 int64_t nest_settings(const Nest *nest, Mask parts) {
   bool overflow = false;
   int64_t count = 1;

@@ -165,6 +165,8 @@ Mask nest_result_parts(const Nest *nest, int value);
 bool nest_restarts(const Nest *nest, int value);
 // Whether a statement before this one keeps the value.
 bool nest_has_kept(const Nest *nest, const Statement *statement, int value);
+// Whether no combine comes after this statement.
+bool nest_has_combined(const Nest *nest, const Statement *statement);
 // How many settings these parts have.
 int64_t nest_settings(const Nest *nest, Mask parts);
 // The parts in a window's `rows`.

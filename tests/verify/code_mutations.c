@@ -87,14 +87,21 @@ static bool stray_test(Planter *planter, Instruction *given) {
 }
 
 static bool wrong_opcode(Planter *planter, Instruction *given) {
-  static const Opcode pairs[][2] = {
-      {CODE_MINIMUM, CODE_MAXIMUM},  {CODE_LOAD, CODE_STORE},
-      {CODE_LOAD, CODE_COPY_ASYNC},  {CODE_WAIT, CODE_BARRIER},
-      {CODE_WRITE, CODE_ACCUMULATE}, {CODE_BLOCK, CODE_THREAD},
-      {CODE_READ, CODE_SHUFFLE},     {CODE_SHARED, CODE_REGISTERS},
-      {CODE_POINTER, CODE_SCALAR},   {CODE_SUM, CODE_DIVIDE},
-      {CODE_CAST, CODE_REINTERPRET}, {CODE_READ, CODE_READ_FAR},
-      {CODE_READ, CODE_READ_JOINED}, {CODE_BARRIER, CODE_CLUSTER_BARRIER}};
+  static const Opcode pairs[][2] = {{CODE_MINIMUM, CODE_MAXIMUM},
+                                    {CODE_LOAD, CODE_STORE},
+                                    {CODE_LOAD, CODE_COPY_ASYNC},
+                                    {CODE_WAIT, CODE_BARRIER},
+                                    {CODE_WRITE, CODE_ACCUMULATE},
+                                    {CODE_BLOCK, CODE_THREAD},
+                                    {CODE_READ, CODE_SHUFFLE},
+                                    {CODE_SHARED, CODE_REGISTERS},
+                                    {CODE_POINTER, CODE_SCALAR},
+                                    {CODE_SUM, CODE_DIVIDE},
+                                    {CODE_CAST, CODE_REINTERPRET},
+                                    {CODE_READ, CODE_READ_FAR},
+                                    {CODE_READ, CODE_READ_JOINED},
+                                    {CODE_BARRIER, CODE_CLUSTER_BARRIER},
+                                    {CODE_CLUSTER_BARRIER, CODE_CLUSTER_RELEASE}};
   for (int tried = 0, at = ROLL(COUNT_OF(pairs)); tried < COUNT_OF(pairs); tried++, at++)
     for (int side = 0; side < 2; side++)
       if (pairs[at % COUNT_OF(pairs)][side] == given->opcode)

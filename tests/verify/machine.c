@@ -269,22 +269,14 @@ static void switch_to(Machine *machine, const Block *block) {
   machine->landings = block->landings;
 }
 
-// Each thread joins the totals that its likes in the cluster have put in shared memory.
+// Each thread joins the totals of its likes in the cluster.
 static void combine_blocks(Machine *machine, const Cluster *cluster, int value, int64_t result) {
-  const Nest *nest = machine->nest;
-  const sw_dtype dtype = nest->body.values.items[value].accumulator;
-  const int bytes = dtype_size(dtype);
+  const sw_dtype dtype = machine->nest->body.values.items[value].accumulator;
   for (int thread = 0; thread < machine->kernel->threads; thread++) {
-    const int64_t byte = nest->scratch_offset + (nest->threads * result + thread) * bytes;
     Token total = ZERO;
-    EACH (block, *cluster) {
-      switch_to(machine, block);
-      shared_write(machine, byte, bytes, block->threads[thread].totals[value][result]);
-    }
-    for (int at = 0; at < nest->cluster; at++) {
-      switch_to(machine, ITEM(machine, *cluster, at));
-      total = join_totals(machine, dtype, total, shared_read(machine, byte, bytes));
-    }
+    for (int at = 0; at < machine->nest->cluster; at++)
+      total = join_totals(machine, dtype, total,
+                          ITEM(machine, *cluster, at)->threads[thread].totals[value][result]);
     EACH (block, *cluster) block->threads[thread].totals[value][result] = total;
   }
 }

@@ -27,6 +27,7 @@ typedef struct {
   int *buffers;    // for each parameter
   Runner *runner;  // that is running
   Token *shared[MAX_CLUSTER_BLOCKS]; // of each block of the cluster, while it is running
+  bool reading_far;                  // some such read has not been waited for
 } Run;
 
 #define SURE(condition, fault) DEMAND(run->machine, condition, fault)
@@ -173,11 +174,12 @@ static Held read_joined(const Run *run, const Instruction *given) {
   return read_array(run, given->array, start + element);
 }
 
-static Held read_far(const Run *run, const Instruction *given) {
+static Held read_far(Run *run, const Instruction *given) {
   const int64_t block = sum(run, given->index);
   SURE(block >= 0 && block < run->machine->kernel->cluster && run->shared[block] &&
            in_sight(run, given->array)->opcode == CODE_SHARED,
        "it reads other than the shared memory of a block that is running");
+  run->reading_far = true;
   Token *own = run->machine->shared;
   run->machine->shared = run->shared[block];
   const Held value = read_array(run, given->array, sum(run, given->slot));
@@ -271,7 +273,7 @@ static Held apply(const Run *run, const Instruction *given) {
   return unknown(row->traits & GIVES_BOOL ? SW_BOOL : dtype, token);
 }
 
-static Held compute(const Run *run, const Instruction *given) {
+static Held compute(Run *run, const Instruction *given) {
   switch (given->opcode) {
   case CODE_SCALAR:
     return unknown(given->dtype, token_of_input(run->buffers[run->runner->next], 0));
@@ -343,7 +345,7 @@ static int run_thread(Run *run) {
       declare_registers(run, given);
     } else if (opcode_is_effect(given->opcode)) {
       if (!holds(run, given->condition)) continue;
-      if (given->opcode == CODE_BARRIER || given->opcode == CODE_CLUSTER_BARRIER)
+      if (given->opcode >= CODE_BARRIER && given->opcode <= CODE_CLUSTER_RELEASE)
         return runner->next++;
       take_effect(run, given);
     } else if (given->opcode >= CODE_BLOCK) {
@@ -388,7 +390,7 @@ static int run_block(Run *run, Runner *runners) {
       stop = own;
     }
     machine->phase++;
-    if (!stop || instruction(run, stop)->opcode == CODE_CLUSTER_BARRIER) return stop;
+    if (!stop || instruction(run, stop)->opcode != CODE_BARRIER) return stop;
   }
 }
 
@@ -413,6 +415,8 @@ static void run_cluster(Run *run, const Kernel *kernel, int64_t first_block) {
       stop = own;
       if (!stop) run->shared[block] = NULL;
     }
+    run->reading_far &= instruction(run, stop)->opcode != CODE_CLUSTER_RELEASE;
+    SURE(stop || !run->reading_far, "a block ends while another may still be reading its memory");
   }
 }
 

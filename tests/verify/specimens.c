@@ -30,9 +30,12 @@ static const char *const special_graphs[] = {
     "nodes: [{name: out, op: index_add_, in: [x, i, y], dim: 0, any_order: true}]"};
 
 // Its channels are too long for one turn of a block, and their rows are no power of two.
-static const char batch_norm[] = "inputs: [{name: x, dtype: f32, shape: [44, 2, 49]}]\n"
-                                 "nodes: [{name: m, op: sum, in: x, dims: [0, 2], keepdim: true},\n"
-                                 "        {name: out, op: sub, in: [x, m]}]\noutputs: [out, m]";
+static const char batch_norm[] =
+    "inputs: [{name: x, dtype: f32, shape: [44, 2, 49]}]\n"
+    "nodes: [{name: m, op: sum, in: x, dims: [0, 2], keepdim: true}, {name: d, op: sub, in: [x, "
+    "m]},\n"
+    "        {name: top, op: amax, in: d, dims: [0, 2], keepdim: true},\n"
+    "        {name: out, op: mul, in: [d, top]}]\noutputs: [out, m]";
 
 void choose_specimen(Subject *subject, uint64_t seed) {
   const int special = (int)(seed % 32);

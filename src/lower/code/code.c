@@ -112,6 +112,7 @@ static void write_statements(Writer *writer) {
 static void write_nest(Writer *writer, const Nest *nest, Index block) {
   const int values = nest->body.values.count;
   writer->nest = nest;
+  writer->far_offset = nest->shared_bytes;
   writer->windows = NEW(writer->arena, int, nest->windows.count);
   writer->totals = NEW(writer->arena, int, values);
   writer->kept = NEW(writer->arena, int, values);

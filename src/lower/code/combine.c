@@ -50,13 +50,12 @@ static void combine_in_warps(const Combiner *combiner, int spacing, int span) {
   close_blocks(writer, depth);
 }
 
-// Every thread puts its totals in shared memory. Gives the array.
-static int publish(const Combiner *combiner) {
+// Every thread puts its totals in shared memory, from byte `offset` on. Gives the array.
+static int publish(const Combiner *combiner, int offset) {
   Writer *writer = combiner->writer;
   const int threads = writer->nest->threads;
-  const int scratch =
-      EMIT(writer, CODE_SHARED, combiner->dtype, "scratch", .count = combiner->results * threads,
-           .offset = writer->nest->scratch_offset);
+  const int scratch = EMIT(writer, CODE_SHARED, combiner->dtype, "scratch",
+                           .count = combiner->results * threads, .offset = offset);
   int depth = 0;
   const Index result = open_loop(writer, "result", combiner->results, true, &depth);
   const int own = read_array(combiner, "own", combiner->total, result);
@@ -69,7 +68,8 @@ static int publish(const Combiner *combiner) {
 // Every thread joins the totals of its group, of which there are `count` that lie `spacing` apart.
 static void combine_across_warps(const Combiner *combiner, int spacing, int count) {
   Writer *writer = combiner->writer;
-  const int threads = writer->nest->threads, scratch = publish(combiner);
+  const int threads = writer->nest->threads,
+            scratch = publish(combiner, writer->nest->scratch_offset);
   const Index thread = index_variable(writer, writer->thread);
   EMIT(writer, CODE_BARRIER);
 
@@ -99,10 +99,12 @@ static void combine_across_warps(const Combiner *combiner, int spacing, int coun
   EMIT(writer, CODE_BARRIER);
 }
 
-// The second barrier keeps each block, and its totals, in place until the others have read them.
+// Waiting for far reads to end is slow, so it is done once, before a block may leave. Until then
+// nothing may overwrite their source, so each reduction has a place of its own, from the top down.
 static void combine_across_blocks(const Combiner *combiner) {
   Writer *writer = combiner->writer;
-  const int scratch = publish(combiner);
+  writer->far_offset -= combiner->results * writer->nest->threads * dtype_size(combiner->dtype);
+  const int scratch = publish(combiner, writer->far_offset);
   EMIT(writer, CODE_CLUSTER_BARRIER);
   int depth = 0;
   const Index result = open_loop(writer, "result", combiner->results, true, &depth);
@@ -116,7 +118,7 @@ static void combine_across_blocks(const Combiner *combiner) {
        EMIT(writer, CODE_READ_FAR, combiner->dtype, "next", .array = scratch, .slot = slot,
             .index = index_shift(writer, later, 1)));
   close_blocks(writer, depth);
-  EMIT(writer, CODE_CLUSTER_BARRIER);
+  if (nest_has_combined(writer->nest, writer->statement)) EMIT(writer, CODE_CLUSTER_RELEASE);
 }
 
 void write_combine(Writer *writer, const Statement *statement) {

@@ -31,6 +31,7 @@ typedef struct {
   int parts[MAX_PARTS];         // the latest for each part
   int *windows, *totals, *kept; // the arrays, for each window and for each value
   int *befores, *carries;       // more arrays, for each scan
+  int far_offset;               // from this byte on, other blocks may be reading shared memory
   const Statement *statement;
 
   // What has been worked out under the current loops.

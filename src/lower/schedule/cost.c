@@ -23,8 +23,9 @@ static int64_t totals_per_thread(const Tiling *tiling, const Reductions *reducti
 static int scratch_for(const Tiling *tiling, const Reductions *reductions) {
   const Reducers reducers = tiling_reducers(tiling, reductions);
   const bool in_warps = reducers.count == 1 || reducers.spacing * reducers.count <= WARP;
-  if (in_warps && tiling->cluster == 1) return 0;
-  return (int)totals_per_thread(tiling, reductions) * tiling->threads * reductions->widest;
+  const int bytes =
+      (in_warps ? 0 : reductions->widest) + (tiling->cluster > 1 ? reductions->bytes : 0);
+  return (int)totals_per_thread(tiling, reductions) * tiling->threads * bytes;
 }
 
 int scratch_bytes(const Problem *problem, const Tiling *tiling) {
@@ -169,7 +170,7 @@ static void add_occupancy(const Problem *problem, const Tiling *tiling, Demand *
                 demand->block_barriers);
   features[WAITING_MISSES] = features[CACHED_REQUESTS] / target->multiprocessors /
                              l1_lines(target, resident * shared_bytes_taken(demand));
-  features[CLUSTER_BARRIERS] = rounds * (tiling->cluster > 1 ? 2 * problem->whole.count : 0);
+  features[CLUSTER_BARRIERS] = rounds * (tiling->cluster > 1 ? problem->whole.count + 2 : 0);
   features[SHUFFLES] = rounds * demand->block_shuffles;
   features[DRAINS] = rounds * turns * demand->tile_stores;
   // A block loads, computes and stores in turn, so each of those adds to its time, even where the

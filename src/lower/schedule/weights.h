@@ -31,12 +31,12 @@ typedef enum { DRAM, L2_CACHE, L1_CACHE, ISSUE, LATENCY, MISSES, FRICTION, RESOU
   X(PASSING_BYTES, L2_CACHE, 0.0595) /* to and from DRAM */                                        \
   X(READ_LINES, L1_CACHE, 0.0523)                                                                  \
   X(TILE_LINES, L1_CACHE, 3.02)                                                                    \
-  X(SHARED_PASSES, L1_CACHE, 2.6) /* through the banks */                                         \
+  X(SHARED_PASSES, L1_CACHE, 2.6) /* through the banks */                                          \
   X(UNJOINED_PASSES, L1_CACHE, 1.03)                                                               \
   X(DIRECT_MOVES, L1_CACHE, 0.177)                                                                 \
   X(TILE_COPIES, L1_CACHE, 13.2)                                                                   \
   X(CACHED_REQUESTS, L1_CACHE, 0.0274)                                                             \
-  X(ARITHMETIC, ISSUE, 0.66)                                                                      \
+  X(ARITHMETIC, ISSUE, 0.66)                                                                       \
   X(ADDRESSING, ISSUE, 0.391)                                                                      \
   X(TILE_MOVES, ISSUE, 1.69)                                                                       \
   X(EDGES, ISSUE, 0.815) /* the ragged ends of stored rows */                                      \
@@ -62,19 +62,19 @@ typedef enum { DRAM, L2_CACHE, L1_CACHE, ISSUE, LATENCY, MISSES, FRICTION, RESOU
   X(LARGE_BLOCKS, FRICTION, 0.0536)                                                                \
   X(IDLE_WARPS, FRICTION, 0.0219)                                                                  \
   X(PADDING, FRICTION, 0.243)                                                                      \
-  X(TURNS, FRICTION, 0.0241)                                                                        \
-  X(UNEVEN_BLOCKS, FRICTION, 0.0736) /* among the multiprocessors */                                \
+  X(TURNS, FRICTION, 0.0241)                                                                       \
+  X(UNEVEN_BLOCKS, FRICTION, 0.0736) /* among the multiprocessors */                               \
   X(GROUPED_BLOCKS, FRICTION, 0.0256)                                                              \
-  X(LARGE_TILES, FRICTION, 0.0727)                                                                   \
+  X(LARGE_TILES, FRICTION, 0.0727)                                                                 \
   X(SCAN_TURNS, FRICTION, 0.0548)                                                                  \
   X(SCATTERED_UNROLL, FRICTION, 0.22)                                                              \
   X(HELD_REGISTERS, FRICTION, 0.00271) /* by loads in flight */                                    \
   X(SCATTERED_WRITES, FRICTION, 0.128) /* far apart at the same time */                            \
   X(CLUSTERS, FRICTION, 0.01)                                                                      \
-  X(PART_ROUND, FRICTION, 0.033)                                                                    \
-  X(THIN_TURNS, FRICTION, 0.0965)                                                                     \
-  X(UNEVEN_WARPS, FRICTION, 0.0378)                                                                  \
-  X(RESIDENT_TILES, FRICTION, 0.00789)                                                                \
+  X(PART_ROUND, FRICTION, 0.033)                                                                   \
+  X(THIN_TURNS, FRICTION, 0.0965)                                                                  \
+  X(UNEVEN_WARPS, FRICTION, 0.0378)                                                                \
+  X(RESIDENT_TILES, FRICTION, 0.00789)                                                             \
   X(SPARE_SECTORS, FRICTION, 0.0313) /* that several blocks read */
 
 enum {

@@ -55,6 +55,7 @@ static inline unsigned __shfl_xor_sync(unsigned mask, unsigned value, int lane_m
 
 static inline void __syncthreads(void) { __shfl_xor_sync(~0u, 0, 0); }
 static inline void wait_for_cluster(void) { __syncthreads(); }
+static inline void wait_for_far_reads(void) { __syncthreads(); }
 
 // A cluster's blocks run on one host thread, so it holds the shared memory of them all.
 #define SW_CLUSTER_SHARED(blocks, bytes)                                                           \

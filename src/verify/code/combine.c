@@ -5,7 +5,9 @@
 // highest, and go through the array `Walker.scratch` step by step. `Walker.step` is the next.
 // A group that is a whole block may have any number of warps, and so not every setting of those
 // bits.
-// The blocks of a cluster come last, and take the same steps through one another's arrays.
+//
+// The blocks of a cluster come last, and take the same steps through one another's arrays. But only
+// the nest's last combine waits for those reads to end, so no two may use the same bytes.
 #include "base/integer.h"
 #include "verify/code/walker.h"
 
@@ -23,7 +25,7 @@ bool combine_is_complete(const Walker *walker) {
   return !combine_bits_left(walker) && (walker->nest->cluster == 1 || walker->cluster_joined);
 }
 
-bool cluster_is_waiting(const Walker *walker) {
+bool cluster_is_running(const Walker *walker) {
   return walker->statement && walker->statement->kind == STATEMENT_COMBINE &&
          !combine_bits_left(walker) && walker->step > WAIT_FOR_ALL;
 }
@@ -71,8 +73,11 @@ static Form scratch_slot(Walker *walker, Form result, Form thread) {
 static bool publishes(Walker *walker, const Effect *effect, Form result) {
   const Instruction *scratch = instruction_at(walker, walker->scratch = effect->array);
   const Symbolic total = element_now(walker, walker->totals[walker->statement->target], result, 0);
-  return effect->opcode == CODE_WRITE && scratch->opcode == CODE_SHARED &&
-         scratch->offset >= walker->nest->scratch_offset && scratch->dtype == total.dtype &&
+  const int64_t end = scratch->offset + (int64_t)scratch->count * dtype_size(scratch->dtype);
+  const bool is_free = scratch->offset >= walker->nest->scratch_offset && end <= walker->far_offset;
+  if (!combine_bits_left(walker)) walker->far_offset = scratch->offset;
+  return effect->opcode == CODE_WRITE && scratch->opcode == CODE_SHARED && is_free &&
+         scratch->dtype == total.dtype &&
          forms_equal(effect->slot, scratch_slot(walker, result, walker->thread)) &&
          symbolics_equal(effect->value, total);
 }
@@ -89,36 +94,40 @@ Symbolic combine_published(Walker *walker, Form result, Form member) {
   return element_now(walker, walker->scratch, scratch_slot(walker, result, thread), 0);
 }
 
+// The totals are now joined over what was left of the block, or else over the cluster.
+static void end_steps(Walker *walker) {
+  walker->cluster_joined = !combine_bits_left(walker);
+  walker->joined |= combine_bits_left(walker);
+  walker->step = PUBLISH;
+}
+
 // Whether the effect is the next that is due. Each but a barrier is in a loop over the results.
 static bool advances(Walker *walker, const Effect *effect) {
-  const int left = combine_bits_left(walker);
   if (combine_is_complete(walker)) return false;
-  const int spacing = left & -left,
-            members = left ? group_span(walker) / spacing : walker->nest->cluster;
+  const int left = combine_bits_left(walker), spacing = left & -left, step = walker->step;
+  const int members = left ? group_span(walker) / spacing : walker->nest->cluster;
   IntVector loops = open_loops(walker);
-  if (walker->step == WAIT_FOR_ALL || walker->step == RELEASE) {
-    if (walker->step++ == RELEASE) {
-      walker->joined |= left;
-      walker->cluster_joined = !left;
-      walker->step = PUBLISH;
-    }
-    return effect->opcode == (left ? CODE_BARRIER : CODE_CLUSTER_BARRIER) && !loops.count;
+  if (step == PUBLISH && effect->opcode == CODE_ACCUMULATE) {
+    Form result;
+    return over_results(walker, loops, &result) && shuffles(walker, effect, result);
+  }
+  walker->step++;
+  if (step == WAIT_FOR_ALL || step == RELEASE) {
+    const Opcode far = step == RELEASE ? CODE_CLUSTER_RELEASE : CODE_CLUSTER_BARRIER;
+    if (step == RELEASE) end_steps(walker);
+    return effect->opcode == (left ? CODE_BARRIER : far) && !loops.count;
   }
   Form result, other;
-  if (!take_counter(walker, &loops, walker->step == JOIN_OTHERS ? members - 1 : 1, &other) ||
+  if (!take_counter(walker, &loops, step == JOIN_OTHERS ? members - 1 : 1, &other) ||
       !over_results(walker, loops, &result))
     return false;
-  if (walker->step == PUBLISH && effect->opcode == CODE_ACCUMULATE)
-    return shuffles(walker, effect, result);
-  switch (walker->step++) {
-  case PUBLISH: return (!left || walker->joined < spacing) && publishes(walker, effect, result);
-  case TAKE_FIRST:
+  if (step == PUBLISH)
+    return (!left || walker->joined < spacing) && publishes(walker, effect, result);
+  if (step == TAKE_FIRST)
     return updates(walker, effect, CODE_WRITE, result, combine_published(walker, result, other));
-  case JOIN_OTHERS:
-    return updates(walker, effect, CODE_ACCUMULATE, result,
-                   combine_published(walker, result, shifted(walker->symbols, other, 1)));
-  default: return false;
-  }
+  const Symbolic next = combine_published(walker, result, shifted(walker->symbols, other, 1));
+  if (!left && !nest_has_combined(walker->nest, walker->statement)) end_steps(walker);
+  return updates(walker, effect, CODE_ACCUMULATE, result, next);
 }
 
 void check_combine_effect(Walker *walker, const Effect *effect) {

@@ -176,7 +176,7 @@ Symbolic far_element_now(Walker *walker, int array, Form slot, Form block) {
 static Symbolic read_far(Walker *walker, const Instruction *given) {
   const Form block = index_value(walker, given->index);
   oblige(walker, PROOF_BOUNDS,
-         cluster_is_waiting(walker) &&
+         cluster_is_running(walker) &&
              lies_in(walker->symbols, block, 0, walker->kernel->cluster - 1),
          "it may read the memory of a block that is not running");
   return far_element_now(walker, given->array, slot_inside(walker, given), block);

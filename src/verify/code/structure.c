@@ -104,6 +104,7 @@ static bool has_its_operands(const Walker *walker, const Instruction *given) {
   case CODE_WAIT:
   case CODE_BARRIER:
   case CODE_CLUSTER_BARRIER:
+  case CODE_CLUSTER_RELEASE:
   case CODE_REPORT: return !outermost;
   case CODE_LOOP: return !outermost && integer;
   case CODE_POINTER:

@@ -123,6 +123,7 @@ static void enter_nest(Walk *walk, const Instruction *opener) {
   walk->first_block += nest->blocks;
   walker->numbered_thread =
       plus(symbols, walker->thread, nest->flat ? nest->threads : 0, walker->own_block);
+  walker->far_offset = walker->kernel->shared_bytes;
   walker->node = nest->body.stores.items->node;
   walker->windows = NEW(symbols->arena, int, nest->windows.count);
   walker->totals = NEW(symbols->arena, int, nest->body.values.count);

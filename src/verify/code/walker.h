@@ -59,6 +59,7 @@ typedef struct {
   Form claimed[MAX_PARTS];      // the latest variable that claims to be each part
   Form parts[MAX_PARTS];        // what each part is, for the current effect
   int *windows, *totals, *kept; // the arrays, for each window and for each value
+  int far_offset;               // from this byte on, other blocks may be reading shared memory
   int *befores, *carries;       // more arrays, for each scan
 
   // The current statement.
@@ -70,8 +71,8 @@ typedef struct {
   VECTOR(Effect) due;         // of a pass: the effects that are still to come
   int innermost_loop;         // of a pass
   int joined, scratch, step;  // of a combine: see combine.c
-  bool cluster_joined;
-  int preceded, carried; // of the combine of a scan: see scan.c
+  bool cluster_joined;        // the same
+  int preceded, carried;      // of the combine of a scan: see scan.c
 
   // What the nest's atoms and values are under `parts`, where the stamp is current.
   struct Known {
@@ -136,8 +137,8 @@ void check_move_effect(Walker *walker, const Effect *effect); // moves.c
 bool move_is_complete(const Walker *walker);
 void check_combine_effect(Walker *walker, const Effect *effect); // combine.c
 bool combine_is_complete(const Walker *walker);
-// Whether the code is between two barriers of the cluster, so that all its blocks are running.
-bool cluster_is_waiting(const Walker *walker);
+// Whether all the cluster's blocks have started, and none can end before a later release.
+bool cluster_is_running(const Walker *walker);
 void check_scan_effect(Walker *walker, const Effect *effect); // scan.c
 bool scan_is_complete(const Walker *walker);
 

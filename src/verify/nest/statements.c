@@ -300,9 +300,8 @@ static sw_status check_combine(Walk *walk, const Statement *statement) {
   const int64_t scratch =
       nest_settings(nest, nest_result_parts(nest, statement->target)) * nest->threads * bytes;
   return require_that(checker, PROOF_BOUNDS,
-                      (span <= WARP && nest->cluster == 1) ||
-                          (nest->scratch_offset % bytes == 0 &&
-                           nest->scratch_offset + scratch <= nest->shared_bytes),
+                      span <= WARP || (nest->scratch_offset % bytes == 0 &&
+                                       nest->scratch_offset + scratch <= nest->shared_bytes),
                       "joining warps passes the end of shared memory");
 }
 
