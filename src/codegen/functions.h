@@ -23,6 +23,14 @@ SW_DEVICE f32 shared_div_f32(f32 a, f32 b, f32 reciprocal) {
   return long_div_f32(a, b, reciprocal);
 }
 
+// Exactly a / b, for a constant b. The GPU's own division has a branch to a long routine, which
+// takes NVRTC a tenth of a norm's time. In f64 nothing underflows, and a quotient that is a tie in
+// f32 comes out exact.
+SW_DEVICE f32 wide_div_f32(f32 a, f32 b) {
+  const f64 reciprocal = 1 / (f64)b, first = a * reciprocal, rest = fma(-(f64)b, first, (f64)a);
+  return (f32)(rest < 0 || rest > 0 ? fma(rest, reciprocal, first) : first);
+}
+
 // Minimax polynomials: for erf(x) / x near 0, and for log2(erfc(x)) beyond.
 SW_DEVICE f32 erf_f32(f32 x) {
   const f32 size = fabsf(x), square = x * x;

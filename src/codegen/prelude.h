@@ -197,7 +197,7 @@ SW_DEVICE void put8(u32 *words, int at, u8 x) {
 }
 
 SW_DEVICE void put16(u32 *words, int at, u16 x) {
-  const u16 low = at % 2 ? get16(words, at - 1) : x, high = at % 2 ? x : get16(words, at + 1);
+  const u16 low = at % 2 ? (u16)words[at / 2] : x, high = at % 2 ? x : (u16)(words[at / 2] >> 16);
 #ifdef __CUDACC__
   asm("mov.b32 %0, {%1, %2};" : "=r"(words[at / 2]) : "h"(low), "h"(high));
 #else

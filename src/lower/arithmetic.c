@@ -17,12 +17,15 @@ static bool fits_narrow(const Graph *graph, const Node *node, const Value *opera
   return narrowed.integer == number_cast(SW_F32, source->dtype, source->constant).integer;
 }
 
-// The compiler makes a product of a division by one.
+bool is_real_power_of_two(double number) {
+  int exponent;
+  return fabs(frexp(number, &exponent)) == 0.5;
+}
+
 static bool is_constant_power_of_two(const Graph *graph, const Value *value) {
   const Node *node = &graph->nodes.items[value->node];
-  int exponent;
   return value->kind == VALUE_COMPUTE && node->kind == NODE_CONSTANT &&
-         fabs(frexp(number_cast(SW_F32, node->dtype, node->constant).real, &exponent)) == 0.5;
+         is_real_power_of_two(number_cast(SW_F32, node->dtype, node->constant).real);
 }
 
 Spelling choose_spelling(const Graph *graph, const Body *body, const Value *value) {

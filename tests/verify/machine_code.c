@@ -250,6 +250,7 @@ static Token token_of_application(Function function, const Token *tokens) {
 }
 
 static bool is_division(const Run *run, const Instruction *given) {
+  if (given->function == FUNCTION_WIDE_DIV) return held(run, given->operands[0]).dtype == SW_F32;
   return given->function == FUNCTION_SHARED_DIV &&
          token_of(held(run, given->operands[2])) ==
              token_of_application(FUNCTION_DIVISOR,

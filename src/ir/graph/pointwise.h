@@ -38,8 +38,8 @@ typedef enum {
 //
 // An OP row is also the op of that name in the graph format. A STEP row is reached only through an
 // op that ir/ops defines by hand, or by a kernel: where many dividends share a divisor, it may
-// spell `div(a, b)` as `shared_div(a, b, divisor(b))`. `instructions` is about how many a GPU takes
-// in f32.
+// spell `div(a, b)` as `shared_div(a, b, divisor(b))`, and a mean's as `wide_div(a, b)`.
+// `instructions` is about how many a GPU takes in f32.
 //
 // The formulas are C over `a`, `b` and `c`, in double or in 128 bits, and may call
 // eager/arithmetic.c. The result is then rounded or wrapped. For a kind of dtype that the op does
@@ -99,6 +99,7 @@ typedef enum {
   OP(DIV, div, 2, TO_REAL | KEEPS_NUMBERS, 14, EXACT, a / b, 0, "$0 / $1", NULL) \
   STEP(DIVISOR, divisor, 1, TAKES_REAL, 6, ULPS_OF_RESULT, 0, 0, "divisor_$T($0)", NULL) \
   STEP(SHARED_DIV, shared_div, 3, TAKES_REAL, 10, EXACT, 0, 0, "shared_div_$T($0, $1, $2)", NULL) \
+  STEP(WIDE_DIV, wide_div, 2, TAKES_REAL, 10, EXACT, 0, 0, "wide_div_$T($0, $1)", NULL) \
   OP(FLOOR_DIVIDE, floor_divide, 2, NUMERIC, 60, EITHER_ZERO, real_floor_divide(computing, a, b), \
      integer_floor_divide(a, b), "floor_divide_$T($0, $1)", NULL) \
   OP(REMAINDER, remainder, 2, NUMERIC, 60, EITHER_ZERO, real_remainder(a, b), \

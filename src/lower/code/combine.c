@@ -65,20 +65,25 @@ static int publish(const Combiner *combiner, int offset) {
   return scratch;
 }
 
+// The first of the `count` threads, `spacing` apart, that this one is among.
+static Index write_leader(Writer *writer, int spacing, int count) {
+  const Index thread = index_variable(writer, writer->thread);
+  const Index place = spacing > 1 ? write_remainder(writer, "place", thread, spacing)
+                                  : index_literal(writer, 0, 32);
+  if (spacing * count == writer->nest->threads) return place;
+  const int group = EMIT(writer, CODE_DIVIDE, SW_I32, "group", .index = thread,
+                         .divisor = literal(spacing * count));
+  return index_add(writer, place, spacing * count, index_variable(writer, group));
+}
+
 // Every thread joins the totals of its group, of which there are `count` that lie `spacing` apart.
 static void combine_across_warps(const Combiner *combiner, int spacing, int count) {
   Writer *writer = combiner->writer;
   const int threads = writer->nest->threads,
             scratch = publish(combiner, writer->nest->scratch_offset);
-  const Index thread = index_variable(writer, writer->thread);
   EMIT(writer, CODE_BARRIER);
 
-  Index leader = write_remainder(writer, "place", thread, spacing);
-  if (spacing * count < threads) {
-    const int group = EMIT(writer, CODE_DIVIDE, SW_I32, "group", .index = thread,
-                           .divisor = literal(spacing * count));
-    leader = index_add(writer, leader, spacing * count, index_variable(writer, group));
-  }
+  const Index leader = write_leader(writer, spacing, count);
   int depth = 0;
   const Index result = open_loop(writer, "result", combiner->results, true, &depth);
   const Index first = index_add(writer, leader, threads, result);
@@ -106,10 +111,11 @@ static void combine_across_blocks(const Combiner *combiner) {
   writer->far_offset -= combiner->results * writer->nest->threads * dtype_size(combiner->dtype);
   const int scratch = publish(combiner, writer->far_offset);
   EMIT(writer, CODE_CLUSTER_BARRIER);
+  // A group's threads agree, so all read its leader's total, and a warp asks for few bytes.
+  const Index leader = write_leader(writer, writer->statement->spacing, writer->statement->count);
   int depth = 0;
   const Index result = open_loop(writer, "result", combiner->results, true, &depth);
-  const Index slot =
-      index_add(writer, index_variable(writer, writer->thread), writer->nest->threads, result);
+  const Index slot = index_add(writer, leader, writer->nest->threads, result);
   const int first = EMIT(writer, CODE_READ_FAR, combiner->dtype, "first", .array = scratch,
                          .slot = slot, .index = index_literal(writer, 0, 32));
   EMIT(writer, CODE_WRITE, .operands = {first}, .array = combiner->total, .slot = result);

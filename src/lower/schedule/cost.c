@@ -45,6 +45,7 @@ static void add_combining(const Tiling *tiling, const Reductions *reductions, do
   const double warps = (double)tiling->blocks * tiling->threads / WARP;
   demand->features[COMBINING] += warps * times * 2 * words * steps;
   demand->features[SHARED_PASSES] += warps * times * words * steps;
+  if (tiling->cluster > 1) demand->features[FAR_READS] += warps * words * tiling->cluster;
   demand->block_shuffles += times * shuffles;
   demand->block_barriers += times * (span > WARP ? 2 * reductions->count : 0);
   demand->registers += (int)words;
@@ -171,6 +172,7 @@ static void add_occupancy(const Problem *problem, const Tiling *tiling, Demand *
   features[WAITING_MISSES] = features[CACHED_REQUESTS] / target->multiprocessors /
                              l1_lines(target, resident * shared_bytes_taken(demand));
   features[CLUSTER_BARRIERS] = rounds * (tiling->cluster > 1 ? problem->whole.count + 2 : 0);
+  features[CLUSTER_ROUNDS] = features[CLUSTERS] / rounds;
   features[SHUFFLES] = rounds * demand->block_shuffles;
   features[DRAINS] = rounds * turns * demand->tile_stores;
   // A block loads, computes and stores in turn, so each of those adds to its time, even where the

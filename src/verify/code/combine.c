@@ -84,12 +84,12 @@ static bool publishes(Walker *walker, const Effect *effect, Form result) {
 
 Symbolic combine_published(Walker *walker, Form result, Form member) {
   Symbols *symbols = walker->symbols;
-  const int left = combine_bits_left(walker), spacing = left & -left, span = group_span(walker);
-  if (!left)
-    return far_element_now(walker, walker->scratch, scratch_slot(walker, result, walker->thread),
-                           member);
+  const int left = combine_bits_left(walker), span = group_span(walker);
+  const int spacing = left ? left & -left : walker->statement->spacing;
   const Form first = plus(symbols, remainder_of(symbols, walker->thread, spacing), span,
                           quotient(symbols, walker->thread, span));
+  if (!left)
+    return far_element_now(walker, walker->scratch, scratch_slot(walker, result, first), member);
   const Form thread = plus(symbols, first, spacing, member);
   return element_now(walker, walker->scratch, scratch_slot(walker, result, thread), 0);
 }

@@ -315,6 +315,7 @@ Symbolic symbolic_reinterpret(Symbols *symbols, sw_dtype dtype, Symbolic operand
 Symbolic symbolic_apply(Symbols *symbols, Function function, const Symbolic *operands) {
   const FunctionRow *row = &function_rows[function];
   const sw_dtype dtype = operands->dtype;
+  if (function == FUNCTION_WIDE_DIV && operands->dtype == SW_F32) function = FUNCTION_DIV;
   if (function == FUNCTION_SHARED_DIV &&
       symbolics_equal(operands[2], symbolic_apply(symbols, FUNCTION_DIVISOR, &operands[1])))
     return symbolic_apply(symbols, FUNCTION_DIV, operands);
