@@ -35,13 +35,13 @@ static void judge(int kind) {
   total.harmful += fault != NULL;
   tallies[kind].harmful += fault != NULL;
   if (fault && verdict == SW_OK)
-    cr_expect_fail("after %s the verifier accepts a program in which %s\n%s", mutations[kind].name,
-                   fault, subject_describe(&subject));
+    cr_expect_fail("after %s the verifier accepts a program in which %s\n%s",
+                   mutation_at(kind)->name, fault, subject_describe(&subject));
 }
 
 // The kind that has done no harm yet, or -1.
 static int harmless_kind(void) {
-  int kind = mutation_count - 1;
+  int kind = mutation_count() - 1;
   while (kind >= 0 && tallies[kind].harmful) kind--;
   return kind;
 }
@@ -60,12 +60,12 @@ static void plant_faults(uint64_t seed, bool enough) {
   }
   Dice dice = {seed};
   Mutator mutator = {&subject.arena, &dice, &subject.graph, .program = program};
-  for (int kind = 0; kind < mutation_count; kind++) {
+  for (int kind = 0; kind < mutation_count(); kind++) {
     // A kind that few programs have a place for is tried in all of them.
-    const bool rare = tallies[kind].planted * mutation_count * 3 < total.planted * 2;
-    const bool due = rare || roll(&dice, mutation_count) < TRIES_A_PROGRAM;
+    const bool rare = tallies[kind].planted * mutation_count() * 3 < total.planted * 2;
+    const bool due = rare || roll(&dice, mutation_count()) < TRIES_A_PROGRAM;
     if (enough ? tallies[kind].harmful : !due) continue;
-    if (mutator_aim(&mutator) && mutations[kind].plant(&mutator)) judge(kind);
+    if (mutator_aim(&mutator) && mutation_at(kind)->plant(&mutator)) judge(kind);
     mutator_undo(&mutator);
   }
 }
@@ -76,18 +76,18 @@ static void choose_subject(uint64_t seed) {
 }
 
 Test(mutants, none_that_changes_behaviour_is_accepted) {
-  cr_assert_leq(mutation_count, MOST_MUTATIONS);
+  cr_assert_leq(mutation_count(), MOST_MUTATIONS);
   const int wanted = test_cases(400);
   for (uint64_t seed = test_seed();
        total.harmful < wanted || harmless_kind() >= 0 || features_missing(&features); seed++) {
     if (seed - test_seed() > 2000 + (uint64_t)wanted)
-      cr_assert_fail("never reached: %s", harmless_kind() >= 0 ? mutations[harmless_kind()].name
+      cr_assert_fail("never reached: %s", harmless_kind() >= 0 ? mutation_at(harmless_kind())->name
                                                                : features_missing(&features));
     choose_subject(seed);
     plant_faults(seed, total.harmful >= wanted);
   }
-  for (int kind = 0; kind < mutation_count; kind++)
-    cr_log_info("%-22s %6d planted, %6d harmful", mutations[kind].name, tallies[kind].planted,
+  for (int kind = 0; kind < mutation_count(); kind++)
+    cr_log_info("%-22s %6d planted, %6d harmful", mutation_at(kind)->name, tallies[kind].planted,
                 tallies[kind].harmful);
   cr_log_info("%d planted, %d harmful", total.planted, total.harmful);
 }
@@ -109,7 +109,7 @@ static bool is_well_formed(const Mutator *mutator) {
 static bool plant_until_accepted(Mutator *mutator, Text *names) {
   if (!mutator_aim(mutator)) return false;
   for (int count = 0; count < 3; count++) {
-    const Mutation *mutation = &mutations[roll(mutator->dice, mutation_count)];
+    const Mutation *mutation = mutation_at(roll(mutator->dice, mutation_count()));
     if (!mutation->plant(mutator)) return false;
     text_printf(names, " %s", mutation->name);
     if (subject_verify(&subject) == SW_OK) return true;

@@ -27,8 +27,8 @@ typedef struct {
   bool moves_nests;                // so that the mutator must aim again
 } Mutation;
 
-extern const Mutation mutations[];
-extern const int mutation_count;
+int mutation_count(void);
+const Mutation *mutation_at(int kind);
 
 // Picks a step and a nest. Returns false if the program has no kernel.
 bool mutator_aim(Mutator *mutator);
