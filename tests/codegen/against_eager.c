@@ -80,6 +80,29 @@ Test(against_eager, a_bad_index_is_reported_and_a_good_one_never_is) {
   }
 }
 
+// A tile is read ahead of a tail's guard, but not at an index that has still to be checked.
+Test(against_eager, a_gather_reports_when_its_result_indexes_a_tile) {
+  subject_parse(&subject, "inputs: [{name: x, dtype: f32, shape: [33, 48]},\n"
+                          "  {name: i, dtype: i32, shape: [33, 48], range: [0, 48]},\n"
+                          "  {name: j, dtype: i32, shape: [33, 48], range: [0, 49]}]\n"
+                          "nodes: [{name: places, op: gather, in: [i, j], dim: 1},\n"
+                          "  {name: out, op: gather, in: [x, places], dim: 1}]\noutputs: [out]");
+  for (;; subject.options.choice++) {
+    cr_assert_lt(subject.options.choice, 2000, "no schedule has x in a tile, and a tail");
+    const Program *program = subject_lower(&subject);
+    Features features = {0};
+    features_count(&features, &subject.graph, program);
+    bool tiled = false;
+    EACH_NEST (nest, program)
+      EACH (window, nest->windows)
+        tiled |= window->shared && !window->writes &&
+                 program->buffers.items[window->buffer].dtype == SW_F32;
+    if (tiled && features.tail_guard) break;
+  }
+  cr_assert_eq(subject_expect_as_eager(&subject), SW_INDEX_OUT_OF_RANGE);
+  cr_expect_str_eq(subject.error.node, "places");
+}
+
 // Random graphs are too small for these to go by chunks.
 Test(against_eager, a_long_scan_and_a_long_argmax) {
   subject_parse(&subject,

@@ -82,12 +82,14 @@ static void write_steady_values(Writer *writer, const Use *uses, Mask left) {
 }
 
 // Reads that come before a point's guard need no branch, and can be joined with their neighbours.
+// Those at an index from the data stay under the guard, where a bad one is reported.
 static void read_tiles(Writer *writer, const Use *uses) {
   const Nest *nest = writer->nest;
   for (int index = 0; index < nest->body.values.count; index++) {
     const Value *value = &nest->body.values.items[index];
     if (uses[index].used && !uses[index].kept && value->kind == VALUE_LOAD &&
-        nest->windows.items[load_access(nest, value)->window].shared)
+        nest->windows.items[load_access(nest, value)->window].shared &&
+        !form_reads_data(&nest->body.atoms, value->element))
       write_value(writer, index);
   }
 }
