@@ -60,18 +60,21 @@ def predict(samples: Samples, weights: Tensor, interference: Tensor, resources: 
     return samples.launches.index_add(0, samples.owners, nests).view_as(samples.times)
 
 
-def loss_of(predicted: Tensor, times: Tensor) -> Tensor:
-    """The time lost by choosing among a graph's schedules, and the errors in their times."""
+def loss_of(predicted: Tensor, times: Tensor, temperature: float) -> Tensor:
+    """The time lost by choosing among a graph's schedules, and the errors in their times.
+
+    Schedules whose predicted times are within a share `temperature` are all likely to be chosen.
+    """
     known = times.isfinite()
     truth, guess = times.where(known, 1).log(), predicted.log()
     lost = (truth - times.amin(1, keepdim=True).log()).where(known, 0)
-    chosen = torch.softmax((-guess / 0.02).where(known, -torch.inf), 1)
+    chosen = torch.softmax((-guess / temperature).where(known, -torch.inf), 1)
     error = (guess - truth).where(known, 0)
     matters = known * torch.exp(-2 * lost)  # a slow schedule need only be known for slow
     relative = error - (error * matters).sum(1, keepdim=True) / matters.sum(1, keepdim=True)
     errors = ((relative.abs() + 0.4 * error.abs()) * matters).sum() / matters.sum()
     regret = lost + 4 * lost.square()  # one large loss is worse than many small ones
-    return (chosen * regret).sum(1).mean() + errors
+    return (chosen * regret).sum(1).mean() + 0.3 * errors
 
 
 def report(label: str, predicted: Tensor, times: Tensor) -> None:
@@ -99,10 +102,12 @@ def main() -> None:
 
     report("before", predicted(), samples.times)
     optimiser = torch.optim.Adam([logarithms], lr=0.03)
-    for _ in range(options.steps):
+    for step in range(options.steps):
         optimiser.zero_grad()
+        # A blurred choice finds the region, and a sharp one then settles the near ties.
+        temperature = 0.02 * 0.25 ** min(1, 1.5 * step / options.steps)
         # The pull toward the start keeps weights that the data says little about where they were.
-        loss = loss_of(predicted(), samples.times) + 6e-4 * (logarithms - start).square().sum()
+        loss = loss_of(predicted(), samples.times, temperature) + 2e-4 * (logarithms - start).square().sum()
         torch.autograd.backward(loss)
         optimiser.step()
     report("after", predicted(), samples.times)

@@ -46,6 +46,12 @@ static bool may_stream_together(const Task *first, const Task *second) {
          !waits_for(b, a);
 }
 
+// Small reductions can share a launch, and the second then takes the threads of the first.
+static bool may_reduce_together(const Task *first, const Task *second) {
+  const Body *a = first->body, *b = second->body;
+  return a && b && (a->whole | a->partial) && (b->whole | b->partial) && !waits_for(b, a);
+}
+
 static sw_status add_nest(const Setting *setting, const Body *body, bool has_company,
                           Warmth *warmth, Jobs *jobs, Error *error) {
   Problem problem = analyse(setting, body);
@@ -54,8 +60,8 @@ static sw_status add_nest(const Setting *setting, const Body *body, bool has_com
   const Nest *previous = jobs->count ? jobs->items[jobs->count - 1].nest : NULL;
   if (previous && previous->threads >= 4 * WARP && body_only_fills(body))
     problem.given_threads = previous->threads;
-  if (previous && previous->blocks < SMALL_NEST_BLOCKS && (body->whole | body->partial) &&
-      !waits_for(body, &previous->body))
+  if (previous && previous->blocks < SMALL_NEST_BLOCKS && previous->cluster == 1 &&
+      (body->whole | body->partial) && !waits_for(body, &previous->body))
     problem.company_threads = previous->threads;
   Schedule schedule;
   if (!choose_schedule(&problem, jobs->count, seed_of(setting->options.recipe, jobs->count),
@@ -124,7 +130,8 @@ static sw_status lower_with(Arena *arena, const Graph *graph, const LowerOptions
     count_loads(task->body, -1, readers_left);
     const bool has_company =
         (task > fusion.tasks.items && may_stream_together(task - 1, task)) ||
-        (task + 1 < fusion.tasks.items + fusion.tasks.count && may_stream_together(task, task + 1));
+        (task + 1 < fusion.tasks.items + fusion.tasks.count &&
+         (may_stream_together(task, task + 1) || may_reduce_together(task, task + 1)));
     TRY(add_nest(&setting, with_partials_counted(arena, task->body, buffers.items), has_company,
                  warmth, &jobs, error));
     size_partials(graph, jobs.items[jobs.count - 1].nest, buffers.items);

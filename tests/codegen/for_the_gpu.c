@@ -68,6 +68,27 @@ Test(for_the_gpu, asynchronous_copies_are_waited_for) {
   for (int bytes = 4; bytes <= 16; bytes *= 2) expect_copy_then_wait(true, bytes);
 }
 
+// The cpu device's clusters have barriers of their own too. The last must be the full one: a block
+// that ends takes its shared memory from under the reads that are still on their way to it.
+Test(for_the_gpu, far_reads_stand_between_two_barriers_of_the_cluster) {
+  need_nvrtc();
+  subject_parse(&subject, "inputs: [{name: x, dtype: f32, shape: [999, 100000]}]\n"
+                          "nodes: [{name: out, op: softmax, in: x, dim: 1}]\noutputs: [out]");
+  subject.options.target = &card_at(0)->target;
+  while (subject_compile(&subject)->steps.items->kernel.cluster == 1)
+    cr_assert_lt(++subject.options.choice, 2000, "no schedule has clusters");
+  Text ptx = {.arena = &subject.arena};
+  cr_assert_eq(nvrtc_compile(subject.compilation.source.text, 90, IMAGE_PTX, &ptx, &subject.error),
+               SW_OK);
+  static const char *const in_order[] = {
+      "st.shared", ".release", "barrier.cluster.wait.acquire",
+      "mapa",      "\tld.",    "barrier.cluster.arrive.release; barrier.cluster.wait.acquire"};
+  const char *rest = ptx.bytes;
+  for (int at = 0; at < COUNT_OF(in_order); at++)
+    cr_assert_not_null(rest = strstr(rest, in_order[at]), "no %s in its place", in_order[at]);
+  cr_expect_null(strstr(rest, "mapa"));
+}
+
 Test(for_the_gpu, each_unit_of_a_long_program_compiles) {
   need_nvrtc();
   subject_parse(&subject, "%s", long_graph());

@@ -10,10 +10,12 @@ static void clean_up(void) { subject_free(&subject); }
 TestSuite(passes, .fini = clean_up);
 
 // The graph takes no more kernels than this, and moves at most `times` its inputs and outputs.
-static Features expect_traffic(const char *name, int kernels, double times) {
+static Features expect_traffic_on(const Target *target, const char *name, int kernels,
+                                  double times) {
   char path[100];
   (void)snprintf(path, sizeof path, "../bench/%s", name);
   subject_load(&subject, path);
+  subject.options.target = target;
   const Program *program = subject_compile(&subject);
   const KernelSummary summary = subject_summary(&subject);
   int64_t needed = 0;
@@ -30,6 +32,10 @@ static Features expect_traffic(const char *name, int kernels, double times) {
   return features;
 }
 
+static Features expect_traffic(const char *name, int kernels, double times) {
+  return expect_traffic_on(NULL, name, kernels, times);
+}
+
 Test(passes, a_layer_norms_gradient_sums_rows_and_columns_in_one_kernel) {
   cr_expect_gt(expect_traffic("regions/bert_train_backward_10", 3, 1.4).restarted_total, 0);
 }
@@ -38,6 +44,16 @@ Test(passes, long_norms_and_softmaxes_read_their_input_twice) {
   cr_expect_gt(expect_traffic("regions/image_decoder_infer_forward_30", 3, 1.55).compound, 0);
   cr_expect_gt(expect_traffic("everyday/softmax_3x33554432_d1", 3, 1.55).compound, 0);
   expect_traffic("regions/resnet50_train_forward_0", 3, 1.55);
+}
+
+Test(passes, norms_that_fit_a_cluster_read_their_input_once) {
+  static const char *const names[] = {"everyday/softmax_4096x50257_d1", "everyday/gn_nhwc",
+                                      "regions/resnet50_train_forward_10"};
+  for (int at = 0; at < COUNT_OF(names); at++) {
+    cr_expect_gt(expect_traffic_on(&card_at(1)->target, names[at], 1, 1.01).cluster, 0);
+    // An architecture's text must run on every card of it, and on later ones.
+    cr_expect_eq(expect_traffic(names[at], 3, 1.55).cluster, 0);
+  }
 }
 
 // Every statistic is finished in the one small kernel, those that are outputs too.

@@ -76,6 +76,15 @@ def test_a_shared_divisor_divides_exactly(device):
         assert_same_bits(run("{name: out, op: div, in: [x0, x1]}", x, divisors), (x.double() / divisors).float())
 
 
+@pytest.mark.parametrize("count", [3, 6, 7])
+def test_a_mean_divides_exactly(device, count):
+    # Some of the least numbers, over 6, lie halfway between two others.
+    least = torch.arange(64, device=device, dtype=torch.int32).view(torch.float32)
+    sums = torch.cat([spread_f32(device), least])
+    terms = F.pad(sums[:, None], (0, count - 1))
+    assert_same_bits(run("{name: out, op: mean, in: x0, dims: [1]}", terms), ((sums.double() + 0) / count).float())
+
+
 VARIANCE = """{name: mean, op: mean, in: x0, dims: [1], keepdim: true}, {name: apart, op: sub, in: [x0, mean]},
     {name: square, op: mul, in: [apart, apart]}, {name: out, op: mean, in: square, dims: [1]}"""
 

@@ -192,11 +192,12 @@ static int write_reinterpretation(Writer *writer, const Node *node, const Value 
   return EMIT(writer, CODE_REINTERPRET, dtype_in_memory(node->dtype), .operands = {bits});
 }
 
-// Whether it is an f32 literal that the compiler could not turn into a product.
-static bool has_long_division(const Writer *writer, int divisor) {
+// Whether to divide by it in f64: it is an f32 literal that the compiler could not turn into a
+// product, and there is no serial loop, in which the compiler would repeat that work at each turn.
+static bool divides_widely(const Writer *writer, int divisor) {
   const Instruction *given = &writer->code->instructions.items[divisor];
   return given->opcode == CODE_CONSTANT && given->dtype == SW_F32 &&
-         !is_real_power_of_two(given->number.real);
+         !is_real_power_of_two(given->number.real) && !nest_parts(writer->nest, PART_SERIAL);
 }
 
 static int write_pointwise(Writer *writer, const Node *node, const Value *value) {
@@ -214,7 +215,7 @@ static int write_pointwise(Writer *writer, const Node *node, const Value *value)
   if (node->function == FUNCTION_COPY) return cast(writer, node->dtype, applied.operands[0]);
   if (spelling.function == FUNCTION_SHARED_DIV)
     applied.operands[2] = write_divisor(writer, value->operands[1].value);
-  if (spelling.function == FUNCTION_DIV && has_long_division(writer, applied.operands[1]))
+  if (spelling.function == FUNCTION_DIV && divides_widely(writer, applied.operands[1]))
     applied.function = FUNCTION_WIDE_DIV;
   applied.dtype = function_rows[node->function].traits & GIVES_BOOL
                       ? SW_BOOL

@@ -28,6 +28,12 @@ int64_t left_of(const Problem *problem, const Splitting *splitting, int loop) {
                         split->inner * split->thread * split->outer * split->serial);
 }
 
+double left_in(const Problem *problem, const Splitting *splitting, Mask loops) {
+  double left = 1;
+  EACH_BIT (loop, loops) left *= (double)left_of(problem, splitting, loop);
+  return left;
+}
+
 int64_t power_of_two_from(int64_t count) {
   int64_t power = 1;
   while (power < count && power < MAX_THREADS) power *= 2;

@@ -7,7 +7,7 @@
 #include <math.h>
 #include <stdlib.h>
 
-enum { MOST_IN_GROUP = 64, MOST_TRIES = 2000, LEAST_MICROSECONDS = 10 };
+enum { MOST_IN_GROUP = 64, LEAST_TRIES = 100, MOST_TRIES = 2000, LEAST_MICROSECONDS = 10 };
 
 typedef struct {
   const Proposer *proposer;
@@ -135,7 +135,7 @@ static double wander(Climber *climber) {
 // A thousand tries take milliseconds, so they are kept for problems that are far from a copy's
 // speed.
 static double tries_for(double share_of_copy) {
-  return MOST_TRIES * fmin(1, 4 * (0.9 - share_of_copy));
+  return fmax(LEAST_TRIES, MOST_TRIES * fmin(1, 4 * (0.9 - share_of_copy)));
 }
 
 void climb(const Proposer *proposer, Shortlisted from) {

@@ -16,14 +16,14 @@ typedef struct {
   int shared_bytes, registers;
   int optional_registers;       // that the compiler takes if it may, and else does without
   bool tile_loads, tile_stores; // in each turn
-  bool resident_loads;
-  int loading_passes; // that go to memory in each of their turns
+  bool resident_loads;          // of tiles that hold every turn
+  int loading_passes;           // that go to memory in each of their turns
 } Demand;
 
 // What a stream moves under a tiling, wherever its window is. Each covers the stream's twins too.
 typedef struct {
   Walk walk;
-  bool resides;
+  bool resides;          // in a tile that holds every turn
   double used;           // times that a block goes through its unrolled points of the window
   double issued, moving; // times that it moves the window; less those past a tail
   double sectors, partial_sectors, lines; // that it then touches

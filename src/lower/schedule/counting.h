@@ -1,5 +1,5 @@
 // What the parts of the cost model count with: traffic.c for streams, window_cost.c for their
-// windows, and cost.c for the nest.
+// windows, cost.c for the nest, and occupancy.c for its launch.
 #ifndef LOWER_SCHEDULE_COUNTING_H
 #define LOWER_SCHEDULE_COUNTING_H
 
@@ -44,5 +44,16 @@ static inline double padded_points(const Tiling *tiling) {
   for (int part = 0; part < tiling->count; part++) points *= (double)tiling->parts[part].size;
   return points;
 }
+
+static inline double warp_instructions(const Demand *demand) {
+  const double *features = demand->features;
+  return features[REPEATED_ARITHMETIC] + features[COMBINING] + features[ARITHMETIC] +
+         features[ADDRESSING] + features[TILE_MOVES] + features[EDGES];
+}
+
+// occupancy.c
+// How many blocks a multiprocessor holds at once.
+int64_t resident_blocks(const Target *target, const Tiling *tiling, const Demand *demand);
+void add_occupancy(const Problem *problem, const Tiling *tiling, Demand *demand);
 
 #endif

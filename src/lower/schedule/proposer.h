@@ -31,10 +31,14 @@ static inline int64_t even_part(int64_t count, int64_t most) {
   return ceiling_divide(count, ceiling_divide(count, maximum(most, 1)));
 }
 
+static inline Mask all_loops(const Problem *problem) { return bit(problem->loop_count) - 1; }
+
 // How many settings a thread unrolls of these loops.
 int64_t unroll_of(const Problem *problem, const Splitting *splitting, Mask loops);
 // The values of a loop that its parts so far do not cover.
 int64_t left_of(const Problem *problem, const Splitting *splitting, int loop);
+// The same, multiplied over some loops.
+double left_in(const Problem *problem, const Splitting *splitting, Mask loops);
 // The least power of two that is `count` or more, or else the most threads that a block has.
 int64_t power_of_two_from(int64_t count);
 // One of the loops `among` along which a thread could reuse what it has loaded; else -1.
@@ -45,6 +49,14 @@ double offer(const Proposer *proposer, const Splitting *splitting);
 
 // reductions.c
 void propose_reductions(Proposer *proposer);
+
+// turns.c
+// As `offer`, unless a thread would add so many terms in a row that accuracy suffers.
+double offer_short_chain(const Proposer *proposer, const Splitting *splitting);
+// Offers the terms in resident tiles, and in clusters of each size.
+void offer_held(const Proposer *proposer, const Splitting *splitting);
+void enter_in_shortlist(Proposer *proposer, const Splitting *splitting);
+void vary_blocks(const Proposer *proposer);
 
 // tiles.c
 Shortlisted propose_tiles(const Proposer *proposer); // gives the best of them

@@ -1,7 +1,8 @@
 // The order of work in a thread: all loads first, then a pass for each whole reduction in a row,
 // then the stores, then the partial reductions. Only windows that move with the serial loop are
 // filled inside it. If that loop runs along the terms of whole reductions, each pass has one of its
-// own. If it runs along those of partial ones or of scans, a single loop holds all the passes.
+// own, and a resident tile is filled before the first. If it runs along those of partial ones or of
+// scans, a single loop holds all the passes.
 #include "lower/schedule/builder.h"
 
 #include <string.h>
