@@ -85,7 +85,8 @@ def launcher(kernel: Json, function: int, arrays: list[Any], stream: int) -> Cal
 
     def launch() -> None:
         parameters = (ctypes.c_void_p * len(values))(*(value.ctypes.data for value in values))
-        if status := libcuda().cuLaunchKernelEx(ctypes.byref(configuration), ctypes.c_void_p(function), parameters, None):
+        status = libcuda().cuLaunchKernelEx(ctypes.byref(configuration), ctypes.c_void_p(function), parameters, None)
+        if status:
             raise driver.CUDADriverError(status)
 
     return launch
