@@ -11,16 +11,21 @@
 // Which end of a buffer the latest kernel to sweep through it has left in L2.
 typedef enum { WARM_NOWHERE, WARM_AT_END, WARM_AT_START } Warmth;
 
+// Where sizes share their kernels, the direction must not change with them.
+static bool is_large(const Problem *problem, const Stream *stream) {
+  const Setting *setting = &problem->setting;
+  return setting->options.share_sizes ? stream->major
+                                      : stream->footprint >= setting->target->cache_bytes / 8.0;
+}
+
 // Whether a kernel should run backward, so as to start on what is warm.
 static bool sweep(const Problem *problem, Warmth *warmth) {
-  const double large = problem->setting.target->cache_bytes / 8.0;
   int votes = 0;
   EACH (stream, problem->streams)
-    if (!stream->store && stream->footprint >= large)
+    if (!stream->store && is_large(problem, stream))
       votes += (warmth[stream->buffer] == WARM_AT_END) - (warmth[stream->buffer] == WARM_AT_START);
   EACH (stream, problem->streams)
-    if (stream->footprint >= large)
-      warmth[stream->buffer] = votes > 0 ? WARM_AT_START : WARM_AT_END;
+    if (is_large(problem, stream)) warmth[stream->buffer] = votes > 0 ? WARM_AT_START : WARM_AT_END;
   return votes > 0;
 }
 
