@@ -132,8 +132,7 @@ static double wander(Climber *climber) {
   return offer(climber->proposer, &climber->splitting);
 }
 
-// A thousand tries take milliseconds, so they are kept for problems that are far from a copy's
-// speed.
+// A thousand tries take milliseconds, so only problems that are far from a copy's speed get many.
 static double tries_for(double share_of_copy) {
   return fmax(LEAST_TRIES, MOST_TRIES * fmin(1, 4 * (0.9 - share_of_copy)));
 }
