@@ -1,6 +1,7 @@
 """One rank of test_distributed.py: trains a model under DDP and under FSDP2, with and without the backend."""
 
 import copy
+import os
 
 import torch
 import torch.distributed as dist
@@ -75,3 +76,5 @@ for parallel in (with_replicas, with_shards):
     assert torch.equal(*everyones)
     torch.compiler.reset()
 dist.destroy_process_group()
+# One of Gloo's threads may still be freeing a tensor, and aborts if it finds the interpreter ending.
+os._exit(0)

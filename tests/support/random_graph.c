@@ -205,3 +205,17 @@ sw_graph *random_graph(Dice *dice, GraphScale scale) {
   arena_free(&builder.arena);
   return builder.graph;
 }
+
+sw_graph *random_norm(Dice *dice) {
+  Builder own = {.dice = dice, .scale = {.elements = 18000}, .prefix = "n"}, *builder = &own;
+  if (sw_graph_create(&own.graph, NULL) != SW_OK) abort();
+  const int64_t channels = 4 + roll(dice, 3), row = ONE_OF(dice, int, 36, 49, 64, 100);
+  const int64_t shape[] = {roll_between(dice, 2000, 3000) / row, channels, row};
+  const sw_dtype dtype = ONE_OF(dice, sw_dtype, SW_F32, SW_F32, SW_BF16, SW_I64);
+  const Tensor *terms = builder_input(builder, dtype, 3, shape, 0);
+  const Tensor *totals = NODE("amax", OF(terms), "dims=[0, 2];keepdim=true");
+  add_output(builder, totals);
+  add_output(builder, NODE("sub", OF(terms, totals), NONE));
+  arena_free(&own.arena);
+  return own.graph;
+}

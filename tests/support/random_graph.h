@@ -16,5 +16,7 @@ typedef struct {
 
 // The caller frees it.
 sw_graph *random_graph(Dice *dice, GraphScale scale);
+// The same, shaped as a batch norm: a few channels, each with some thousands of terms in rows.
+sw_graph *random_norm(Dice *dice);
 
 #endif

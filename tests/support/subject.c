@@ -95,7 +95,9 @@ void subject_random(Subject *subject, uint64_t seed, GraphScale scale, bool may_
   subject_free(subject);
   Dice dice = {scramble(seed)};
   subject->origin = arena_printf(&subject->arena, "seed %" PRIu64, seed);
-  subject->source = random_graph(&dice, scale);
+  // Few other graphs have rows that are worth holding on the chip.
+  const bool is_norm = seed % 29 == 28 && scale.elements >= 4000;
+  subject->source = is_norm ? random_norm(&dice) : random_graph(&dice, scale);
   resolve(subject);
   int *phases = NEW(&subject->arena, int, subject->graph.nodes.count);
   const bool shifted = one_in(&dice, 3);
@@ -105,11 +107,11 @@ void subject_random(Subject *subject, uint64_t seed, GraphScale scale, bool may_
   }
   subject->options.phases = phases;
   subject->options.blas = one_in(&dice, 2) && may_call_blas;
-  subject->options.share_sizes = one_in(&dice, 4);
+  subject->options.share_sizes = one_in(&dice, 4) && !is_norm;
   subject->options.choice = one_in(&dice, 5) ? 0 : roll(&dice, 1000);
   subject->options.departures =
-      one_in(&dice, 2) ? 0 : (unsigned)roll(&dice, EVERY_DEPARTURE + 1) | DEPART_JOIN;
-  subject->options.target = one_in(&dice, 3) ? &tiny_target : NULL;
+      one_in(&dice, 2) || is_norm ? 0 : (unsigned)roll(&dice, EVERY_DEPARTURE + 1) | DEPART_JOIN;
+  subject->options.target = one_in(&dice, 3) || is_norm ? &tiny_target : NULL;
 }
 
 const Program *subject_compile(Subject *subject) {
