@@ -24,7 +24,8 @@ typedef struct {
   int movable[MAX_IN_SHARED], movable_count; // streams that may wait in either place
   Table seen[2];                             // the tilings without resident tiles, and those with
   Choice best;
-  VECTOR(Choice) all; // kept only when the caller wants other than the best
+  int arrivals;
+  VECTOR(Choice) ranked; // kept only when the caller wants other than the best
 } Search;
 
 static void find_movable(Search *search) {
@@ -40,11 +41,26 @@ static void find_movable(Search *search) {
   }
 }
 
+static int by_time(const void *a, const void *b) {
+  const Choice *first = a, *second = b;
+  if (first->microseconds != second->microseconds)
+    return first->microseconds < second->microseconds ? -1 : 1;
+  return first->arrival - second->arrival;
+}
+
+// Leaves the fastest choices, in order, as far as the one that the caller wants.
+static void rank(Search *search) {
+  qsort(search->ranked.items, (size_t)search->ranked.count, sizeof(Choice), by_time);
+  search->ranked.count =
+      (int)minimum(search->ranked.count, search->problem->setting.options.choice + 1);
+}
+
 static void keep(Search *search, Choice choice) {
   const LowerOptions *options = &search->problem->setting.options;
   if (isinf(choice.microseconds)) return;
-  choice.arrival = search->all.count;
-  if (options->choice) PUSH(search->problem->setting.arena, search->all, choice);
+  choice.arrival = search->arrivals++;
+  if (options->choice) PUSH(search->problem->setting.arena, search->ranked, choice);
+  if (search->ranked.count / 2 > options->choice) rank(search);
   // Plans that share a kernel must agree on a schedule, so there a later one has to be clearly
   // better.
   if (choice.microseconds * (options->share_sizes ? 1.04 : 1) < search->best.microseconds)
@@ -173,22 +189,15 @@ static double consider(void *context, const Splitting *splitting) {
   return place_streams(&trial, search->movable_count, &fixed);
 }
 
-static int by_time(const void *a, const void *b) {
-  const Choice *first = a, *second = b;
-  if (first->microseconds != second->microseconds)
-    return first->microseconds < second->microseconds ? -1 : 1;
-  return first->arrival - second->arrival;
-}
-
 // Gives the schedule's predicted microseconds, which are infinite if there is none.
 static double find_choice(const Problem *problem, const Precedent *precedent, Schedule *schedule) {
   Search search = {.problem = problem, .precedent = precedent, .best.microseconds = INFINITY};
   const Arena before = *problem->setting.arena;
   find_movable(&search);
   propose_splittings(problem, consider, &search);
-  if (search.all.count) {
-    qsort(search.all.items, (size_t)search.all.count, sizeof(Choice), by_time);
-    search.best = search.all.items[problem->setting.options.choice % search.all.count];
+  if (search.ranked.count) {
+    rank(&search);
+    search.best = search.ranked.items[problem->setting.options.choice % search.ranked.count];
   }
   arena_rewind(problem->setting.arena, &before);
   *schedule = (Schedule){.splitting = search.best.splitting};
