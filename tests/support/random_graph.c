@@ -206,16 +206,30 @@ sw_graph *random_graph(Dice *dice, GraphScale scale) {
   return builder.graph;
 }
 
-sw_graph *random_norm(Dice *dice) {
-  Builder own = {.dice = dice, .scale = {.elements = 18000}, .prefix = "n"}, *builder = &own;
-  if (sw_graph_create(&own.graph, NULL) != SW_OK) abort();
-  const int64_t channels = 4 + roll(dice, 3), row = ONE_OF(dice, int, 36, 49, 64, 100);
-  const int64_t shape[] = {roll_between(dice, 2000, 3000) / row, channels, row};
+// A few channels, each with some thousands of terms in rows.
+static void add_batch_norm(Builder *builder) {
+  Dice *dice = builder->dice;
+  const int64_t channels = 2 + roll(dice, 2), row = ONE_OF(dice, int, 100, 128, 196);
+  const int64_t shape[] = {roll_between(dice, 7000, 9000) / row, channels, row};
   const sw_dtype dtype = ONE_OF(dice, sw_dtype, SW_F32, SW_F32, SW_BF16, SW_I64);
   const Tensor *terms = builder_input(builder, dtype, 3, shape, 0);
   const Tensor *totals = NODE("amax", OF(terms), "dims=[0, 2];keepdim=true");
   add_output(builder, totals);
   add_output(builder, NODE("sub", OF(terms, totals), NONE));
-  arena_free(&own.arena);
-  return own.graph;
+}
+
+// Rows that are wide enough to be added as vectors.
+static void add_embedding_gradient(Builder *builder) {
+  const int64_t rows = 100 + roll(builder->dice, 100), shape[] = {rows, 32};
+  const Tensor *table = NODE("contiguous", OF(builder_input(builder, SW_F32, 2, shape, 0)), NONE);
+  const Tensor *index = builder_input(builder, SW_I32, 1, shape, rows);
+  add_output(builder, NODE("index_add", OF(table, index, table), "dim=0;any_order=true"));
+}
+
+sw_graph *random_rarity(Dice *dice) {
+  Builder builder = {.dice = dice, .scale = {.elements = 18000}, .prefix = "n"};
+  if (sw_graph_create(&builder.graph, NULL) != SW_OK) abort();
+  (one_in(dice, 4) ? add_embedding_gradient : add_batch_norm)(&builder);
+  arena_free(&builder.arena);
+  return builder.graph;
 }

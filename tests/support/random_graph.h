@@ -16,7 +16,7 @@ typedef struct {
 
 // The caller frees it.
 sw_graph *random_graph(Dice *dice, GraphScale scale);
-// The same, shaped as a batch norm: a few channels, each with some thousands of terms in rows.
-sw_graph *random_norm(Dice *dice);
+// The same, of a kind that needs schedules which the others seldom get.
+sw_graph *random_rarity(Dice *dice);
 
 #endif

@@ -95,9 +95,8 @@ void subject_random(Subject *subject, uint64_t seed, GraphScale scale, bool may_
   subject_free(subject);
   Dice dice = {scramble(seed)};
   subject->origin = arena_printf(&subject->arena, "seed %" PRIu64, seed);
-  // Few other graphs have rows that are worth holding on the chip.
-  const bool is_norm = seed % 29 == 28 && scale.elements >= 4000;
-  subject->source = is_norm ? random_norm(&dice) : random_graph(&dice, scale);
+  const bool is_rare = seed % 23 == 22 && scale.elements >= 4000;
+  subject->source = is_rare ? random_rarity(&dice) : random_graph(&dice, scale);
   resolve(subject);
   int *phases = NEW(&subject->arena, int, subject->graph.nodes.count);
   const bool shifted = one_in(&dice, 3);
@@ -107,11 +106,11 @@ void subject_random(Subject *subject, uint64_t seed, GraphScale scale, bool may_
   }
   subject->options.phases = phases;
   subject->options.blas = one_in(&dice, 2) && may_call_blas;
-  subject->options.share_sizes = one_in(&dice, 4) && !is_norm;
+  subject->options.share_sizes = one_in(&dice, 4) && !is_rare;
   subject->options.choice = one_in(&dice, 5) ? 0 : roll(&dice, 1000);
   subject->options.departures =
-      one_in(&dice, 2) || is_norm ? 0 : (unsigned)roll(&dice, EVERY_DEPARTURE + 1) | DEPART_JOIN;
-  subject->options.target = one_in(&dice, 3) || is_norm ? &tiny_target : NULL;
+      one_in(&dice, 2) || is_rare ? 0 : (unsigned)roll(&dice, EVERY_DEPARTURE + 1) | DEPART_JOIN;
+  subject->options.target = one_in(&dice, 3) || is_rare ? &tiny_target : NULL;
 }
 
 const Program *subject_compile(Subject *subject) {
