@@ -37,7 +37,7 @@ typedef enum { DRAM, L2_CACHE, L1_CACHE, ISSUE, LATENCY, MISSES, FRICTION, RESOU
   X(TILE_COPIES, L1_CACHE, 12.3)                                                                   \
   X(CACHED_REQUESTS, L1_CACHE, 0.0276)                                                             \
   X(ARITHMETIC, ISSUE, 0.823)                                                                      \
-  X(ADDRESSING, ISSUE, 0.232)                                                                      \
+  X(ADDRESSING, ISSUE, 0.237)                                                                      \
   X(TILE_MOVES, ISSUE, 1.53)                                                                       \
   X(EDGES, ISSUE, 0.81) /* the ragged ends of stored rows */                                       \
   X(REPEATED_ARITHMETIC, ISSUE, 0.649)                                                             \
