@@ -6,6 +6,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+import stridewise
 from conftest import needs_gpu
 
 BENCH = Path(__file__).parents[2] / "bench"
@@ -30,3 +31,12 @@ def test_pixel_shuffle_add_in_expandable_segments():
 def test_a_warm_call_costs_less_than_two_eager_adds():
     found = figures("python_call.py")
     assert found["stridewise_us"] < 2 * found["eager_add_us"]
+
+
+@needs_gpu
+def test_bench_describes_the_program_that_it_times():
+    path = BENCH / "everyday" / "softmax_4096x50257_d1.yaml"  # with clusters, its input is read once
+    done = subprocess.run([sys.executable, "-m", "stridewise", "bench", path, "--json"], stdout=subprocess.PIPE)
+    (row,) = json.loads(done.stdout)["graphs"]
+    program = stridewise.Graph.load(path).program("cuda:0")
+    assert (row["steps"], row["moved_bytes"]) == (len(program.steps), program.moved_bytes)

@@ -93,7 +93,7 @@ static bool measure_graph(Invocation *call, const char *path, sw_device device, 
   Compiled compiled;
   Execution execution;
   Values inputs;
-  if (!compile_file(call, path, &compiled)) return false;
+  if (!load_graph(call, path, &compiled.graph, &compiled.parse_us)) return false;
   progress_stage(&call->progress, "timing %s", path);
   double start = seconds_now();
   if (!execution_prepare(call, compiled.graph, device, &execution)) return false;
@@ -110,6 +110,8 @@ static bool measure_graph(Invocation *call, const char *path, sw_device device, 
   double us = 0;
   if (!median_time(call, execution_launch, &execution, &us)) return false;
 
+  // For this GPU, as the plan was. It comes last, or the first call would find its tuning done.
+  if (!compile_graph(call, compiled.graph, NULL, &compiled.program)) return false;
   const sw_program *program = compiled.program;
   const double floor_us = program->needed_bytes / rate;
   double predicted_us = 0;
