@@ -11,13 +11,19 @@
 
 enum { DEEPEST_FORMULA = 3 };
 
+const char *name_buffer(Arena *arena, const Graph *graph, const Buffer *buffer) {
+  const char *name = graph->nodes.items[buffer->node].name;
+  if (buffer_is_storage(buffer)) return name;
+  return arena_printf(arena, "%s.%s", name, buffer->staging ? "staged" : "partials");
+}
+
 static const char *describe_window(Arena *arena, const Graph *graph, const Program *program,
                                    const Nest *nest, int index) {
   const Window *window = &nest->windows.items[index];
   const Buffer *buffer = &program->buffers.items[window->buffer];
   Text text = {.arena = arena};
   text_printf(&text, "%s %s[", window->writes ? "store" : "load",
-              graph->nodes.items[buffer->node].name);
+              name_buffer(arena, graph, buffer));
   Form address = window->address;
   address.constant -= buffer_phase(buffer);
   text_add(&text, formula(arena, nest, address, DEEPEST_FORMULA));

@@ -19,6 +19,9 @@ KernelSummary describe_kernel(Arena *arena, const Graph *graph, const Program *p
 // One entry of `schedules`.
 const char *describe_schedule(Arena *arena, const Nest *nest);
 
+// "x" for its storage; else "x.partials" or "x.staged".
+const char *name_buffer(Arena *arena, const Graph *graph, const Buffer *buffer);
+
 // Why a buffer exists: "an output", "needed at too many different indices".
 const char *describe_buffer(const Buffer *buffer);
 

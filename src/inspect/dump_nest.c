@@ -6,14 +6,8 @@
 
 #include <inttypes.h>
 
-static const char *node_name(const Dump *dump, int node) {
-  return dump->graph->nodes.items[node].name;
-}
-
 static const char *buffer_name(const Dump *dump, int index) {
-  const Buffer *buffer = &dump->program->buffers.items[index];
-  const char *name = node_name(dump, buffer->node);
-  return buffer->partials ? arena_printf(dump->text->arena, "%s.partials", name) : name;
+  return name_buffer(dump->text->arena, dump->graph, &dump->program->buffers.items[index]);
 }
 
 static const char *form_text(const Dump *dump, const Nest *nest, Form form) {

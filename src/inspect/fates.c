@@ -53,8 +53,9 @@ static Use *find_uses(Inspection *inspection) {
       uses[operand].read |= !node_is_view(node);
     }
   }
+  // A node's own storage comes before any buffer that it is staged in.
   EACH (buffer, inspection->compilation.program.buffers)
-    if (!buffer->partials) uses[buffer->node].buffer = buffer;
+    if (!buffer->partials && !uses[buffer->node].buffer) uses[buffer->node].buffer = buffer;
   return uses;
 }
 

@@ -34,7 +34,7 @@ typedef enum {
 typedef struct {
   ValueKind kind;
   int node;     // the base that this is an element of or, after a write, that write
-  Form element; // its place in the base's storage
+  Form element; // its place in the base's storage or, if it is loaded, in the buffer
   int buffer;   // of a load or a scalar
 
   const Form *coordinates;
@@ -60,7 +60,7 @@ typedef struct {
 typedef struct {
   int node; // a base or a write
   int buffer;
-  const Form *coordinates;
+  const Form *coordinates; // NULL if the buffer is staged
   Form element;
   int value;
   // Of a scatter: an ATOM_DATA for each of its indices, and how the value joins what is there.

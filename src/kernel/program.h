@@ -14,9 +14,17 @@ typedef enum {
   BUFFER_TEMPORARY, // part of the workspace
 } BufferKind;
 
+// Some elements of a node, in another order. At each point of a box of digits, the buffer has at
+// `place` what the node's storage has at `source`. A body that uses the buffer has just that box.
+typedef struct {
+  int digit_count;
+  int64_t sizes[MAX_DIGITS];
+  Form source, place;
+} Staging;
+
 typedef struct {
   BufferKind kind;
-  int node; // the input or base whose storage this is
+  int node; // the input or base whose elements it holds
   sw_dtype dtype;
   int64_t extent; // elements that kernels may touch, from the storage's start
   // Kernels get a pointer `phase_bytes` before the storage, so that it is aligned even where the
@@ -24,10 +32,16 @@ typedef struct {
   int phase_bytes, alignment;
   bool written;             // by some step; such a buffer may overlap no other
   int64_t workspace_offset; // of a temporary, in bytes
-  int64_t partials;   // if not 0, it holds this many partial results for each element of `node`
-  const char *reason; // why a temporary was not fused away
+  int64_t partials;       // if not 0, it holds this many partial results for each element of `node`
+  const Staging *staging; // if not NULL, it holds elements of `node` as this says
+  const char *reason;     // why a temporary was not fused away
 } Buffer;
 typedef VECTOR(Buffer) Buffers;
+
+// Whether each element lies where the node's layout puts it.
+static inline bool buffer_is_storage(const Buffer *buffer) {
+  return !buffer->partials && !buffer->staging;
+}
 
 // The element, counted from a kernel's pointer, at which the storage starts.
 static inline int buffer_phase(const Buffer *buffer) {

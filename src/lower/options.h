@@ -15,15 +15,28 @@ typedef enum {
   EFFORT_COUNT
 } Effort;
 
-// Fusion follows rules of thumb. Where one is in doubt, lowering also tries the other way, and
-// keeps whichever the cost model prefers.
+// Lowering follows rules of thumb. Where one is in doubt, it also tries the other way, and keeps
+// whichever the cost model prefers.
 typedef enum {
   DEPART_PASSES = 1 << 0,   // a reduction takes two passes rather than one, or the other way round
   DEPART_COMPOUND = 1 << 1, // a reduction of one pass has a compound total, or has none
   DEPART_JOIN = 1 << 2,     // partial results are made in a kernel that stores other values
   DEPART_STORE = 1 << 3,    // a node is stored, so that its reader's addresses need no division
-  EVERY_DEPARTURE = (1 << 4) - 1
+  DEPART_STAGE = 1 << 4,    // a body whose streams no tile suits is done in two stages
+  EVERY_DEPARTURE = (1 << 5) - 1
 } Departure;
+
+typedef struct {
+  unsigned taken;  // wherever they are in doubt
+  bool everywhere; // and wherever else they are possible, as tests ask
+  unsigned doubts; // those that would have made a difference so far
+} Departing;
+
+// Whether to depart from a rule, at a place where that is possible.
+static inline bool departs(Departing *departing, Departure departure, bool in_doubt) {
+  if (in_doubt) departing->doubts |= departure;
+  return departing->taken & departure && (in_doubt || departing->everywhere);
+}
 
 // The schedule of one body, or of all if `body` is negative, is chosen under weights that the seed
 // disturbs. A larger seed disturbs them more, and 0 not at all.

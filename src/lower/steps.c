@@ -38,7 +38,7 @@ static void touch(Packer *packer, int buffer, bool writes) {
 static void clear_if_gapped(Packer *packer, int buffer) {
   const Buffer *cleared = &packer->program->buffers.items[buffer];
   const Node *base = &packer->graph->nodes.items[cleared->node];
-  if (packer->uses[buffer].first >= 0 || base->kind == NODE_INPUT ||
+  if (packer->uses[buffer].first >= 0 || base->kind == NODE_INPUT || cleared->staging ||
       layout_count(&base->layout) == base->storage)
     return;
   PUSH(packer->arena, packer->program->steps, (Step){.kind = STEP_CLEAR, .cleared = buffer});
@@ -223,7 +223,8 @@ sw_status plan_steps(Arena *arena, const Graph *graph, const Buffers *buffers, c
                    NEW(arena, int, graph->nodes.count)};
   for (int index = 0; index < count; index++) {
     packer.uses[index] = (Use){.first = -1, .read_in = -1, .written_in = -1};
-    if (!buffers->items[index].partials) packer.buffer_of[buffers->items[index].node] = index;
+    if (buffer_is_storage(&buffers->items[index]))
+      packer.buffer_of[buffers->items[index].node] = index;
   }
   EACH (job, *jobs) {
     if (job->nest)

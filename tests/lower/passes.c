@@ -1,4 +1,5 @@
 // How many times the data goes through memory: norms, updates in place, narrow joins and gathers.
+#include "base/integer.h"
 #include "support/features.h"
 #include "support/subject.h"
 
@@ -128,4 +129,31 @@ Test(passes, columns_that_are_too_much_for_one_body_are_cut_into_pieces) {
                 nodes.bytes, names.bytes);
   arena_free(&arena);
   cr_expect_eq(subject_expect_as_eager(&subject), SW_OK);
+}
+
+// The sum of three tensors of bytes, each with this layout, into a row-major result.
+static const Program *sum_of_layouts(const char *a, const char *b, const char *c,
+                                     bool share_sizes) {
+  subject_parse(&subject,
+                "inputs:\n"
+                "  - {name: a, dtype: u8, shape: [91, 93, 95, 97], strides: [%s]}\n"
+                "  - {name: b, dtype: u8, shape: [91, 93, 95, 97], strides: [%s]}\n"
+                "  - {name: c, dtype: u8, shape: [91, 93, 95, 97], strides: [%s]}\n"
+                "nodes: [{name: ab, op: add, in: [a, b]}, {name: abc, op: add, in: [ab, c]},\n"
+                "        {name: out, op: contiguous, in: abc}]\noutputs: [out]",
+                a, b, c);
+  subject.options.target = &card_at(1)->target;
+  subject.options.share_sizes = share_sizes;
+  return subject_compile(&subject);
+}
+
+Test(passes, only_streams_that_no_tile_suits_take_two_stages) {
+  const char *first = "1, 91, 8463, 803985", *second = "93, 1, 8463, 803985",
+             *third = "95, 8645, 1, 803985", *last = "856995, 9215, 97, 1";
+  const Program *tangled = sum_of_layouts(first, second, third, false);
+  cr_expect(tangled->steps.count == 2 && subject.compilation.effort == EFFORT_FULL);
+  cr_expect_eq(tangled->workspace_bytes, round_up(91 * 93 * 95 * 97, WORKSPACE_ALIGNMENT));
+  cr_expect_eq(sum_of_layouts(first, second, third, true)->steps.count, 1);
+  // With two orders it is not even tried.
+  cr_expect_eq(sum_of_layouts(first, last, first, false)->doubts, 0);
 }

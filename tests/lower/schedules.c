@@ -64,6 +64,8 @@ Test(schedules, short_rows_that_start_anywhere_go_through_l1_in_large_tiles) {
                 "nodes: [{name: sum, op: add, in: [a, b]}, {name: out, op: contiguous, in: sum}]\n"
                 "outputs: [out]");
   subject.options.target = &card_at(1)->target;
+  static const Recipe in_one_stage = {0};
+  subject.options.recipe = &in_one_stage;
   const Program *program = subject_compile(&subject);
   cr_assert_eq(subject.compilation.effort, EFFORT_FULL);
   EACH_NEST (nest, program) {

@@ -87,6 +87,10 @@ static void count_body(Features *features, const Graph *graph, const Nest *nest)
 
 void features_count(Features *features, const Graph *graph, const Program *program) {
   features->temporary += program->workspace_bytes > 0;
+  EACH (buffer, program->buffers) {
+    const bool given = graph->nodes.items[buffer->node].kind == NODE_INPUT;
+    *(given ? &features->staged_load : &features->staged_result) += buffer->staging != NULL;
+  }
   EACH (step, program->steps) {
     features->cleared += step->kind == STEP_CLEAR;
     features->blas += step->kind == STEP_PRODUCT;

@@ -2,6 +2,7 @@
 #include "planting.h"
 
 #include "base/integer.h"
+#include "lower/form.h"
 
 static bool reordered_steps(Mutator *mutator) { return SHUFFLE(mutator->program->steps); }
 static bool dropped_step(Mutator *mutator) { return DROP_ANY(mutator->program->steps); }
@@ -57,6 +58,46 @@ static bool buffer_facts(Mutator *mutator) {
   }
 }
 
+// Gives the buffer a staging of its own, to be changed.
+static Staging *detach_staging(Mutator *mutator, Buffer *buffer) {
+  Staging *staging = COPY(mutator->arena, Staging, buffer->staging, 1);
+  (void)SET(buffer->staging, staging);
+  return staging;
+}
+
+// One stage has its rows a vector further on, and there is room for that.
+static bool shifted_stage(Mutator *mutator) {
+  Program *program = mutator->program;
+  FIND(window, mutator->nest->windows, program->buffers.items[window->buffer].staging);
+  Buffer *buffer = &program->buffers.items[window->buffer];
+  const int by = window->width;
+  if (ROLL(2)) detach_staging(mutator, buffer)->place.constant += by;
+  EACH (value, mutator->nest->body.values)
+    if (value->kind == VALUE_LOAD && value->buffer == window->buffer)
+      (void)SET(value->element, form_shift(value->element, by));
+  EACH (store, mutator->nest->body.stores)
+    if (store->buffer == window->buffer) (void)SET(store->element, form_shift(store->element, by));
+  return SET(window->address, form_shift(window->address, by)) &&
+         SET(buffer->extent, buffer->extent + by) &&
+         SET(program->workspace_bytes, program->workspace_bytes + VECTOR_BYTES);
+}
+
+static bool staging_facts(Mutator *mutator) {
+  Program *program = mutator->program;
+  FIND(buffer, program->buffers, buffer->staging);
+  Buffer *other = ANY(program->buffers);
+  Staging *staging = detach_staging(mutator, buffer);
+  switch (ROLL(7)) {
+  case 0: return disturb(mutator, &staging->source);
+  case 1: return disturb(mutator, &staging->place);
+  case 2: return NUDGE(staging->sizes[0]);
+  case 3: return NUDGE(staging->digit_count);
+  case 4: return SET(buffer->staging, NULL);
+  case 5: return SET(other->staging, staging);
+  default: return SET(buffer->extent, buffer->extent - 1);
+  }
+}
+
 static bool matrix(Mutator *mutator) {
   FIND(step, mutator->program->steps, step->kind == STEP_PRODUCT);
   Product *product = &step->product;
@@ -71,5 +112,5 @@ static bool matrix(Mutator *mutator) {
 // clang-format off
 CATALOGUE(step_mutations,
     MOVING(reordered_steps), MOVING(dropped_step), MOVING(dropped_nest), MOVING(merged_steps),
-    M(overlapping_workspace), M(buffer_facts), M(matrix));
+    M(overlapping_workspace), M(buffer_facts), M(shifted_stage), M(staging_facts), M(matrix));
 // clang-format on

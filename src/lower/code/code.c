@@ -141,10 +141,13 @@ static void declare_parameter(Writer *writer, const Kernel *kernel, int index) {
   const Buffer *buffer = &writer->program->buffers.items[index];
   const bool scalar = buffer->kind == BUFFER_SCALAR;
   const sw_dtype widest = dtype_is_real(buffer->dtype) ? SW_F64 : SW_I64;
-  writer->parameters[index] = EMIT(
-      writer, scalar ? CODE_SCALAR : CODE_POINTER, scalar ? widest : dtype_in_memory(buffer->dtype),
-      name_after(writer, buffer->partials ? "partials" : roles[buffer->kind], buffer->node),
-      {CLAIM_BUFFER, index}, .written = kernel_writes(kernel, index));
+  const char *role = buffer->partials  ? "partials"
+                     : buffer->staging ? "staged"
+                                       : roles[buffer->kind];
+  writer->parameters[index] =
+      EMIT(writer, scalar ? CODE_SCALAR : CODE_POINTER,
+           scalar ? widest : dtype_in_memory(buffer->dtype), name_after(writer, role, buffer->node),
+           {CLAIM_BUFFER, index}, .written = kernel_writes(kernel, index));
 }
 
 // Each nest takes the next range of blocks, and counts them from 0.

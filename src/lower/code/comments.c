@@ -11,10 +11,12 @@ const char *kernel_comment(const Writer *writer, const Kernel *kernel) {
   EACH (index, kernel->buffers) {
     const Buffer *buffer = &writer->program->buffers.items[*index];
     const Layout *layout = &writer->graph->nodes.items[buffer->node].layout;
-    text_printf(&text, "%s %s%s: %s", kernel_writes(kernel, *index) ? "Writes" : "Reads",
-                buffer->partials ? "partial results of " : "", name_of(writer, buffer->node),
-                dtype_name(buffer->dtype));
-    if (layout->rank && !writer->share_sizes) {
+    const char *held = buffer->partials  ? "partial results of "
+                       : buffer->staging ? "a staged copy of "
+                                         : "";
+    text_printf(&text, "%s %s%s: %s", kernel_writes(kernel, *index) ? "Writes" : "Reads", held,
+                name_of(writer, buffer->node), dtype_name(buffer->dtype));
+    if (layout->rank && !writer->share_sizes && !buffer->staging) {
       text_add_list(&text, layout->shape, layout->rank);
       text_add(&text, ", strides ");
       text_add_list(&text, layout->strides, layout->rank);

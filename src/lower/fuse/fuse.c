@@ -31,11 +31,6 @@ int fuser_partials(Fuser *fuser, int reduction, sw_dtype accumulator) {
   return state->partials;
 }
 
-bool fuser_departs(Fuser *fuser, Departure departure, bool in_doubt) {
-  if (in_doubt) fuser->doubts |= departure;
-  return fuser->departures & departure && (in_doubt || fuser->options->departures);
-}
-
 static void find_widest(Fuser *fuser) {
   const Node *nodes = fuser->graph->nodes.items;
   for (int index = fuser->graph->nodes.count - 1; index >= 0; index--) {
@@ -129,16 +124,16 @@ static Task task_of(Fuser *fuser, const Group *group) {
   return (Task){.product = group->product};
 }
 
-sw_status fuse(Arena *arena, const Graph *graph, const LowerOptions *options, unsigned departures,
+sw_status fuse(Arena *arena, const Graph *graph, const LowerOptions *options, Departing *departing,
                Fusion *fusion, Error *error) {
   Fuser fuser = {arena, graph, options, .states = NEW(arena, NodeState, graph->nodes.count),
-                 .departures = departures};
+                 .departing = departing};
   for (int cautious = 0; cautious < 2; cautious++) {
     Groups ordered = {0};
     start(&fuser, cautious);
     choose_stored(&fuser);
     if (!order_groups(&fuser, &ordered)) continue;
-    *fusion = (Fusion){.doubts = fuser.doubts};
+    *fusion = (Fusion){0};
     EACH (group, ordered) PUSH(arena, fusion->tasks, task_of(&fuser, *group));
     fusion->buffers = fuser.buffers;
     return SW_OK;

@@ -13,12 +13,11 @@ typedef struct {
 typedef struct {
   Buffers buffers;
   VECTOR(Task) tasks; // in an order in which each reads what the graph says
-  unsigned doubts;    // the departures that would have made a difference
 } Fusion;
 
 // How many partial results there are follows from the schedule of the body that stores them. Until
 // then their buffer has no extent, and a body that joins them has a digit of a size to be replaced.
-sw_status fuse(Arena *arena, const Graph *graph, const LowerOptions *options, unsigned departures,
+sw_status fuse(Arena *arena, const Graph *graph, const LowerOptions *options, Departing *departing,
                Fusion *fusion, Error *error);
 
 #endif

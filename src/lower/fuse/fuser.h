@@ -38,7 +38,7 @@ typedef struct {
   const LowerOptions *options;
   Buffers buffers;
   NodeState *states;
-  unsigned departures, doubts;
+  Departing *departing;
   bool cautious; // see fuse.c
 } Fuser;
 
@@ -46,9 +46,6 @@ typedef struct {
 static inline bool same_elements(const Node *a, const Node *b) {
   return a->displaced_by == b->displaced_by && layout_same(&a->layout, &b->layout);
 }
-
-// Whether to depart from a rule, at a place where that is possible. fuse.c
-bool fuser_departs(Fuser *fuser, Departure departure, bool in_doubt);
 
 // The buffer of a base, made a temporary if it has none yet.
 int fuser_buffer(Fuser *fuser, int base);

@@ -182,7 +182,7 @@ static bool is_worth_joining(Fuser *fuser, const Domain *joint) {
   enum { LONGEST_ROW = 1 << 13 };
   if (!domain_partial(joint) || is_first_pass(joint)) return true;
   return domain_points(joint, domain_whole(joint)) <= LONGEST_ROW &&
-         fuser_departs(fuser, DEPART_JOIN, true);
+         departs(fuser->departing, DEPART_JOIN, true);
 }
 
 // Fusing a member into the others may load versions that nothing else made needed.

@@ -54,7 +54,8 @@ static bool prefers_two_passes(Fuser *fuser, int64_t terms, int64_t blocks, doub
   const bool few = blocks < (normalises && terms <= 1 << 18 ? 64 : 512) && block_terms >= 1 << 16;
   const bool in_doubt =
       blocks >= 32 && (blocks < 2048 || block_terms >= 1 << 17) && block_terms >= 1 << 15;
-  return few != (block_terms > (double)blocks && fuser_departs(fuser, DEPART_PASSES, in_doubt));
+  return few !=
+         (block_terms > (double)blocks && departs(fuser->departing, DEPART_PASSES, in_doubt));
 }
 
 ReductionPlan plan_reduction(Fuser *fuser, int index) {
@@ -89,6 +90,6 @@ ReductionPlan plan_reduction(Fuser *fuser, int index) {
   if (fuser->options->effort != EFFORT_UNFUSED) find_compound(fuser, index, &compound);
   if (compound.reader == index || plan.two_passes) return compound;
   const bool in_doubt = block_terms >= 1 << 13 && block_terms <= 1 << 19;
-  return (block_terms > 1 << 15) != fuser_departs(fuser, DEPART_COMPOUND, in_doubt) ? compound
-                                                                                    : plan;
+  return (block_terms > 1 << 15) != departs(fuser->departing, DEPART_COMPOUND, in_doubt) ? compound
+                                                                                         : plan;
 }

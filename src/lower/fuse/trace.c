@@ -90,7 +90,7 @@ static bool tangles_loads(Tracer *tracer, const Node *node, Form element, const 
        divides && value < body->values.items + body->values.count; value++)
     if (value->kind == VALUE_LOAD && !form_is_linear(&body->atoms, value->element))
       largest = maximum(largest, tracer->fuser->buffers.items[value->buffer].extent);
-  return largest && fuser_departs(tracer->fuser, DEPART_STORE, largest >= LARGE);
+  return largest && departs(tracer->fuser->departing, DEPART_STORE, largest >= LARGE);
 }
 
 // An element of a version that is not read from memory. Without `coordinates`, it finds them.

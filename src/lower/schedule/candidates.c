@@ -214,5 +214,5 @@ void propose_splittings(const Problem *problem, Judge *consider, void *context) 
   const bool agree = streams_agree(problem);
   if (!proposer.thorough || (proposer.steady && agree)) return;
   const Shortlisted tile = propose_tiles(&proposer);
-  if (!proposer.steady && !agree) climb(&proposer, tile);
+  if (!proposer.steady && !agree && !problem->hasty) climb(&proposer, tile);
 }

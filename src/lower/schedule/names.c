@@ -19,8 +19,10 @@ static const char *digit_name(const Builder *builder, int digit) {
   const Node *nodes = builder->problem->setting.graph->nodes.items;
   const Body *body = &builder->nest->body;
   const char *name = NULL;
-  EACH (store, body->stores)
+  EACH (store, body->stores) {
+    if (!store->coordinates) return arena_printf(builder->arena, "dim%d", digit);
     if (!name) name = axis_of(builder->arena, &nodes[store->node], store->coordinates, digit);
+  }
   EACH (value, body->values) {
     if (name || value->kind != VALUE_REDUCE) continue;
     if (body->values.items[value->operands->value].node == value->node) return "partial";

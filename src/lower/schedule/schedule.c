@@ -244,15 +244,16 @@ static void disturb_weights(int seed, double *scales) {
   }
 }
 
-bool choose_schedule(const Problem *problem, int body, int seed, Schedule *schedule) {
+double choose_schedule(const Problem *problem, int body, int seed, Schedule *schedule) {
   Problem weighted = *problem;
   double scales[COST_FEATURES];
   if (seed) disturb_weights(seed, scales);
   weighted.scales = seed ? scales : NULL;
   if (problem->setting.options.recipe) weighted.setting.options.precedents.count = 0;
-  if (!isinf(find_familiar(&weighted, body, schedule))) return true;
+  const double microseconds = find_familiar(&weighted, body, schedule);
+  if (!isinf(microseconds)) return microseconds;
   // Every thorough candidate would spill. A plain one unrolls nothing, so it cannot.
   Problem plain = *problem;
   plain.setting.options.effort = EFFORT_PLAIN;
-  return !isinf(find_choice(&plain, NULL, schedule));
+  return find_choice(&plain, NULL, schedule);
 }

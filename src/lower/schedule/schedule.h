@@ -6,7 +6,7 @@
 
 // Gives the cheapest schedule, a precedent that is nearly as cheap, or the one that
 // LowerOptions.choice asks for. `body` counts the nests before this one, and `seed` is as in
-// Reseeding. Returns false if the body is too large for any launch.
-bool choose_schedule(const Problem *problem, int body, int seed, Schedule *schedule);
+// Reseeding. Returns its predicted microseconds, which are infinite if no launch can take the body.
+double choose_schedule(const Problem *problem, int body, int seed, Schedule *schedule);
 
 #endif

@@ -66,6 +66,7 @@ typedef struct {
   bool scans;             // its whole reductions are scans, along one loop
   bool gathers;           // some address waits for an index that is loaded
   bool finishes;          // it is a second pass
+  bool hasty;             // only a rough time is wanted, so the search does not climb
   const double *scales;   // NULL, or a factor on each weight of the cost model
   int given_threads;      // if not 0, it is to stream in blocks of this many
   int company_threads;    // if not 0, blocks of this many could share another body's launch

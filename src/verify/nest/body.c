@@ -96,7 +96,7 @@ sw_status check_operand(Checker *checker, int which, int value, const Form *coor
   TRY(require_that(checker, PROOF_REDUCTIONS, !operand->partial,
                    "it uses a reduction of which the block has only a partial result"));
   return require_element(checker, "the address that it reads",
-                         store ? store->element : operand->element,
+                         store ? store->element : claimed_element(checker, operand),
                          node_at(checker, checker->node)->operands[which], coordinates);
 }
 
@@ -262,6 +262,7 @@ static sw_status check_load(Checker *checker, const Node *node, const Value *val
                    buffer->node == node->base &&
                        (buffer->kind == BUFFER_SCALAR) == (value->kind == VALUE_SCALAR),
                    "it is loaded from another buffer"));
+  if (buffer->staging) TRY(check_staged_access(checker, value->buffer, value->element));
   return require_below(checker, PROOF_BOUNDS, "the element loaded", value->element, buffer->extent);
 }
 
@@ -330,11 +331,16 @@ static sw_status check_store(Checker *checker, const Store *store) {
   const Buffer *buffer = &checker->program->buffers.items[store->buffer];
   const Value *value = &checker->nest->body.values.items[store->value];
   checker->node = store->node;
-  checker->coordinates = store->coordinates;
+  checker->coordinates = buffer->staging ? NULL : store->coordinates;
   TRY(require_that(checker, PROOF_ELEMENT,
                    buffer->node == node->base && value->partial == (buffer->partials > 0) &&
                        (!value->partial || value->accumulator == buffer->dtype),
                    "it is stored in another buffer"));
+  if (buffer->staging) {
+    TRY(check_staged_store(checker, store));
+    TRY(require_below(checker, PROOF_BOUNDS, "the element stored", store->element, buffer->extent));
+    return check_one_to_one(checker, store);
+  }
   TRY(node->kind == NODE_SCATTER ? check_scatter(checker, store)
                                  : check_place(checker, store->element));
   TRY(require_below(checker, PROOF_BOUNDS, "the element stored", store->element,

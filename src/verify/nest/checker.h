@@ -78,6 +78,18 @@ static inline bool is_partial_load(const Checker *checker, const Value *value) {
   return value->kind == VALUE_LOAD && checker->program->buffers.items[value->buffer].partials;
 }
 
+// ---- Staged buffers: staging.c ----
+
+static inline const Staging *staging_of(const Checker *checker, int buffer) {
+  return checker->program->buffers.items[buffer].staging;
+}
+
+// The place in its node's storage that a value stands for.
+Form claimed_element(const Checker *checker, const Value *value);
+// A load or a store of the current node is at the staging's place for the same point.
+sw_status check_staged_access(Checker *checker, int buffer, Form element);
+sw_status check_staged_store(Checker *checker, const Store *store);
+
 // ---- Known values: known.c ----
 
 // The value is the number that it is said to be, given that its operands are.

@@ -56,6 +56,10 @@ static sw_status check_nest(Verification *verification, const Kernel *kernel, co
   TRY(check_statements(checker));
   for (int atom = 0; atom < nest->atoms.count; atom++) tops[atom] = checker->atoms[atom].top;
   EACH (store, nest->body.stores) {
+    if (staging_of(checker, store->buffer)) {
+      TRY(storage_stage(&verification->storage, store->buffer));
+      continue;
+    }
     TRY(storage_begin_write(&verification->storage, store->buffer, store->node));
     TRY(storage_add_piece(&verification->storage, tops, store));
   }
@@ -100,7 +104,7 @@ static sw_status check_matrix(Checker *checker, const Matrix *matrix, int index,
   const int64_t strides[] = {matrix->batch_stride, matrix->transposed ? 1 : matrix->leading,
                              matrix->transposed ? matrix->leading : 1};
   bool same = meaning->mapped && !meaning->displacement && matrix->offset == meaning->offset &&
-              buffer->node == node->base && !buffer->partials;
+              buffer->node == node->base && buffer_is_storage(buffer);
   bool forward = matrix->offset >= 0 && matrix->leading >= shape[matrix->transposed ? 1 : 2];
   int64_t last = matrix->offset;
   for (int axis = 0; axis < 3; axis++) {

@@ -24,15 +24,19 @@ static sw_status check_buffer(Storage *storage, const Buffer *buffer) {
   const Node *base = node_at(storage->checker, buffer->node);
   const bool temporary = buffer->kind == BUFFER_TEMPORARY;
   if (temporary && !buffer->extent) return SW_OK;
+  // A staged buffer may have any extent, since each use of it is held to that.
   const int64_t elements =
-      checked_multiply(base->storage, maximum(buffer->partials, 1), &checker->overflow);
-  TRY(require_that(checker, PROOF_STEPS,
-                   buffer->extent == elements && is_power_of_two(buffer->alignment) &&
-                       buffer->alignment >= dtype_size(buffer->dtype) && buffer->phase_bytes >= 0 &&
-                       buffer->phase_bytes % dtype_size(buffer->dtype) == 0 &&
-                       (temporary ? buffer->partials >= 0 : !buffer->partials) &&
-                       (buffer->partials || buffer->dtype == base->dtype),
-                   "its buffer is not its storage"));
+      buffer->staging
+          ? maximum(buffer->extent, 0)
+          : checked_multiply(base->storage, maximum(buffer->partials, 1), &checker->overflow);
+  TRY(require_that(
+      checker, PROOF_STEPS,
+      buffer->extent == elements && is_power_of_two(buffer->alignment) &&
+          buffer->alignment >= dtype_size(buffer->dtype) && buffer->phase_bytes >= 0 &&
+          buffer->phase_bytes % dtype_size(buffer->dtype) == 0 &&
+          (temporary && !buffer->staging ? buffer->partials >= 0 : !buffer->partials) &&
+          (buffer->partials || buffer->dtype == base->dtype),
+      "its buffer is not its storage"));
   if (!temporary) return SW_OK;
   const int64_t bytes = checked_multiply(elements, dtype_size(buffer->dtype), &checker->overflow);
   const int64_t end = checked_add(buffer->workspace_offset, bytes, &checker->overflow);
@@ -62,10 +66,11 @@ sw_status storage_start(Storage *storage) {
     const BufferKind kind = !given ? BUFFER_OUTPUT : base->scalar ? BUFFER_SCALAR : BUFFER_INPUT;
     const bool temporary = buffer->kind == BUFFER_TEMPORARY;
     TRY(require_that(checker, PROOF_STEPS,
-                     temporary ? !given : buffer->kind == kind && awaited[buffer->node],
+                     temporary ? !given || buffer->staging
+                               : buffer->kind == kind && awaited[buffer->node] && !buffer->staging,
                      "its buffer is of the wrong kind, or is not its only one"));
     awaited[buffer->node] &= temporary;
-    *holding++ = (Holding){.version = given ? buffer->node : -1, .pending = -1};
+    *holding++ = (Holding){.version = given && !temporary ? buffer->node : -1, .pending = -1};
     TRY(check_buffer(storage, buffer));
   }
   for (int node = 0; node < graph->nodes.count; node++)
@@ -139,7 +144,18 @@ static bool follows(const Storage *storage, int version, int held) {
 
 static bool is_complete(const Storage *storage, const Holding *holding) {
   return holding->pending >= 0 &&
-         holding->written == layout_count(&node_at(storage->checker, holding->pending)->layout);
+         (holding->staged ||
+          holding->written == layout_count(&node_at(storage->checker, holding->pending)->layout));
+}
+
+sw_status storage_stage(Storage *storage, int buffer) {
+  Holding *holding = &storage->holdings[buffer];
+  storage->checker->node = buffer_at(storage, buffer)->node;
+  TRY(rely_on(storage->checker, PROOF_RACE, holding->version < 0 && holding->pending < 0,
+              "it is staged twice"));
+  holding->pending = storage->checker->node;
+  holding->staged = true;
+  return take_space(storage, buffer);
 }
 
 // One step may write several versions in a row, to elements that lie apart.

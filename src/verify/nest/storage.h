@@ -16,6 +16,7 @@ typedef struct {
   int version; // that it holds whole, or -1
   int pending; // that is being written, or -1
   bool cleared, placed;
+  bool staged;     // by one store, which has no pieces
   int64_t written; // elements of the pending version
   VECTOR(Piece) pieces;
   int earlier_pieces;      // those of earlier steps come first
@@ -35,6 +36,7 @@ sw_status storage_require_buffer(Storage *storage, int buffer); // that it exist
 // A step takes its turn in this order: all that it writes, then what it reads, then settling.
 sw_status storage_begin_write(Storage *storage, int buffer, int version);
 sw_status storage_add_piece(Storage *storage, const int64_t *tops, const Store *store);
+sw_status storage_stage(Storage *storage, int buffer); // in place of those two
 sw_status storage_clear(Storage *storage, int buffer);
 sw_status storage_read(Storage *storage, int buffer, int version);
 // No other point of the step writes what this load reads.

@@ -130,8 +130,9 @@ static bool store_is_formed(const Checker *checker, const Store *store) {
          is_below(store->value, nest->body.values.count) &&
          access_is_formed(nest, store_access(nest, store)) &&
          are_in_body(nest, &store->element, 1) &&
-         are_in_body(nest, store->coordinates,
-                     checker->graph->nodes.items[store->node].layout.rank);
+         (staging_of(checker, store->buffer) ||
+          (store->coordinates &&
+           are_in_body(nest, store->coordinates, node_at(checker, store->node)->layout.rank)));
 }
 
 static bool guards_are_formed(const Nest *nest, const Guards *guards) {

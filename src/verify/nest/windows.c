@@ -301,7 +301,7 @@ sw_status check_windows(Checker *checker) {
   }
   EACH (store, nest->body.stores) {
     checker->node = store->node;
-    checker->coordinates = store->coordinates;
+    checker->coordinates = staging_of(checker, store->buffer) ? NULL : store->coordinates;
     TRY(check_store(checker, store));
   }
   return SW_OK;
