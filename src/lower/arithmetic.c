@@ -28,6 +28,21 @@ static bool is_constant_power_of_two(const Graph *graph, const Value *value) {
          is_real_power_of_two(number_cast(SW_F32, node->dtype, node->constant).real);
 }
 
+bool takes_few_means(const Graph *graph, const Body *body) {
+  enum { FEW = 6 };
+  int count = 0;
+  EACH (value, body->values) {
+    const Node *node = &graph->nodes.items[value->node];
+    if (value->kind != VALUE_COMPUTE || node->kind != NODE_POINTWISE ||
+        node->function != FUNCTION_DIV)
+      continue;
+    const Value *divisor = operand_of(body, value, 1);
+    count += graph->nodes.items[divisor->node].kind == NODE_CONSTANT &&
+             !is_constant_power_of_two(graph, divisor);
+  }
+  return body->whole && count <= FEW;
+}
+
 Spelling choose_spelling(const Graph *graph, const Body *body, const Value *value) {
   const Node *node = &graph->nodes.items[value->node];
   Spelling spelling = {node->function, node->computing};

@@ -16,6 +16,9 @@ Spelling choose_spelling(const Graph *graph, const Body *body, const Value *valu
 // About how many a GPU takes for one element, its conversions included.
 double pointwise_instructions(const Graph *graph, const Body *body, const Value *value);
 
+// Whether its divisions by constants are the few that a reduction's means take.
+bool takes_few_means(const Graph *graph, const Body *body);
+
 // The compiler makes a product of a division by one of these.
 bool is_real_power_of_two(double number);
 

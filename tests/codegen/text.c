@@ -70,3 +70,23 @@ Test(text, a_comment_on_shapes_does_not_keep_equal_code_from_the_cache) {
   cr_expect_str_eq(texts[0][1], texts[1][1]);
   for (int at = 0; at < 4; at++) free(texts[at / 2][at % 2]);
 }
+
+static bool divides_in_f64(int means) {
+  Arena arena = {0};
+  Text nodes = {.arena = &arena};
+  for (int at = 1; at <= means; at++)
+    text_printf(&nodes, "  - {name: v%d, op: div, in: [v%d, 3]}\n", at, at - 1);
+  subject_parse(&subject,
+                "inputs: [{name: x, dtype: f32, shape: [500, 7]}]\n"
+                "nodes:\n  - {name: v0, op: sum, in: x, dims: [1]}\n%soutputs: [v%d]",
+                nodes.bytes, means);
+  arena_free(&arena);
+  subject_compile(&subject);
+  return strstr(subject.compilation.source.text, "wide_div_f32(");
+}
+
+// Each such division takes NVRTC milliseconds, so only a few are worth the routine that they save.
+Test(text, only_a_few_means_divide_in_f64) {
+  cr_expect(divides_in_f64(2));
+  cr_expect_not(divides_in_f64(20));
+}

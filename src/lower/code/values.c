@@ -194,10 +194,12 @@ static int write_reinterpretation(Writer *writer, const Node *node, const Value 
 
 // Whether to divide by it in f64: it is an f32 literal that the compiler could not turn into a
 // product, and there is no serial loop, in which the compiler would repeat that work at each turn.
+// That saves NVRTC one long routine, but each use takes it longer, and most cards are slow in f64.
 static bool divides_widely(const Writer *writer, int divisor) {
   const Instruction *given = &writer->code->instructions.items[divisor];
   return given->opcode == CODE_CONSTANT && given->dtype == SW_F32 &&
-         !is_real_power_of_two(given->number.real) && !nest_parts(writer->nest, PART_SERIAL);
+         !is_real_power_of_two(given->number.real) && !nest_parts(writer->nest, PART_SERIAL) &&
+         takes_few_means(writer->graph, &writer->nest->body);
 }
 
 static int write_pointwise(Writer *writer, const Node *node, const Value *value) {
