@@ -82,7 +82,7 @@ static bool divides_in_f64(int means) {
                 nodes.bytes, means);
   arena_free(&arena);
   subject_compile(&subject);
-  return strstr(subject.compilation.source.text, "wide_div_f32(");
+  return says("wide_div_f32(");
 }
 
 // Each such division takes NVRTC milliseconds, so only a few are worth the routine that they save.
