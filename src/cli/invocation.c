@@ -121,6 +121,14 @@ bool load_graph(Invocation *call, const char *path, sw_graph **graph, double *pa
   return hold_graph(call, *graph) && apply_dims(call, *graph);
 }
 
+sw_prepare_options prepare_options(const Invocation *call) {
+  return (sw_prepare_options){
+      .size = sizeof(sw_prepare_options),
+      .share_sizes = arguments_find(&call->arguments, "--share-sizes") != NULL,
+      .tune = arguments_find(&call->arguments, "--tune") != NULL,
+  };
+}
+
 bool list_values(Invocation *call, const sw_graph *graph, sw_value_list list, Values *values) {
   return CALL(call, sw_graph_values(graph, list, &values->items, &values->count, &call->error));
 }

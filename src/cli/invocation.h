@@ -60,6 +60,8 @@ bool hold_graph(Invocation *call, sw_graph *graph);
 bool put_yaml(Invocation *call, const sw_graph *graph);
 // Reads a graph, applies each --dim, and holds it. `parse_us` may be NULL.
 bool load_graph(Invocation *call, const char *path, sw_graph **graph, double *parse_us);
+// What --share-sizes and --tune ask for.
+sw_prepare_options prepare_options(const Invocation *call);
 
 typedef struct {
   const sw_value *const *items;

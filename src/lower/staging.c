@@ -4,7 +4,6 @@
 #include "lower/schedule/schedule.h"
 
 #include <math.h>
-#include <string.h>
 
 enum {
   MOST_VALUES = 6, // compile time grows with the product of these two
@@ -137,18 +136,6 @@ IntVector values_to_stage(const Problem *problem) {
   return values;
 }
 
-// The different orders in which the major streams take the loops.
-static int find_orders(const Problem *problem, const int *orders[MOST_ORDERS]) {
-  int count = 0;
-  EACH (stream, problem->streams) {
-    bool fresh = stream->major && count < MOST_ORDERS;
-    for (int at = 0; at < count; at++)
-      fresh &= memcmp(orders[at], stream->order, sizeof stream->order) != 0;
-    if (fresh) orders[count++] = stream->order;
-  }
-  return count;
-}
-
 // ---- The choice ----
 
 // What a copy takes to write or to read the value.
@@ -158,9 +145,10 @@ static double pass_microseconds(const Problem *problem, int value) {
 }
 
 bool staging_may_gain(const Problem *problem, IntVector values, double microseconds) {
-  const int *orders[MOST_ORDERS];
+  const Stream *leaders[MOST_ORDERS];
   const double copy = copy_microseconds(problem);
-  if (copy < LEAST_MICROSECONDS || find_orders(problem, orders) < TANGLED_ORDERS) return false;
+  if (copy < LEAST_MICROSECONDS || find_leaders(problem, MOST_ORDERS, leaders) < TANGLED_ORDERS)
+    return false;
   double least = INFINITY;
   EACH (value, values) least = fmin(least, copy + 2 * pass_microseconds(problem, *value));
   return least < microseconds;
@@ -175,15 +163,16 @@ static double stage_microseconds(const Setting *setting, const Body *body) {
 
 Stages choose_stages(const Problem *problem, IntVector values, Buffers *buffers) {
   const Setting *setting = &problem->setting;
-  const int *orders[MOST_ORDERS];
-  const int order_count = find_orders(problem, orders), count = values.count * order_count;
+  const Stream *leaders[MOST_ORDERS];
+  const int order_count = find_leaders(problem, MOST_ORDERS, leaders),
+            count = values.count * order_count;
   const int buffer = buffers->count++;
   int best = setting->options.choice % count; // which tests set, to reach the others
   double least = INFINITY;
   for (int at = 0; at < count && !setting->options.choice; at++) {
     const Arena before = *setting->arena;
     const int value = values.items[at / order_count];
-    buffers->items[buffer] = temporary_for(problem, value, orders[at % order_count]);
+    buffers->items[buffer] = temporary_for(problem, value, leaders[at % order_count]->order);
     const Stages stages = split_body(setting, problem->body, value, buffer);
     const double microseconds =
         stage_microseconds(setting, stages.first) + stage_microseconds(setting, stages.second);
@@ -193,6 +182,6 @@ Stages choose_stages(const Problem *problem, IntVector values, Buffers *buffers)
     best = at;
   }
   const int value = values.items[best / order_count];
-  buffers->items[buffer] = temporary_for(problem, value, orders[best % order_count]);
+  buffers->items[buffer] = temporary_for(problem, value, leaders[best % order_count]->order);
   return split_body(setting, problem->body, value, buffer);
 }

@@ -9,10 +9,7 @@ static void release_program(void *program) { sw_program_free(program); }
 
 bool compile_graph(Invocation *call, const sw_graph *graph, const char *target,
                    const sw_program **program) {
-  const sw_prepare_options options = {.size = sizeof options,
-                                      .share_sizes =
-                                          arguments_find(&call->arguments, "--share-sizes") != NULL,
-                                      .tune = arguments_find(&call->arguments, "--tune") != NULL};
+  const sw_prepare_options options = prepare_options(call);
   if (CALL(call, sw_compile(graph, target, NULL, 0, &options, program, &call->error)))
     return hold(call, (void *)*program, release_program);
   if (call->failure.status != SW_INVALID_ARGUMENT) return false;

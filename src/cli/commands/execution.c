@@ -19,12 +19,8 @@ sw_tensor storage_as_bytes(const sw_tensor *tensor, int64_t *length) {
 
 bool execution_prepare(Invocation *call, const sw_graph *graph, sw_device device,
                        Execution *execution) {
-  const sw_prepare_options options = {
-      .size = sizeof options,
-      .device = device,
-      .share_sizes = arguments_find(&call->arguments, "--share-sizes") != NULL,
-      .tune = arguments_find(&call->arguments, "--tune") != NULL,
-  };
+  sw_prepare_options options = prepare_options(call);
+  options.device = device;
   sw_plan *plan = NULL;
   if (!CALL(call, sw_prepare(graph, NULL, 0, &options, &plan, &call->error)) ||
       !hold(call, plan, release_plan))

@@ -22,6 +22,13 @@ int64_t unroll_of(const Problem *problem, const Splitting *splitting, Mask loops
   return unrolled;
 }
 
+double threads_of(const Problem *problem, const Splitting *splitting) {
+  double threads = 1;
+  for (int loop = 0; loop < problem->loop_count; loop++)
+    threads *= (double)splitting->splits[loop].thread;
+  return threads;
+}
+
 int64_t left_of(const Problem *problem, const Splitting *splitting, int loop) {
   const Split *split = &splitting->splits[loop];
   return ceiling_divide(problem->sizes[loop],
@@ -87,15 +94,10 @@ static void add_outline(Proposer *proposer, const Stream *leader, int bytes, int
 }
 
 static void choose_outlines(Proposer *proposer) {
-  const Problem *problem = proposer->problem;
   const Stream *leaders[MAX_LEADERS];
-  int count = 0;
-  EACH (stream, problem->streams) {
-    bool fresh = stream->major && count < (proposer->thorough ? MAX_LEADERS : 1);
-    for (int at = 0; at < count; at++)
-      fresh &= memcmp(leaders[at]->order, stream->order, sizeof stream->order) != 0;
-    if (!fresh) continue;
-    leaders[count++] = stream;
+  const int count = find_leaders(proposer->problem, proposer->thorough ? MAX_LEADERS : 1, leaders);
+  for (int at = 0; at < count; at++) {
+    const Stream *stream = leaders[at];
     for (int bytes = VECTOR_BYTES; proposer->thorough && bytes >= 4; bytes /= 2) {
       add_outline(proposer, stream, bytes, 0);
       add_outline(proposer, stream, bytes, bytes);

@@ -110,13 +110,6 @@ static void change(Climber *climber) {
   }
 }
 
-static double threads_of(const Problem *problem, const Splitting *splitting) {
-  double threads = 1;
-  for (int loop = 0; loop < problem->loop_count; loop++)
-    threads *= (double)splitting->splits[loop].thread;
-  return threads;
-}
-
 // Gives the time of a splitting near the climber's, and moves the climber there.
 static double wander(Climber *climber) {
   const Problem *problem = climber->proposer->problem;

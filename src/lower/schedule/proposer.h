@@ -35,6 +35,8 @@ static inline Mask all_loops(const Problem *problem) { return bit(problem->loop_
 
 // How many settings a thread unrolls of these loops.
 int64_t unroll_of(const Problem *problem, const Splitting *splitting, Mask loops);
+// How many threads it lays over the loops.
+double threads_of(const Problem *problem, const Splitting *splitting);
 // The values of a loop that its parts so far do not cover.
 int64_t left_of(const Problem *problem, const Splitting *splitting, int loop);
 // The same, multiplied over some loops.

@@ -289,6 +289,17 @@ static void order_loops(const Problem *problem, Stream *stream) {
   }
 }
 
+int find_leaders(const Problem *problem, int most, const Stream **leaders) {
+  int count = 0;
+  EACH (stream, problem->streams) {
+    bool fresh = stream->major && count < most;
+    for (int at = 0; at < count; at++)
+      fresh &= memcmp(leaders[at]->order, stream->order, sizeof stream->order) != 0;
+    if (fresh) leaders[count++] = stream;
+  }
+  return count;
+}
+
 static void weigh_streams(Problem *problem) {
   double largest = 0;
   EACH (stream, problem->streams) {

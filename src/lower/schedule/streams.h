@@ -90,6 +90,9 @@ static inline Mask reducing_loops(const Problem *problem) {
   return problem->whole.loops | problem->partial.loops;
 }
 
+// The first major stream of each different order of the loops, up to `most`. Gives their count.
+int find_leaders(const Problem *problem, int most, const Stream **leaders);
+
 Mask problem_loops(const Problem *problem, Mask digits);
 
 #endif

@@ -47,9 +47,7 @@ static double offer_in_blocks(const Proposer *proposer, Splitting splitting, dou
   const Problem *problem = proposer->problem;
   const Target *target = problem->setting.target;
   const Mask terms = problem->partial.loops;
-  double threads = 1;
-  for (int loop = 0; loop < problem->loop_count; loop++)
-    threads *= (double)splitting.splits[loop].thread;
+  const double threads = threads_of(problem, &splitting);
   const double for_accuracy = ceil(4 * chain_of(problem, &splitting, terms) / LONGEST_CHAIN);
   const double to_fill = target->multiprocessors * fmin(target->threads / threads, target->blocks) /
                          left_in(problem, &splitting, all_loops(problem));

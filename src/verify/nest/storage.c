@@ -142,9 +142,11 @@ static bool follows(const Storage *storage, int version, int held) {
   return false;
 }
 
-static bool is_complete(const Storage *storage, const Holding *holding) {
+// One store fills a staged buffer, so that has no pieces to count.
+static bool is_complete(const Storage *storage, int buffer) {
+  const Holding *holding = &storage->holdings[buffer];
   return holding->pending >= 0 &&
-         (holding->staged ||
+         (buffer_at(storage, buffer)->staging ||
           holding->written == layout_count(&node_at(storage->checker, holding->pending)->layout));
 }
 
@@ -154,7 +156,6 @@ sw_status storage_stage(Storage *storage, int buffer) {
   TRY(rely_on(storage->checker, PROOF_RACE, holding->version < 0 && holding->pending < 0,
               "it is staged twice"));
   holding->pending = storage->checker->node;
-  holding->staged = true;
   return take_space(storage, buffer);
 }
 
@@ -165,7 +166,7 @@ sw_status storage_begin_write(Storage *storage, int buffer, int version) {
   const Node *node = node_at(storage->checker, version);
   checker->node = version;
   if (holding->pending == version) return SW_OK;
-  const bool in_a_row = is_complete(storage, holding);
+  const bool in_a_row = is_complete(storage, buffer);
   TRY(require_that(checker, PROOF_STEPS,
                    (in_a_row || holding->pending < 0) &&
                        follows(storage, version, in_a_row ? holding->pending : holding->version),
@@ -262,7 +263,7 @@ sw_status storage_check_race(Storage *storage, const int64_t *tops, int digit_co
 
 void storage_settle(Storage *storage, int buffer) {
   Holding *holding = &storage->holdings[buffer];
-  if (is_complete(storage, holding)) {
+  if (is_complete(storage, buffer)) {
     holding->version = holding->pending;
     holding->pending = -1;
     holding->pieces.count = 0;

@@ -16,7 +16,6 @@ typedef struct {
   int version; // that it holds whole, or -1
   int pending; // that is being written, or -1
   bool cleared, placed;
-  bool staged;     // by one store, which has no pieces
   int64_t written; // elements of the pending version
   VECTOR(Piece) pieces;
   int earlier_pieces;      // those of earlier steps come first
