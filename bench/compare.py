@@ -16,6 +16,7 @@ import os
 import shlex
 import sys
 import tempfile
+from collections.abc import Sequence
 from contextlib import suppress
 from importlib import metadata
 from pathlib import Path
@@ -41,9 +42,9 @@ def start_cold(folder: Path) -> None:
     os.environ["XLA_PYTHON_CLIENT_PREALLOCATE"] = "false"
 
 
-def time_stridewise(options: argparse.Namespace) -> dict[str, Any]:
+def time_stridewise(cli: Path, paths: list[Path]) -> dict[str, Any]:
     """Two processes: the second finds its kernels in the disk cache."""
-    cold, cached = (stridewise(options.cli, "bench", *options.graphs) for _ in range(2))
+    cold, cached = (stridewise(cli, "bench", *paths) for _ in range(2))
     if "graphs" not in cold:
         raise SystemExit(cold["error"]["message"])
     rows = []
@@ -59,17 +60,17 @@ def time_stridewise(options: argparse.Namespace) -> dict[str, Any]:
     return {"gpu": cold["gpu"], "copy_gbps": cold["copy_gbps"], "graphs": rows}
 
 
-def measure(path: Path, row: dict[str, Any], options: argparse.Namespace) -> None:
+def measure(path: Path, row: dict[str, Any], library: Path, peer_names: Sequence[str]) -> None:
     graph = Graph.load(path)
     inputs = [spec.view(spec.random_storage("cuda")) for spec in graph.inputs]
     expected = list(graph.function("cuda")(*inputs))
     try:
-        ours = run_graph(options.library, path.read_text(), inputs, expected)
+        ours = run_graph(library, path.read_text(), inputs, expected)
         row["stridewise"] |= peers.agreement(graph, ours, expected)
         del ours
     except RuntimeError as error:
         row["stridewise"] |= {"error": str(error)}
-    for peer in options.peers:
+    for peer in peer_names:
         try:
             row[peer] = peers.time_peer(peer, graph, inputs, expected)
         except Exception as error:  # one peer's failure must not cost the other figures
@@ -84,6 +85,24 @@ def versions() -> dict[str, str]:
     return found
 
 
+def compare(cli: Path, paths: list[Path], peer_names: Sequence[str], out: Path) -> dict[str, Any]:
+    library = shared_library(cli)
+    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as caches:
+        start_cold(Path(caches))
+        results = time_stridewise(cli, paths)
+        results |= {"versions": versions(), "command": shlex.join(["python3", *sys.argv])}
+        results |= {"torch_copy_gbps": peers.copy_gbps()}
+        for path, row in zip(paths, results["graphs"], strict=True):
+            measure(path, row, library, peer_names)
+            torch.cuda.empty_cache()
+            out.write_text(json.dumps(results, indent=1) + "\n")
+            times = {name: row[name] for name in ("stridewise", *peer_names)}
+            words = (f"{k} {v.get('error') or round(v['us'])}" for k, v in times.items())
+            print(f"{row['graph']:22}", *words, sep="  ", flush=True)
+    print(report.write(results, out.with_suffix(".md"), out.with_suffix(".svg")))
+    return results
+
+
 def parse_options() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     add_cli_option(parser)
@@ -92,7 +111,6 @@ def parse_options() -> argparse.Namespace:
     parser.add_argument("--out", type=Path, required=True, help="rewritten after each graph")
     options = parser.parse_args()
     options.peers = [peer for peer in options.peers.split(",") if peer]
-    options.library = shared_library(options.cli)
     if not set(options.peers) <= set(report.PEERS):
         parser.error(f"--peers takes any of {', '.join(report.PEERS)}")
     return options
@@ -100,19 +118,7 @@ def parse_options() -> argparse.Namespace:
 
 def main() -> int:
     options = parse_options()
-    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as caches:
-        start_cold(Path(caches))
-        results = time_stridewise(options)
-        results |= {"versions": versions(), "command": shlex.join(["python3", *sys.argv])}
-        results |= {"torch_copy_gbps": peers.copy_gbps()}
-        for path, row in zip(options.graphs, results["graphs"], strict=True):
-            measure(path, row, options)
-            torch.cuda.empty_cache()
-            options.out.write_text(json.dumps(results, indent=1) + "\n")
-            times = {name: row[name] for name in ("stridewise", *options.peers)}
-            words = (f"{k} {v.get('error') or round(v['us'])}" for k, v in times.items())
-            print(f"{row['graph']:22}", *words, sep="  ", flush=True)
-    print(report.write(results, options.out.with_suffix(".md"), options.out.with_suffix(".svg")))
+    results = compare(options.cli, options.graphs, options.peers, options.out)
     wrong = [row["graph"] for row in results["graphs"] if not report.passed(row)]
     if wrong:
         print("Failed, or differs from eager:", *wrong, file=sys.stderr)

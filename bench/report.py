@@ -46,10 +46,24 @@ def efficiency(row: Row, name: str) -> float | None:
     return float(row["floor_us"]) / us if us and row["floor_us"] else None
 
 
+def best_peer_us(row: Row) -> float | None:
+    return min((us for peer in PEERS if (us := figure(row, peer))), default=None)
+
+
 def speedup(row: Row) -> float | None:
-    ours = figure(row, "stridewise")
-    times = [us for peer in PEERS if (us := figure(row, peer))]
-    return min(times) / ours if ours and times else None
+    ours, theirs = figure(row, "stridewise"), best_peer_us(row)
+    return theirs / ours if ours and theirs else None
+
+
+def worst_against_peers(ours: list[Row], compared: list[Row]) -> str:
+    """Names the graph whose time in `ours`, as `stridewise bench` gives them, is worst beside its peers'."""
+    ratios = {}
+    for own, row in zip(ours, compared, strict=True):
+        if not (theirs := best_peer_us(row)) or "us" not in own:
+            return f"{row['graph']} failed, or all its peers did"
+        ratios[row["graph"]] = own["us"] / theirs
+    worst = max(ratios, key=ratios.__getitem__)
+    return f"the worst, {worst}, takes {ratios[worst]:.3f} times as long as its best peer"
 
 
 def summary(average: Callable[[list[float]], float], values: list[float | None]) -> float | None:

@@ -1,11 +1,12 @@
 """Measure every set of graphs on one GPU, and print the figures of docs/performance.md.
 
   sets.py --out results.json                         regions, everyday graphs, the gallery and the sweep
-  sets.py --out results.json --against OTHER_CLI     and another build's times and first calls
+  sets.py --out results.json --against OTHER_CLI     and another build on all but the sweep
+  sets.py --out results.json --peers                 and the gallery, tuned and not, beside Inductor and XLA
   sets.py --fitted                                   list the graphs that the cost model may be fitted to
 
 Each compiler starts with an empty cache. Outputs are held against PyTorch's at full size, and a
-difference makes the exit status 1. compare.py times the gallery beside Inductor and XLA.
+difference makes the exit status 1. With --peers, what compare.py writes goes to results-peers.*.
 """
 
 from __future__ import annotations
@@ -20,6 +21,7 @@ import tempfile
 from pathlib import Path
 from typing import Any
 
+import report
 import sweep
 from command import ROOT, add_cli_option, benchmark_graphs, percentile, shared_library, stridewise
 
@@ -38,15 +40,6 @@ def graphs_of(name: str) -> list[Path]:
 def fitted_graphs() -> list[Path]:
     """The gallery, and every second graph of the other two sets."""
     return benchmark_graphs() + [path for name in SPLIT_SETS for path in graphs_of(name)[::2]]
-
-
-def time_cold(cli: Path, paths: list[Path], flags: list[str], cache: Path) -> dict[str, Any]:
-    """Later calls in this process use the cache too, so the kernels that are checked are those that were timed."""
-    os.environ.update(STRIDEWISE_CACHE_DIR=str(cache), CUDA_CACHE_DISABLE="1")
-    reply = stridewise(cli, "bench", *flags, *paths)
-    if "graphs" not in reply:
-        raise SystemExit(reply["error"]["message"])
-    return reply
 
 
 def is_right(library: Path, path: Path, tune: bool) -> bool:
@@ -72,7 +65,7 @@ def summary_line(label: str, rows: list[Row]) -> str:
     return f"| {label} | {len(rows)} | {' | '.join(f'{figure:.3f}' for figure in figures)} | {first_call:.0f} |"
 
 
-def print_tables(title: str, rows: list[Row]) -> None:
+def print_table(title: str, rows: list[Row]) -> None:
     print(f"\n{title}\n\n| set | graphs | geometric mean | median | tenth percentile | fifth | cold first call, ms |")
     print("| --- |" + " --: |" * 6)
     for name in SETS:
@@ -100,12 +93,36 @@ def list_problems(options: argparse.Namespace, folder: Path) -> list[tuple[str, 
     return [(name, path) for name in options.sets.split(",") for path in paths[name]]
 
 
-def measure(cli: Path, problems: list[tuple[str, Path]], flags: list[str], cache: Path) -> dict[str, Any]:
-    reply, fitted = time_cold(cli, [path for _, path in problems], flags, cache), set(fitted_graphs())
-    for (name, path), row in zip(problems, reply["graphs"], strict=True):
-        row |= {"set": name, "fitted": path in fitted}
-    print_tables(f"{cli} on {reply['gpu']}, copy {reply['copy_gbps']:.0f} GB/s", reply["graphs"])
+def measure(cli: Path, problems: list[tuple[str, Path]], tune: bool = False, check: bool = False) -> dict[str, Any]:
+    """Times them from an empty cache. The check finds there the very kernels that were timed."""
+    fitted = set(fitted_graphs())
+    with tempfile.TemporaryDirectory() as cache:
+        os.environ.update(STRIDEWISE_CACHE_DIR=cache, CUDA_CACHE_DISABLE="1")
+        reply = stridewise(cli, "bench", *["--tune"] * tune, *(path for _, path in problems))
+        if "graphs" not in reply:
+            raise SystemExit(reply["error"]["message"])
+        for (name, path), row in zip(problems, reply["graphs"], strict=True):
+            row |= {"set": name, "fitted": path in fitted}
+            row["wrong"] = "error" in row or (check and not is_right(shared_library(cli), path, tune))
+    print_table(f"{cli}{', tuned,' * tune} on {reply['gpu']}, copy {reply['copy_gbps']:.0f} GB/s", reply["graphs"])
     return reply
+
+
+def compare_gallery(options: argparse.Namespace) -> list[Row]:
+    """Gives the rows of our own runs."""
+    from compare import compare  # which needs PyTorch
+
+    paths = benchmark_graphs()
+    tuned = measure(options.cli, [("gallery", path) for path in paths], tune=True, check=options.check)["graphs"]
+    compared = compare(options.cli, paths, report.PEERS, options.out.with_stem(f"{options.out.stem}-peers"))["graphs"]
+    untuned = [row["stridewise"] | {"graph": row["graph"], "wrong": not report.passed(row)} for row in compared]
+    print("Not tuned,", report.worst_against_peers(untuned, compared))
+    print("Tuned,", report.worst_against_peers(tuned, compared))
+    return [row | {"tuned": True} for row in tuned] + untuned
+
+
+def save(results: dict[str, Any], out: Path) -> None:
+    out.write_text(json.dumps(results, indent=1) + "\n")
 
 
 def parse_options() -> argparse.Namespace:
@@ -115,7 +132,8 @@ def parse_options() -> argparse.Namespace:
     parser.add_argument("--seeds", default="4000:4600", metavar="FIRST:END", help="of the sweep")
     parser.add_argument("--tune", action="store_true", help="let Stridewise time its best few schedules")
     parser.add_argument("--against", type=Path, metavar="CLI", help="another build, to time in the same run")
-    parser.add_argument("--no-check", action="store_true", help="leave the outputs unchecked")
+    parser.add_argument("--peers", action="store_true", help="also time the gallery beside Inductor and XLA")
+    parser.add_argument("--no-check", dest="check", action="store_false", help="leave the outputs unchecked")
     action = parser.add_mutually_exclusive_group(required=True)
     action.add_argument("--out", type=Path, help="write every figure to this JSON file")
     action.add_argument("--fitted", action="store_true")
@@ -132,14 +150,16 @@ def main() -> int:
         return 0
     with tempfile.TemporaryDirectory() as folder:
         problems = list_problems(options, Path(folder))
-        against = options.against and measure(options.against, problems, [], Path(folder, "other"))
-        results = measure(options.cli, problems, ["--tune"] * options.tune, Path(folder, "cache"))
-        print_traffic(results["graphs"])
-        options.out.write_text(json.dumps(results | {"against": against}, indent=1) + "\n")
-        wrong = [row["graph"] for row in results["graphs"] if "error" in row]
-        if not options.no_check:
-            library = shared_library(options.cli)
-            wrong += [path.stem for _, path in problems if not is_right(library, path, options.tune)]
+        results = measure(options.cli, problems, options.tune, options.check)
+    print_traffic(results["graphs"])
+    save(results, options.out)
+    if options.against:
+        results["against"] = measure(options.against, [problem for problem in problems if problem[0] != "sweep"])
+        save(results, options.out)
+    if options.peers:
+        results["beside_peers"] = compare_gallery(options)
+        save(results, options.out)
+    wrong = [row["graph"] for row in results["graphs"] + results.get("beside_peers", []) if row["wrong"]]
     if wrong:
         print("Failed, or differs from eager:", *wrong, file=sys.stderr)
     return 1 if wrong else 0
