@@ -14,6 +14,7 @@ import subprocess
 import time
 from collections.abc import Callable
 from functools import cache, partial
+from itertools import pairwise, starmap
 from pathlib import Path
 from typing import Any
 
@@ -28,6 +29,7 @@ STORED_AS = {
     "bf16": "u2", "f32": "f4", "f64": "f8", "f8e4m3": "u1", "f8e5m2": "u1",
 }  # fmt: skip
 TIMED_US = 600
+TIMINGS = 3
 EARLY_START = (ctypes.c_int64 * 9)(6, 1)  # a CUlaunchAttribute: programmatic stream serialization
 
 
@@ -107,12 +109,13 @@ def measure(program: Json, arrays: list[Any]) -> None:
         for launch in launches * repeats:
             launch()
         replay = stream.end_capture()
-        start, end = cupy.cuda.Event(), cupy.cuda.Event()
-        for event in (start, end):
+        events = [cupy.cuda.Event() for _ in range(1 + TIMINGS)]
+        for event in events:
             replay.launch()
             event.record()
-        end.synchronize()
-    program["us"] = cupy.cuda.get_elapsed_time(start, end) * 1e3 / repeats
+        events[-1].synchronize()
+    # The least, since compiles keep every core busy, and the GPU idles if a replay is sent late.
+    program["us"] = min(starmap(cupy.cuda.get_elapsed_time, pairwise(events))) * 1e3 / repeats
 
 
 def measure_graph(path: Path, programs: list[Json]) -> None:
