@@ -100,7 +100,8 @@ int main(int count, char **arguments) {
   unsigned departures = 0;
   for (size_t at = 0; at < tries && json_object_size(sources) < wanted && status == SW_OK; at++) {
     // Every third one also departs from one of the model's choices of fusion.
-    const Recipe recipe = {departures ^ (at % 3 ? 0 : 1U << at / 3 % 4), {{-1, (int)at}}};
+    const unsigned departure = 1U << at / 3 % (size_t)__builtin_popcount(EVERY_DEPARTURE);
+    const Recipe recipe = {departures ^ (at % 3 ? 0 : departure), {{-1, (int)at}}};
     Job job = {
         .description = graph, .target = target, .recipe = at ? &recipe : NULL, .sources = sources};
     status = arena_guard(&job.arena, print_choice, &job, &job.error);
