@@ -6,7 +6,7 @@
 #include "kernel/schedule.h"
 #include "kernel/target.h"
 
-enum { MAX_PARTS = 64, COST_FEATURES = 72 };
+enum { MAX_PARTS = 64, COST_FEATURES = 73 };
 
 // ---- Who takes which point ----
 

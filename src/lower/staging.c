@@ -11,6 +11,7 @@ enum {
   TANGLED_ORDERS = 3,     // a tile serves two well
   LEAST_MICROSECONDS = 10 // of a copy; below that, a second launch costs too much
 };
+static const double BEST_SHARE = 0.9; // of a copy's speed, that two stages reach
 
 // ---- The two bodies ----
 
@@ -151,7 +152,7 @@ bool staging_may_gain(const Problem *problem, IntVector values, double microseco
     return false;
   double least = INFINITY;
   EACH (value, values) least = fmin(least, copy + 2 * pass_microseconds(problem, *value));
-  return least < microseconds;
+  return least < BEST_SHARE * microseconds;
 }
 
 static double stage_microseconds(const Setting *setting, const Body *body) {

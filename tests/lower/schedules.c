@@ -1,4 +1,5 @@
 // The cost model's figures, so that a worse schedule shows without a GPU.
+#include "lower/schedule/counting.h"
 #include "support/subject.h"
 
 #include <criterion/criterion.h>
@@ -55,17 +56,23 @@ Test(schedules, awkward_layouts_stay_coalesced_and_cheap) {
   cr_expect_gt(waste(compile_and_cost()), 1.6);
 }
 
-// With three innermost axes every run is short, and L2's requests are the limit.
-Test(schedules, short_rows_that_start_anywhere_go_through_l1_in_large_tiles) {
+// A sum of two tensors of bytes into a row-major result, on an H200 and in one stage.
+static void parse_tangle(const char *shape, const char *first, const char *second) {
   subject_parse(&subject,
                 "inputs:\n"
-                "- {name: a, dtype: u8, shape: [501, 503, 505], strides: [1, 501, 252003]}\n"
-                "- {name: b, dtype: u8, shape: [501, 503, 505], strides: [254015, 1, 503]}\n"
+                "- {name: a, dtype: u8, shape: [%s], strides: [%s]}\n"
+                "- {name: b, dtype: u8, shape: [%s], strides: [%s]}\n"
                 "nodes: [{name: sum, op: add, in: [a, b]}, {name: out, op: contiguous, in: sum}]\n"
-                "outputs: [out]");
+                "outputs: [out]",
+                shape, first, shape, second);
   subject.options.target = &card_at(1)->target;
   static const Recipe in_one_stage = {0};
   subject.options.recipe = &in_one_stage;
+}
+
+// With three innermost axes every run is short, and L2's requests are the limit.
+Test(schedules, short_rows_that_start_anywhere_go_through_l1_in_large_tiles) {
+  parse_tangle("501, 503, 505", "1, 501, 252003", "254015, 1, 503");
   const Program *program = subject_compile(&subject);
   cr_assert_eq(subject.compilation.effort, EFFORT_FULL);
   EACH_NEST (nest, program) {
@@ -76,6 +83,41 @@ Test(schedules, short_rows_that_start_anywhere_go_through_l1_in_large_tiles) {
   const char *first = arena_printf(&subject.arena, "%s", subject.compilation.source.text);
   subject_compile(&subject);
   cr_expect_str_eq(subject.compilation.source.text, first, "the search is not repeatable");
+}
+
+// A search under disturbed weights takes another path, and its result is costed under the true
+// ones. On the second layout, a lone climber from the best grown tile stops 6% short.
+Test(schedules, other_paths_find_no_much_better_tile) {
+  static const char *const tangles[][3] = {{"1112, 397, 277", "397, 1, 441464", "109969, 1, 397"},
+                                           {"2520, 800, 69", "55200, 1, 800", "1, 173880, 2520"}};
+  for (int at = 0; at < COUNT_OF(tangles); at++) {
+    parse_tangle(tangles[at][0], tangles[at][1], tangles[at][2]);
+    const double chosen = program_microseconds(subject_lower(&subject));
+    for (int seed = 1; seed <= 6; seed++) {
+      subject.options.recipe = &(Recipe){.reseeded = {{-1, seed}}};
+      const double other = program_microseconds(subject_lower(&subject));
+      cr_expect_lt(chosen, 1.025 * other, "[%s]: %g, and %g with seed %d", tangles[at][0], chosen,
+                   other, seed);
+    }
+  }
+}
+
+Test(schedules, both_stages_bear_the_friction_of_staging) {
+  parse_tangle("501, 503, 505", "1, 501, 252003", "254015, 1, 503");
+  for (int staged = 0; staged < 2; staged++) {
+    subject.options.recipe = staged ? NULL : subject.options.recipe;
+    subject.options.departures = staged ? DEPART_STAGE : 0;
+    const Program *program = subject_lower(&subject);
+    cr_assert_eq(program->steps.count, 1 + staged);
+    EACH_NEST (nest, program) cr_expect_eq(nest->features[STAGES], staged);
+  }
+}
+
+// Of 40 registers a thread, each scheduler's 16,384 hold 12 warps. That is 48 in all, and not 51.
+Test(schedules, registers_are_counted_for_each_scheduler) {
+  const Demand demand = {.registers = 40};
+  cr_expect_eq(resident_blocks(&h100_target, &(Tiling){.threads = 16 * WARP}, &demand), 3);
+  cr_expect_eq(resident_blocks(&h100_target, &(Tiling){.threads = 17 * WARP}, &demand), 2);
 }
 
 Test(schedules, a_stream_moves_whole_vectors_and_shares_no_memory) {

@@ -47,9 +47,9 @@ int64_t power_of_two_from(int64_t count) {
   return power;
 }
 
-double offer(const Proposer *proposer, const Splitting *splitting) {
+double offer_against(const Proposer *proposer, const Splitting *splitting, double rival) {
   if (unroll_of(proposer->problem, splitting, ~(Mask)0) > proposer->most_unroll) return INFINITY;
-  return proposer->consider(proposer->context, splitting);
+  return proposer->consider(proposer->context, splitting, rival);
 }
 
 // ---- Outlines ----
@@ -152,11 +152,12 @@ static bool unroll_nearby(const Problem *problem, Splitting *splitting, int64_t 
   return false;
 }
 
-static void propose_streaming(const Proposer *proposer, Splitting outline, int threads) {
+// Gives the least time of them.
+static double propose_streaming(const Proposer *proposer, Splitting outline, int threads) {
   const Problem *problem = proposer->problem;
   outline.flat_threads = threads;
-  offer(proposer, &outline);
-  if (!proposer->thorough) return;
+  double least = offer(proposer, &outline);
+  if (!proposer->thorough) return least;
   const int distant[] = {reusing_loop(problem, &outline, ~(Mask)0), linear_loop(problem, &outline)};
   const int64_t unrolled = unroll_of(problem, &outline, ~(Mask)0);
   for (int64_t unroll = 2; unroll <= 16 && unrolled * unroll <= proposer->most_unroll;
@@ -164,16 +165,17 @@ static void propose_streaming(const Proposer *proposer, Splitting outline, int t
     Splitting splitting = outline;
     // Where a stream has vectors already, a steady schedule leaves the outer loops alone.
     if (!(proposer->steady && unrolled > 1) && unroll_nearby(problem, &splitting, unroll))
-      offer(proposer, &splitting);
+      least = fmin(least, offer(proposer, &splitting));
     for (int at = 0; at < COUNT_OF(distant); at++) {
       if (distant[at] < 0 || 2 * left_of(problem, &outline, distant[at]) <= unroll) continue;
       splitting = outline;
       // Threads keep their order, so each loop's part of them is all that it has left.
       splitting.splits[distant[at]].outer =
           even_part(left_of(problem, &outline, distant[at]), unroll);
-      offer(proposer, &splitting);
+      least = fmin(least, offer(proposer, &splitting));
     }
   }
+  return least;
 }
 
 // Whether every major stream runs along one loop for a whole cache line.
@@ -206,15 +208,21 @@ void propose_splittings(const Problem *problem, Judge *consider, void *context) 
     propose_reductions(&proposer);
     return;
   }
-  for (int outline = 0; outline < proposer.outline_count; outline++) {
-    const int given = problem->given_threads;
-    propose_streaming(&proposer, proposer.outlines[outline], given ? given : USUAL_THREADS);
-    if (!given) propose_streaming(&proposer, proposer.outlines[outline], USUAL_THREADS / 2);
+  const int given = problem->given_threads;
+  double streaming = INFINITY;
+  for (int at = 0; at < proposer.outline_count; at++) {
+    const Splitting outline = proposer.outlines[at];
+    streaming =
+        fmin(streaming, propose_streaming(&proposer, outline, given ? given : USUAL_THREADS));
+    if (!given)
+      streaming = fmin(streaming, propose_streaming(&proposer, outline, USUAL_THREADS / 2));
   }
-  if (problem->given_threads) return;
+  if (given) return;
   // Where a tile gains little, which one wins changes with every size.
   const bool agree = streams_agree(problem);
   if (!proposer.thorough || (proposer.steady && agree)) return;
-  const Shortlisted tile = propose_tiles(&proposer);
-  if (!proposer.steady && !agree && !problem->hasty) climb(&proposer, tile);
+  const bool climbs = !proposer.steady && !agree && !problem->hasty;
+  Shortlisted starts[MAX_OUTLINES];
+  const int count = propose_tiles(&proposer, climbs ? streaming : 0, starts);
+  climb(&proposer, starts, count);
 }

@@ -1,20 +1,31 @@
 // Where streams run along three or more axes, the grown tiles are far from the best, and there are
-// too many others to list. This search makes small changes at random, and keeps those that gain.
-// Its dice always start alike, so one problem always gets one schedule.
+// too many others to list. A climber makes small changes at random, and keeps those that gain. It
+// seldom gets far from its outline, so several race, and after each round the slowest drops out.
+// The dice always start alike, so one problem always gets one schedule.
 #include "lower/schedule/cost.h"
 #include "lower/schedule/proposer.h"
 
 #include <math.h>
 #include <stdlib.h>
 
-enum { MOST_IN_GROUP = 64, LEAST_TRIES = 100, MOST_TRIES = 2000, LEAST_MICROSECONDS = 10 };
+enum {
+  MOST_IN_GROUP = 64,
+  LEAST_TRIES = 200,
+  MOST_TRIES = 7200,
+  TRIES_IN_ROUND = 1200,
+  LEAST_MICROSECONDS = 10
+};
+static const double MOST_LOSS = 0.02;
 
 typedef struct {
   const Proposer *proposer;
   unsigned short *dice;
   Splitting splitting;
+  double microseconds;
   int64_t reach[MAX_LOOPS]; // about the extent of a group of blocks; 0 for none
 } Climber;
+
+// ---- One climber ----
 
 // A number below `sides`.
 static int roll(Climber *climber, int64_t sides) { return (int)(nrand48(climber->dice) % sides); }
@@ -110,37 +121,67 @@ static void change(Climber *climber) {
   }
 }
 
-// Gives the time of a splitting near the climber's, and moves the climber there.
-static double wander(Climber *climber) {
+// Moves the climber to a splitting nearby, if the one that the dice give takes less than `limit`.
+static void wander(Climber *climber, double limit) {
   const Problem *problem = climber->proposer->problem;
-  const double threads = threads_of(problem, &climber->splitting);
-  do change(climber);
-  while (roll(climber, 2));
+  Climber next = *climber;
+  do change(&next);
+  while (roll(&next, 2));
   // How many blocks run at once hangs on their threads, so most changes do better to keep those.
-  if (roll(climber, 2))
-    scale_threads(climber, roll(climber, problem->loop_count),
-                  threads / threads_of(problem, &climber->splitting));
-  for (int loop = 0; loop < problem->loop_count; loop++)
-    climber->splitting.splits[loop].group = group_of(climber, loop);
-  return offer(climber->proposer, &climber->splitting);
-}
-
-// A thousand tries take milliseconds, so only problems that are far from a copy's speed get many.
-static double tries_for(double share_of_copy) {
-  return fmax(LEAST_TRIES, MOST_TRIES * fmin(1, 4 * (0.9 - share_of_copy)));
-}
-
-void climb(const Proposer *proposer, Shortlisted from) {
-  const double copy = copy_microseconds(proposer->problem);
-  double best = from.microseconds;
-  if (copy < LEAST_MICROSECONDS || isinf(best)) return;
-  unsigned short dice[3] = {0x330e, 1, 2};
-  Climber climber = {proposer, dice, from.splitting, {0}};
-  for (int tries = 0; tries < tries_for(copy / best); tries++) {
-    Climber next = climber;
-    const double microseconds = wander(&next);
-    if (microseconds >= best) continue;
-    best = microseconds;
-    climber = next;
+  if (roll(&next, 2))
+    scale_threads(&next, roll(&next, problem->loop_count),
+                  threads_of(problem, &climber->splitting) / threads_of(problem, &next.splitting));
+  for (int loop = 0; loop < problem->loop_count; loop++) {
+    Split *split = &next.splitting.splits[loop];
+    // Its last unrolled step would have no point at all.
+    if (split->inner * split->thread * (split->outer - 1) >= problem->sizes[loop]) return;
+    split->group = group_of(&next, loop);
   }
+  next.microseconds = offer_against(climber->proposer, &next.splitting, limit);
+  if (next.microseconds < limit) *climber = next;
+}
+
+// Leaves the climber at the best place that it has passed. To get out of a dip, a step may lose a
+// share of the time: `loss` at first, and nothing in the end.
+static void take_turn(Climber *climber, int tries, double loss) {
+  Climber wanderer = *climber;
+  for (int left = tries; left > 0; left--) {
+    wander(&wanderer, wanderer.microseconds * (1 + loss * left / tries));
+    if (wanderer.microseconds < climber->microseconds) *climber = wanderer;
+  }
+}
+
+// ---- The race ----
+
+// From 0, for a tile that has 0.9 of a copy's speed, to 1 for one that has 0.6.
+static double shortfall_of(double share_of_copy) {
+  return fmin(1, fmax(0, 0.9 - share_of_copy) / 0.3);
+}
+
+static int without_slowest(Climber *climbers, int count) {
+  Climber *slowest = climbers;
+  for (Climber *climber = climbers; climber < climbers + count; climber++)
+    if (climber->microseconds > slowest->microseconds) slowest = climber;
+  *slowest = climbers[count - 1];
+  return count - 1;
+}
+
+void climb(const Proposer *proposer, const Shortlisted *starts, int count) {
+  const double copy = copy_microseconds(proposer->problem);
+  if (copy < LEAST_MICROSECONDS) return;
+  unsigned short dice[3] = {0x330e, 1, 2};
+  Climber climbers[MAX_OUTLINES];
+  double best = INFINITY;
+  for (int at = 0; at < count; at++) {
+    climbers[at] = (Climber){proposer, dice, starts[at].splitting, starts[at].microseconds, {0}};
+    best = fmin(best, starts[at].microseconds);
+  }
+  // A thousand tries take milliseconds, so only problems that are far from a copy's speed get many.
+  const double shortfall = shortfall_of(copy / best);
+  const int tries = LEAST_TRIES + (int)((MOST_TRIES - LEAST_TRIES) * shortfall * shortfall);
+  const int rounds = (int)minimum(count, ceiling_divide(tries, TRIES_IN_ROUND));
+  while (count > rounds) count = without_slowest(climbers, count);
+  for (; count; count = without_slowest(climbers, count))
+    for (int at = 0; at < count; at++)
+      take_turn(&climbers[at], tries / rounds / count, MOST_LOSS * shortfall);
 }

@@ -86,6 +86,8 @@ Demand tiling_demand(const Problem *problem, const Tiling *tiling) {
     if (stream->store && stream->reads_data)
       demand.features[SCATTERED_UNROLL] = log2((double)tiling_settings(
           tiling, unrolled & tiling_parts(tiling, stream->nonlinear_loops)));
+  EACH (stream, problem->streams)
+    if (problem->setting.buffers[stream->buffer].staging) demand.features[STAGES] = 1;
   demand.features[CLUSTERS] = tiling->cluster > 1 ? log2(tiling->cluster) : 0;
   demand.features[UNEVEN_WARPS] = (double)round_up(tiling->threads, 4 * WARP) / tiling->threads - 1;
   demand.features[BLOCKS] = (double)tiling->blocks;

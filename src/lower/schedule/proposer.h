@@ -5,7 +5,7 @@
 #include "base/integer.h"
 #include "lower/schedule/tiling.h"
 
-enum { MAX_LEADERS = 3, SHORTLIST = 4 };
+enum { MAX_LEADERS = 3, MAX_OUTLINES = 8 * MAX_LEADERS, SHORTLIST = 4 };
 
 typedef struct {
   Splitting splitting;
@@ -20,7 +20,7 @@ typedef struct {
   int64_t most_unroll;
   // Every candidate grows from an outline: a thread order and inner unrolling, with all else 1.
   int outline_count;
-  Splitting outlines[MAX_LEADERS * 8];
+  Splitting outlines[MAX_OUTLINES];
   // The best first passes so far, before their terms are split among blocks.
   int shortlist_count;
   Shortlisted shortlist[SHORTLIST];
@@ -46,8 +46,11 @@ int64_t power_of_two_from(int64_t count);
 // One of the loops `among` along which a thread could reuse what it has loaded; else -1.
 int reusing_loop(const Problem *problem, const Splitting *splitting, Mask among);
 
-// Hands the splitting to the judge, unless it unrolls too much.
-double offer(const Proposer *proposer, const Splitting *splitting);
+// Hands the splitting to the judge, unless it unrolls too much. See Judge for `rival`.
+double offer_against(const Proposer *proposer, const Splitting *splitting, double rival);
+static inline double offer(const Proposer *proposer, const Splitting *splitting) {
+  return offer_against(proposer, splitting, 0);
+}
 
 // reductions.c
 void propose_reductions(Proposer *proposer);
@@ -61,12 +64,13 @@ void enter_in_shortlist(Proposer *proposer, const Splitting *splitting);
 void vary_blocks(const Proposer *proposer);
 
 // tiles.c
-Shortlisted propose_tiles(const Proposer *proposer); // gives the best of them
+// Puts each outline's best tile into `starts`, if it beats `rival` microseconds, and counts those.
+int propose_tiles(const Proposer *proposer, double rival, Shortlisted *starts);
 int64_t tile_points(const Problem *problem, const int64_t *extents);
 // Doubles the run of the stream that suffers most from short ones. Returns false if none can grow.
 bool grow_tile(const Problem *problem, int64_t *tile, double store_weight);
 
 // climb.c
-void climb(const Proposer *proposer, Shortlisted from);
+void climb(const Proposer *proposer, const Shortlisted *starts, int count);
 
 #endif

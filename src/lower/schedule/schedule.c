@@ -81,6 +81,7 @@ static bool seen_before(Search *search, const Tiling *tiling) {
 typedef struct {
   Search *search;
   const Splitting *splitting;
+  double rival;
   Tiling tiling;
   Traffic traffic[MAX_IN_SHARED + 1];
   Demand windows[MAX_IN_SHARED][ROUTE_COUNT];
@@ -114,8 +115,10 @@ static void place_every_way(Trial *trial, int option) {
 }
 
 // Whether a schedule that takes this long, with some of its windows still to add, is of no use.
-static bool is_beaten(const Search *search, double microseconds) {
-  return !search->problem->setting.options.choice && microseconds >= search->best.microseconds;
+static bool is_beaten(const Trial *trial, double microseconds) {
+  const Search *search = trial->search;
+  return !search->problem->setting.options.choice && microseconds >= search->best.microseconds &&
+         microseconds >= trial->rival;
 }
 
 // Whether the tiling needs a launch that another would have shared.
@@ -130,7 +133,7 @@ static bool loses_company(const Problem *problem, const Tiling *tiling) {
 static double place_streams(Trial *trial, int left, Demand *demand) {
   Search *search = trial->search;
   const double microseconds = predict(search->problem, &trial->tiling, demand);
-  if (left && is_beaten(search, microseconds)) return INFINITY;
+  if (left && is_beaten(trial, microseconds)) return INFINITY;
   if (!left) {
     Choice choice = {*trial->splitting, .microseconds = microseconds};
     if (loses_company(search->problem, &trial->tiling)) choice.microseconds += LAUNCH_MICROSECONDS;
@@ -149,7 +152,7 @@ static double place_streams(Trial *trial, int left, Demand *demand) {
   return least;
 }
 
-static double consider(void *context, const Splitting *splitting) {
+static double consider(void *context, const Splitting *splitting, double rival) {
   Search *search = context;
   const Problem *problem = search->problem;
   if (search->precedent &&
@@ -158,6 +161,7 @@ static double consider(void *context, const Splitting *splitting) {
   Trial trial; // too large to clear for every candidate
   trial.search = search;
   trial.splitting = splitting;
+  trial.rival = rival;
   memset(trial.routes, 0, sizeof trial.routes);
   Tiling *tiling = &trial.tiling;
   if (!tiling_of(problem, splitting, tiling) || seen_before(search, tiling)) return INFINITY;
@@ -181,7 +185,7 @@ static double consider(void *context, const Splitting *splitting) {
   }
   // What every route asks for is counted at once, so that a hopeless tiling is soon given up.
   for (int option = 0; option < search->movable_count; option++) {
-    if (is_beaten(search, predict(problem, tiling, &fixed))) return INFINITY;
+    if (is_beaten(&trial, predict(problem, tiling, &fixed))) return INFINITY;
     place_every_way(&trial, option);
     if (!trial.possible[option]) return INFINITY;
     demand_add_common(&fixed, trial.windows[option], trial.possible[option]);

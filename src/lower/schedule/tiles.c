@@ -87,14 +87,15 @@ static void try_tile(const Proposer *proposer, const Splitting *outline, const i
     if (!(fitting || (wide && points == threads)) || points > threads * proposer->most_unroll)
       continue;
     const Splitting splitting = lay_threads(problem, *outline, extents, threads);
-    const double microseconds = offer(proposer, &splitting);
+    const double microseconds = offer_against(proposer, &splitting, best->microseconds);
     if (microseconds < best->microseconds) *best = (Shortlisted){splitting, microseconds};
   }
 }
 
-Shortlisted propose_tiles(const Proposer *proposer) {
+int propose_tiles(const Proposer *proposer, double rival, Shortlisted *starts) {
   const Problem *problem = proposer->problem;
-  Shortlisted best = {.microseconds = INFINITY};
+  for (int outline = 0; outline < proposer->outline_count; outline++)
+    starts[outline].microseconds = rival;
   for (double store_weight = 0.9; store_weight < 4; store_weight *= 4) {
     int64_t wanted[MAX_LOOPS], extents[MAX_LOOPS];
     for (int loop = 0; loop < problem->loop_count; loop++) wanted[loop] = 1;
@@ -103,8 +104,11 @@ Shortlisted propose_tiles(const Proposer *proposer) {
         extents[loop] = settle_extent(proposer, problem->sizes[loop], wanted[loop]);
       if (tile_points(problem, extents) > MAX_THREADS * proposer->most_unroll) break;
       for (int outline = 0; outline < proposer->outline_count; outline++)
-        try_tile(proposer, &proposer->outlines[outline], extents, &best);
+        try_tile(proposer, &proposer->outlines[outline], extents, &starts[outline]);
     }
   }
-  return best;
+  int count = 0;
+  for (int outline = 0; outline < proposer->outline_count; outline++)
+    if (starts[outline].microseconds < rival) starts[count++] = starts[outline];
+  return count;
 }

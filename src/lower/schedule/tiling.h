@@ -61,8 +61,9 @@ Reducers tiling_reducers(const Tiling *tiling, const Reductions *reductions);
 // Returns false if no GPU could launch it.
 bool tiling_of(const Problem *problem, const Splitting *splitting, Tiling *tiling);
 
-// Gives a splitting's predicted microseconds, or infinity if it is of no use or was given before.
-typedef double Judge(void *context, const Splitting *splitting);
+// Gives a splitting's predicted microseconds. It may give infinity for one that it was given
+// before, or that beats neither the best so far nor `rival` microseconds.
+typedef double Judge(void *context, const Splitting *splitting, double rival);
 
 // Calls `consider` with each splitting that is worth costing, plainest first. candidates.c
 void propose_splittings(const Problem *problem, Judge *consider, void *context);

@@ -79,7 +79,8 @@ typedef enum { DRAM, L2_CACHE, L1_CACHE, ISSUE, LATENCY, MISSES, FRICTION, RESOU
   X(COPIES_IN_TURNS, FRICTION, 0.0421) /* that a block waits for, turn by turn */                  \
   X(LONELY_TURNS, FRICTION, 0.125)     /* with few blocks to overlap them */                       \
   X(RESIDENT_TILES, FRICTION, 0.00396)                                                             \
-  X(SPARE_SECTORS, FRICTION, 0.06) /* that several blocks read */
+  X(SPARE_SECTORS, FRICTION, 0.06) /* that several blocks read */                                  \
+  X(STAGES, FRICTION, 0.06)        /* whose order is the luckiest of many guesses */
 
 enum {
 #define X(NAME, ...) NAME,
