@@ -108,17 +108,16 @@ def measure(cli: Path, problems: list[tuple[str, Path]], tune: bool = False, che
     return reply
 
 
-def compare_gallery(options: argparse.Namespace) -> list[Row]:
-    """Gives the rows of our own runs."""
+def compare_gallery(options: argparse.Namespace, tuned: list[Row]) -> list[Row]:
+    """Gives the rows of our own run beside the peers."""
     from compare import compare  # which needs PyTorch
 
-    paths = benchmark_graphs()
-    tuned = measure(options.cli, [("gallery", path) for path in paths], tune=True, check=options.check)["graphs"]
-    compared = compare(options.cli, paths, report.PEERS, options.out.with_stem(f"{options.out.stem}-peers"))["graphs"]
+    out = options.out.with_stem(f"{options.out.stem}-peers")
+    compared = compare(options.cli, benchmark_graphs(), report.PEERS, out)["graphs"]
     untuned = [row["stridewise"] | {"graph": row["graph"], "wrong": not report.passed(row)} for row in compared]
     print("Not tuned,", report.worst_against_peers(untuned, compared))
     print("Tuned,", report.worst_against_peers(tuned, compared))
-    return [row | {"tuned": True} for row in tuned] + untuned
+    return untuned
 
 
 def save(results: dict[str, Any], out: Path) -> None:
@@ -157,9 +156,14 @@ def main() -> int:
         results["against"] = measure(options.against, [problem for problem in problems if problem[0] != "sweep"])
         save(results, options.out)
     if options.peers:
-        results["beside_peers"] = compare_gallery(options)
+        gallery = [("gallery", path) for path in benchmark_graphs()]
+        results["tuned"] = measure(options.cli, gallery, tune=True, check=options.check)["graphs"]
         save(results, options.out)
-    wrong = [row["graph"] for row in results["graphs"] + results.get("beside_peers", []) if row["wrong"]]
+        results["beside_peers"] = compare_gallery(options, results["tuned"])
+        save(results, options.out)
+    wrong = [
+        row["graph"] for key in ("graphs", "tuned", "beside_peers") for row in results.get(key, []) if row["wrong"]
+    ]
     if wrong:
         print("Failed, or differs from eager:", *wrong, file=sys.stderr)
     return 1 if wrong else 0
