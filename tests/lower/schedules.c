@@ -105,7 +105,7 @@ Test(schedules, other_paths_find_no_much_better_tile) {
 Test(schedules, both_stages_bear_the_friction_of_staging) {
   parse_tangle("501, 503, 505", "1, 501, 252003", "254015, 1, 503");
   for (int staged = 0; staged < 2; staged++) {
-    subject.options.recipe = staged ? NULL : subject.options.recipe;
+    if (staged) subject.options.recipe = NULL;
     subject.options.departures = staged ? DEPART_STAGE : 0;
     const Program *program = subject_lower(&subject);
     cr_assert_eq(program->steps.count, 1 + staged);

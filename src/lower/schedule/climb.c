@@ -1,6 +1,6 @@
 // Where streams run along three or more axes, the grown tiles are far from the best, and there are
 // too many others to list. A climber makes small changes at random, and keeps those that gain. It
-// seldom gets far from its outline, so several race, and after each round the slowest drops out.
+// seldom gets far from its outline, so several race, and after each lap the slowest drops out.
 // The dice always start alike, so one problem always gets one schedule.
 #include "lower/schedule/cost.h"
 #include "lower/schedule/proposer.h"
@@ -12,10 +12,10 @@ enum {
   MOST_IN_GROUP = 64,
   LEAST_TRIES = 200,
   MOST_TRIES = 7200,
-  TRIES_IN_ROUND = 1200,
+  TRIES_IN_LAP = 1200,
   LEAST_MICROSECONDS = 10
 };
-static const double MOST_LOSS = 0.02;
+static const double MOST_LOSS = 0.02; // that one step may take, as a share of the time
 
 typedef struct {
   const Proposer *proposer;
@@ -143,7 +143,7 @@ static void wander(Climber *climber, double limit) {
 
 // Leaves the climber at the best place that it has passed. To get out of a dip, a step may lose a
 // share of the time: `loss` at first, and nothing in the end.
-static void take_turn(Climber *climber, int tries, double loss) {
+static void run_lap(Climber *climber, int tries, double loss) {
   Climber wanderer = *climber;
   for (int left = tries; left > 0; left--) {
     wander(&wanderer, wanderer.microseconds * (1 + loss * left / tries));
@@ -179,9 +179,9 @@ void climb(const Proposer *proposer, const Shortlisted *starts, int count) {
   // A thousand tries take milliseconds, so only problems that are far from a copy's speed get many.
   const double shortfall = shortfall_of(copy / best);
   const int tries = LEAST_TRIES + (int)((MOST_TRIES - LEAST_TRIES) * shortfall * shortfall);
-  const int rounds = (int)minimum(count, ceiling_divide(tries, TRIES_IN_ROUND));
-  while (count > rounds) count = without_slowest(climbers, count);
+  const int laps = (int)minimum(count, ceiling_divide(tries, TRIES_IN_LAP));
+  while (count > laps) count = without_slowest(climbers, count);
   for (; count; count = without_slowest(climbers, count))
     for (int at = 0; at < count; at++)
-      take_turn(&climbers[at], tries / rounds / count, MOST_LOSS * shortfall);
+      run_lap(&climbers[at], tries / laps / count, MOST_LOSS * shortfall);
 }

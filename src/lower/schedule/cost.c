@@ -89,7 +89,8 @@ Demand tiling_demand(const Problem *problem, const Tiling *tiling) {
   EACH (stream, problem->streams)
     if (problem->setting.buffers[stream->buffer].staging) demand.features[STAGES] = 1;
   demand.features[CLUSTERS] = tiling->cluster > 1 ? log2(tiling->cluster) : 0;
-  demand.features[UNEVEN_WARPS] = (double)round_up(tiling->threads, 4 * WARP) / tiling->threads - 1;
+  demand.features[UNEVEN_WARPS] =
+      (double)round_up(tiling->threads, SCHEDULERS * WARP) / tiling->threads - 1;
   demand.features[BLOCKS] = (double)tiling->blocks;
   for (int loop = 0; loop < problem->loop_count; loop++)
     if (__builtin_popcountll(tiling->of_loop[loop] & tiling->roles[PART_BLOCK]) > 1)

@@ -7,6 +7,7 @@
 #include "lower/schedule/weights.h"
 
 enum { SECTOR = 32, LINE = 128, DRAM_GRAIN = 64 };
+enum { SCHEDULERS = 4 }; // of a multiprocessor, which deals its warps and registers out among them
 
 // The search calls these very often, and libm's are not inlined.
 static inline double smaller(double a, double b) { return a < b ? a : b; }

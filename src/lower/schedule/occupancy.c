@@ -17,8 +17,8 @@ static int shared_bytes_taken(const Demand *demand) { return demand->shared_byte
 int64_t resident_blocks(const Target *target, const Tiling *tiling, const Demand *demand) {
   const int taken = demand->registers + demand->optional_registers + 4 * demand->tile_loads;
   const int64_t registers = round_up(maximum(32, minimum(taken, 168)), 8);
-  // Each of a multiprocessor's four schedulers has a quarter of the registers, for whole warps.
-  const int64_t warps = target->registers / 4 / (registers * WARP) * 4;
+  // A warp's registers all come from one scheduler's share.
+  const int64_t warps = target->registers / SCHEDULERS / (registers * WARP) * SCHEDULERS;
   const int64_t by_registers = warps * WARP / tiling->threads;
   const int64_t by_shared = target->shared_bytes / shared_bytes_taken(demand);
   return maximum(1, minimum(minimum(target->blocks, target->threads / tiling->threads),
