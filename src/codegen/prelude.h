@@ -93,6 +93,14 @@ SW_DEVICE f8e5m2 f8e5m2_from_f32(f32 x) {
   return (f8e5m2)(sign | (rest - 0x38000000 + 0xfffff + (rest >> 21 & 1)) >> 21);
 }
 
+// Takes no instruction, but the optimiser learns nothing of the result from how it was made.
+SW_DEVICE i32 opaque(i32 x) {
+#ifdef __CUDACC__
+  asm("" : "+r"(x));
+#endif
+  return x;
+}
+
 SW_DEVICE i32 min_i32(i32 a, i32 b) { return a < b ? a : b; }
 
 SW_DEVICE i32 max_i32(i32 a, i32 b) { return a > b ? a : b; }

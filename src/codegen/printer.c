@@ -72,7 +72,9 @@ static bool may_be_inlined(Opcode opcode) {
 
 static void print_variable(Printer *printer, int index) {
   const Instruction *instruction = instruction_at(printer, index);
-  const Phrase phrase = result_phrase(&printer->phrases, instruction);
+  Phrase phrase = result_phrase(&printer->phrases, instruction);
+  if (instruction->opaque)
+    phrase = (Phrase){arena_printf(printer->arena, "opaque(%s)", phrase.text), false};
   if (!instruction->name && may_be_inlined(instruction->opcode))
     printer->phrases.variables[index] = phrase;
   else

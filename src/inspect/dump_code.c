@@ -81,6 +81,7 @@ static void add_fields(const Listing *listing, const Instruction *given) {
                 given->count);
   if (opcode == CODE_SHARED) text_printf(text, " at byte %d", given->offset);
   if (given->cached) text_add(text, ", by way of L1");
+  if (given->opaque) text_add(text, ", opaque");
   if (given->unrolled) text_add(text, ", unrolled");
   if (opcode != CODE_CONSTANT || given->amount.passed) return;
   text_add(text, " ");

@@ -130,6 +130,7 @@ typedef struct {
   bool packed;       // registers that are 32-bit words, so that vectors can fill them
   bool written;      // a pointer
   bool cached;       // an asynchronous copy that goes through L1, as all but those of 16 bytes must
+  bool opaque;       // an i32, whose making the CUDA compiler is not to look into
 } Instruction;
 
 typedef struct {

@@ -293,6 +293,8 @@ Test(witnesses, code_may_hold_nothing_that_the_printer_would_take_otherwise) {
   expect_code_refuted("a constant does not fit its type");
   first_instruction(CODE_POINTER)->packed = true;
   expect_code_refuted("is of the wrong kind");
+  first_instruction(CODE_APPLY)->opaque = true;
+  expect_code_refuted("is of the wrong kind");
 }
 
 // Such a reduction's operand has no coordinate that could number the partial results.

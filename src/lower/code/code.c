@@ -2,6 +2,7 @@
 #include "lower/code/code.h"
 
 #include "lower/code/comments.h"
+#include "lower/code/opaque.h"
 #include "lower/code/writer.h"
 
 // ---- A nest ----
@@ -189,6 +190,7 @@ Code *write_code(Arena *arena, const Graph *graph, const Program *program, bool 
     if (program->steps.items[step].kind != STEP_KERNEL) continue;
     Writer writer = {arena, graph, program, share_sizes, &draft, .parameters = parameters};
     write_kernel(&writer, &program->steps.items[step].kernel);
+    mark_opaque_remainders(arena, &draft);
     const int count = draft.instructions.count, numbers = draft.numbers.count;
     codes[step] = (Code){{COPY(arena, Instruction, draft.instructions.items, count), count, count},
                          {COPY(arena, int64_t, draft.numbers.items, numbers), numbers, numbers}};

@@ -149,6 +149,7 @@ bool is_well_formed(const Walker *walker) {
          is_below(given->operands[0], walker->at) && is_amount(walker, given->amount) &&
          is_amount(walker, given->divisor) && is_amount(walker, given->modulus) &&
          is_amount(walker, given->shift) && is_condition(walker, given->condition) &&
-         (!given->packed || given->opcode == CODE_REGISTERS) && is_claim(walker, given) &&
+         (!given->packed || given->opcode == CODE_REGISTERS) &&
+         (!given->opaque || given->dtype == SW_I32) && is_claim(walker, given) &&
          has_its_operands(walker, given);
 }
