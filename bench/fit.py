@@ -1,7 +1,8 @@
 """Fit the cost model's weights to times from bench/measure_schedules.py. Needs PyTorch.
 
 Prints how near the model's choice comes to the best measured schedule. With --write, it also puts
-the weights into src/lower/schedule/weights.h.
+the weights into src/lower/schedule/weights.h. The correction depends on them, so run
+fit_correction.py next.
 """
 
 from __future__ import annotations
@@ -28,6 +29,7 @@ INTERFERENCE = re.compile(r"(interference = )([0-9.e-]+)")
 @dataclass
 class Samples:
     features: Tensor  # a row for each nest
+    reviewed: Tensor  # for each nest
     owners: Tensor  # for each nest, its schedule's place in the flattened times
     times: Tensor  # graphs by schedules; infinite where there is none
     launches: Tensor  # the part of each time that the weights do not predict; flattened
@@ -39,24 +41,38 @@ def read(paths: list[Path]) -> Samples:
         with gzip.open(path, "rt") as lines:
             graphs += [json.loads(line)["programs"] for line in lines]
     most = max(map(len, graphs))
-    features, owners, times = [], [], [math.inf] * (len(graphs) * most)
+    features, reviewed, owners, times = [], [], [], [math.inf] * (len(graphs) * most)
     launches = [LAUNCH_US] * len(times)
     for number, programs in enumerate(graphs):
         for place, program in enumerate(programs, number * most):
             nests = [nest for kernel in program["kernels"] for nest in kernel["features"]]
             features += nests
+            reviewed += [flag for kernel in program["kernels"] for flag in kernel["reviewed"]]
             owners += [place] * len(nests)
             times[place] = program["us"]
             launches[place] *= len(program["kernels"])
     as_reals = partial(torch.tensor, dtype=torch.float64)
-    return Samples(as_reals(features), torch.tensor(owners), as_reals(times).view(-1, most), as_reals(launches))
+    by_graph = as_reals(times).view(-1, most)
+    return Samples(as_reals(features), torch.tensor(reviewed), torch.tensor(owners), by_graph, as_reals(launches))
 
 
-def predict(samples: Samples, weights: Tensor, interference: Tensor, resources: Tensor) -> Tensor:
+def parse_weights(text: str) -> tuple[Tensor, Tensor]:
+    """The weights, with the interference last; and a row for each that marks its resource, with friction last."""
+    rows = ROW.findall(text)
+    kinds = [*sorted({row[1] for row in rows} - {"FRICTION"}), "FRICTION"]
+    weights = [float(row[2]) for row in rows] + [float(INTERFERENCE.findall(text)[0][1])]
+    return torch.tensor(weights).double(), torch.tensor([[row[1] == kind for kind in kinds] for row in rows]).double()
+
+
+def predict_nests(samples: Samples, weights: Tensor, resources: Tensor) -> Tensor:
     """As `predict` in cost.c."""
-    sums = samples.features @ (weights[:, None] * resources)
+    sums = samples.features @ (weights[:-1, None] * resources)
     busy, friction = sums[:, :-1] / 1e6, sums[:, -1]
-    nests = (busy.square().square().sum(-1).sqrt().sqrt() + interference * busy.sum(-1)) * (1 + friction)
+    return (busy.square().square().sum(-1).sqrt().sqrt() + weights[-1] * busy.sum(-1)) * (1 + friction)
+
+
+def sum_nests(samples: Samples, nests: Tensor) -> Tensor:
+    """The schedules' times, from those of their nests."""
     return samples.launches.index_add(0, samples.owners, nests).view_as(samples.times)
 
 
@@ -90,15 +106,13 @@ def main() -> None:
     parser.add_argument("--write", action="store_true")
     options = parser.parse_args()
     text = SOURCE.read_text()
-    rows = ROW.findall(text)
-    kinds = [*sorted({row[1] for row in rows} - {"FRICTION"}), "FRICTION"]
-    resources = torch.tensor([[row[1] == kind for kind in kinds] for row in rows], dtype=torch.float64)
+    weights, resources = parse_weights(text)
     samples = read(options.measured)
-    start = torch.tensor([float(row[2]) for row in rows] + [float(INTERFERENCE.findall(text)[0][1])]).double().log()
+    start = weights.log()
     logarithms = start.clone().requires_grad_()
 
     def predicted() -> Tensor:
-        return predict(samples, logarithms[:-1].exp(), logarithms[-1].exp(), resources)
+        return sum_nests(samples, predict_nests(samples, logarithms.exp(), resources))
 
     report("before", predicted(), samples.times)
     optimiser = torch.optim.Adam([logarithms], lr=0.03)

@@ -29,7 +29,7 @@ static json_t *kernel_json(Arena *arena, const Graph *graph, const Program *prog
                            const Kernel *kernel, const KernelFunction *function) {
   const KernelSummary summary = describe_kernel(arena, graph, program, kernel);
   json_t *buffers = json_array(), *nests = json_array(), *lines = json_array(),
-         *numbers = json_array();
+         *numbers = json_array(), *reviewed = json_array();
   EACH (number, function->code->numbers) json_array_append_new(numbers, json_integer(*number));
   EACH (buffer, kernel->buffers) json_array_append_new(buffers, json_integer(*buffer));
   EACH (line, summary.schedules) json_array_append_new(lines, json_string(*line));
@@ -39,12 +39,13 @@ static json_t *kernel_json(Arena *arena, const Graph *graph, const Program *prog
     for (int at = 0; at < COST_FEATURES; at++)
       json_array_append_new(features, json_real((*nest)->features[at]));
     json_array_append_new(nests, features);
+    json_array_append_new(reviewed, json_boolean((*nest)->schedule.splitting.reviewed));
   }
-  return json_pack("{ss si si sI sb sb so so so so sI sf}", "name", function->name, "shared_bytes",
-                   kernel_launch_shared_bytes(kernel), "threads", kernel->threads, "blocks",
-                   (json_int_t)kernel->blocks, "early", kernel->starts_early, "status",
+  return json_pack("{ss si si sI sb sb so so so so so sI sf}", "name", function->name,
+                   "shared_bytes", kernel_launch_shared_bytes(kernel), "threads", kernel->threads,
+                   "blocks", (json_int_t)kernel->blocks, "early", kernel->starts_early, "status",
                    kernel->checks_indices, "numbers", numbers, "buffers", buffers, "features",
-                   nests, "schedule", lines, "bytes",
+                   nests, "reviewed", reviewed, "schedule", lines, "bytes",
                    (json_int_t)summary.bytes_read + summary.bytes_written, "predicted_us",
                    summary.cost.microseconds);
 }

@@ -28,6 +28,7 @@ typedef struct {
   // Each stream that several passes read has a resident tile: one that is filled once, for all the
   // turns of the serial loops.
   bool resident;
+  bool reviewed; // its cost is worked out as lower/schedule/review.h says
 } Splitting;
 
 // How a stream's data gets to the threads, or from them.

@@ -102,6 +102,42 @@ Test(schedules, other_paths_find_no_much_better_tile) {
   }
 }
 
+static bool is_reviewed(void) {
+  return subject_compile(&subject)->steps.items->kernel.nests.items[0]->schedule.splitting.reviewed;
+}
+
+Test(schedules, only_a_winner_that_is_far_from_a_copys_speed_is_reviewed) {
+  const char *shape = "512, 512, 512", *first = "1, 512, 262144", *last = "262144, 512, 1";
+  parse_tangle("501, 503, 505", "1, 501, 252003", "254015, 1, 503");
+  cr_expect(is_reviewed());
+  subject.options.share_sizes = true;
+  cr_expect(!is_reviewed());
+  parse_tangle(shape, first, last);
+  cr_expect(!is_reviewed());
+  parse_tangle(shape, last, last);
+  cr_expect(!is_reviewed());
+}
+
+// Only the last of these does little but move whole tensors.
+Test(schedules, a_body_unlike_those_of_the_correction_is_not_reviewed) {
+  static const char *const endings[] = {
+      "{name: y, op: erf, in: x}", "{name: y, op: add, in: [x, row]}", "{name: y, op: neg, in: x}"};
+  for (int at = 0; at < COUNT_OF(endings); at++) {
+    subject_parse(
+        &subject,
+        "inputs:\n"
+        "- {name: a, dtype: f16, shape: [501, 503, 505], strides: [1, 501, 252003]}\n"
+        "- {name: b, dtype: f16, shape: [501, 503, 505], strides: [254015, 1, 503]}\n"
+        "- {name: row, dtype: f16, shape: [505]}\n"
+        "nodes: [{name: x, op: add, in: [a, b]}, %s, {name: out, op: contiguous, in: y}]\n"
+        "outputs: [out]",
+        endings[at]);
+    subject.options.target = &card_at(1)->target;
+    subject.options.recipe = &(Recipe){0};
+    cr_expect_eq(is_reviewed(), at == COUNT_OF(endings) - 1, "%s", endings[at]);
+  }
+}
+
 Test(schedules, both_stages_bear_the_friction_of_staging) {
   parse_tangle("501, 503, 505", "1, 501, 252003", "254015, 1, 503");
   for (int staged = 0; staged < 2; staged++) {

@@ -234,30 +234,6 @@ static bool indices_fit_32_bits(const Builder *builder) {
   return fits;
 }
 
-// Decides where each stream waits, and notes in the nest what that is predicted to cost.
-static const Placement *place_streams(const Builder *builder, const Schedule *schedule) {
-  const Problem *problem = builder->problem;
-  const Tiling *tiling = builder->tiling;
-  Placement *placements = NEW(builder->arena, Placement, problem->streams.count);
-  Demand total = tiling_demand(problem, tiling);
-  for (int index = 0; index < problem->streams.count; index++) {
-    const Stream *stream = &problem->streams.items[index];
-    Route route = ROUTE_REGISTERS;
-    for (int at = 0; at < schedule->in_shared_count; at++)
-      if (schedule->in_shared[at].stream == stream->twin) route = schedule->in_shared[at].route;
-    if (!place_stream(problem, stream, tiling, route, &placements[index]))
-      (void)place_stream(problem, stream, tiling, ROUTE_REGISTERS, &placements[index]);
-    if (!stream->twins) continue;
-    Traffic traffic;
-    find_traffic(problem, stream, tiling, &traffic);
-    const Demand demand = window_demand(stream, tiling, &traffic, &placements[index]);
-    demand_add(&total, &traffic.demand);
-    demand_add(&total, &demand);
-  }
-  builder->nest->cost = cost_report(problem, tiling, &total, builder->nest->features);
-  return placements;
-}
-
 static void build_accesses(const Builder *builder, const Placement *placements) {
   Nest *nest = builder->nest;
   const Body *body = &nest->body;
@@ -285,7 +261,9 @@ Nest *build_nest(const Problem *problem, const Schedule *schedule) {
   Tiling tiling;
   (void)tiling_of(problem, &schedule->splitting, &tiling);
   Builder builder = {arena, problem, &tiling, nest};
-  const Placement *placements = place_streams(&builder, schedule);
+  Placement *placements = NEW(arena, Placement, problem->streams.count);
+  Demand demand = place_schedule(problem, schedule, &tiling, placements);
+  nest->cost = cost_report(problem, &tiling, &demand, nest->features);
   build_parts(&builder);
   name_parts(&builder);
   for (int index = 0; index < problem->streams.count; index++)

@@ -1,5 +1,6 @@
 // The candidates. Each is built from a leader, whose memory order the threads follow, and a choice
 // of inner unrolling, which give vectors.
+#include "lower/schedule/cost.h"
 #include "lower/schedule/proposer.h"
 
 #include <math.h>
@@ -188,6 +189,12 @@ static bool streams_agree(const Problem *problem) {
   return agree;
 }
 
+bool may_climb(const Problem *problem) {
+  enum { LEAST_MICROSECONDS = 10 }; // of a copy; a smaller problem gains less than the climb costs
+  return !problem->setting.options.share_sizes && !problem->hasty && !streams_agree(problem) &&
+         copy_microseconds(problem) >= LEAST_MICROSECONDS;
+}
+
 void propose_splittings(const Problem *problem, Judge *consider, void *context) {
   const LowerOptions *options = &problem->setting.options;
   // A precedent counts only if it is among the candidates, so small sizes need them all too.
@@ -219,10 +226,8 @@ void propose_splittings(const Problem *problem, Judge *consider, void *context) 
   }
   if (given) return;
   // Where a tile gains little, which one wins changes with every size.
-  const bool agree = streams_agree(problem);
-  if (!proposer.thorough || (proposer.steady && agree)) return;
-  const bool climbs = !proposer.steady && !agree && !problem->hasty;
+  if (!proposer.thorough || (proposer.steady && streams_agree(problem))) return;
   Shortlisted starts[MAX_OUTLINES];
-  const int count = propose_tiles(&proposer, climbs ? streaming : 0, starts);
+  const int count = propose_tiles(&proposer, may_climb(problem) ? streaming : 0, starts);
   climb(&proposer, starts, count);
 }

@@ -8,13 +8,7 @@
 #include <math.h>
 #include <stdlib.h>
 
-enum {
-  MOST_IN_GROUP = 64,
-  LEAST_TRIES = 200,
-  MOST_TRIES = 7200,
-  TRIES_IN_LAP = 1200,
-  LEAST_MICROSECONDS = 10
-};
+enum { MOST_IN_GROUP = 64, LEAST_TRIES = 200, MOST_TRIES = 14400, TRIES_IN_LAP = 1200 };
 static const double MOST_LOSS = 0.02; // that one step may take, as a share of the time
 
 typedef struct {
@@ -168,7 +162,6 @@ static int without_slowest(Climber *climbers, int count) {
 
 void climb(const Proposer *proposer, const Shortlisted *starts, int count) {
   const double copy = copy_microseconds(proposer->problem);
-  if (copy < LEAST_MICROSECONDS) return;
   unsigned short dice[3] = {0x330e, 1, 2};
   Climber climbers[MAX_OUTLINES];
   double best = INFINITY;

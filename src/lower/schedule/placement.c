@@ -159,11 +159,6 @@ static void place_in_registers(const Problem *problem, const Stream *stream, con
   }
 }
 
-// A number for each thread of the first warp.
-typedef struct {
-  int of[WARP];
-} Warp;
-
 // The values of a thread part that has `inside` settings of the earlier ones within it.
 static Warp part_values(int64_t inside, int64_t size) {
   Warp values;
@@ -199,8 +194,8 @@ static int most_in_a_bank(const int *slots, int count, int bytes, int enough) {
   return most;
 }
 
-// Of an access of `words` a thread. The banks serve as many threads at a time as could fill them.
-static int conflict_ways(const Warp *slots, int bytes, int words, int enough) {
+// The banks serve as many threads at a time as could fill them.
+int conflict_ways(const Warp *slots, int bytes, int words, int enough) {
   int ways = 0;
   for (int first = 0; first < WARP && ways < enough; first += WARP / words)
     ways += most_in_a_bank(slots->of + first, WARP / words, bytes, enough - ways);
@@ -244,8 +239,7 @@ static Warp column_slots(const Stream *stream, const Tiling *tiling, Mask rows) 
 // here while slots stay linear. Whole vectors of padding then spread a warp over the banks.
 static bool choose_pitches(const Stream *stream, const Tiling *tiling, Placement *placement) {
   placement->joined = joined_slots(stream, tiling, placement);
-  const int width = placement->width,
-            words = (int)maximum(placement->joined * stream->bytes / 4, 1);
+  const int width = placement->width, words = joined_words(stream, placement);
   Warp slots = column_slots(stream, tiling, placement->rows);
   placement->ways = conflict_ways(&slots, stream->bytes, words, WARP);
   placement->row_count = 0;

@@ -25,6 +25,19 @@ static inline int64_t part_coefficient(const Stream *stream, const Tiling *tilin
 bool place_stream(const Problem *problem, const Stream *stream, const Tiling *tiling, Route route,
                   Placement *placement);
 
+// A number for each thread of a warp.
+typedef struct {
+  int of[WARP];
+} Warp;
+
+// The words of a tile that a thread takes with one instruction.
+static inline int joined_words(const Stream *stream, const Placement *placement) {
+  return (int)maximum(placement->joined * stream->bytes / 4, 1);
+}
+
+// The passes through the banks that a warp takes for `words` at each of these slots, or `enough`.
+int conflict_ways(const Warp *slots, int bytes, int words, int enough);
+
 // Tiles start on a row of the banks, so that whole cache lines can land in them.
 static inline int tile_bytes(const Stream *stream, const Placement *placement) {
   return (int)round_up((int64_t)placement->slots * stream->bytes, 128);

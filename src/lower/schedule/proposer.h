@@ -26,6 +26,9 @@ typedef struct {
   Shortlisted shortlist[SHORTLIST];
 } Proposer;
 
+// Whether the search goes on from the grown tiles by climbing.
+bool may_climb(const Problem *problem);
+
 // The least part that takes as few turns over `count` as `most` would.
 static inline int64_t even_part(int64_t count, int64_t most) {
   return ceiling_divide(count, ceiling_divide(count, maximum(most, 1)));

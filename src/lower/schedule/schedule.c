@@ -2,6 +2,7 @@
 
 #include "base/table.h"
 #include "lower/schedule/cost.h"
+#include "lower/schedule/review.h"
 #include "lower/steps.h"
 
 #include <math.h>
@@ -26,6 +27,7 @@ typedef struct {
   Choice best;
   int arrivals;
   VECTOR(Choice) ranked; // kept only when the caller wants other than the best
+  Finalist *finalists;   // or NULL
 } Search;
 
 static void find_movable(Search *search) {
@@ -55,12 +57,25 @@ static void rank(Search *search) {
       (int)minimum(search->ranked.count, search->problem->setting.options.choice + 1);
 }
 
+static Schedule schedule_of(const Search *search, const Choice *choice) {
+  Schedule schedule = {.splitting = choice->splitting};
+  for (int option = 0; option < search->movable_count; option++)
+    if (choice->routes[option] != ROUTE_REGISTERS)
+      schedule.in_shared[schedule.in_shared_count++] =
+          (Routing){search->movable[option], choice->routes[option]};
+  return schedule;
+}
+
 static void keep(Search *search, Choice choice) {
   const LowerOptions *options = &search->problem->setting.options;
   if (isinf(choice.microseconds)) return;
   choice.arrival = search->arrivals++;
   if (options->choice) PUSH(search->problem->setting.arena, search->ranked, choice);
   if (search->ranked.count / 2 > options->choice) rank(search);
+  if (search->finalists) {
+    const Schedule schedule = schedule_of(search, &choice);
+    enter_finalist(search->problem, search->finalists, &schedule, choice.microseconds);
+  }
   // Plans that share a kernel must agree on a schedule, so there a later one has to be clearly
   // better.
   if (choice.microseconds * (options->share_sizes ? 1.04 : 1) < search->best.microseconds)
@@ -197,19 +212,18 @@ static double consider(void *context, const Splitting *splitting, double rival) 
 static double find_choice(const Problem *problem, const Precedent *precedent, Schedule *schedule) {
   Search search = {.problem = problem, .precedent = precedent, .best.microseconds = INFINITY};
   const Arena before = *problem->setting.arena;
+  search.finalists = new_finalists(problem);
   find_movable(&search);
   propose_splittings(problem, consider, &search);
   if (search.ranked.count) {
     rank(&search);
     search.best = search.ranked.items[problem->setting.options.choice % search.ranked.count];
   }
+  Finalist winner = {schedule_of(&search, &search.best), search.best.microseconds};
+  if (search.finalists) winner = review(problem, search.finalists, winner);
   arena_rewind(problem->setting.arena, &before);
-  *schedule = (Schedule){.splitting = search.best.splitting};
-  for (int option = 0; option < search.movable_count; option++)
-    if (search.best.routes[option] != ROUTE_REGISTERS)
-      schedule->in_shared[schedule->in_shared_count++] =
-          (Routing){search.movable[option], search.best.routes[option]};
-  return search.best.microseconds;
+  *schedule = winner.schedule;
+  return winner.microseconds;
 }
 
 static bool is_nearly(double microseconds, double best) { return microseconds <= 1.15 * best + 1; }

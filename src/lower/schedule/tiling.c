@@ -98,6 +98,7 @@ bool tiling_of(const Problem *problem, const Splitting *splitting, Tiling *tilin
   tiling->tails = 0;
   tiling->flat = splitting->flat_threads;
   tiling->resident = splitting->resident;
+  tiling->reviewed = splitting->reviewed;
   for (int role = 0; role < COUNT_OF(tiling->roles); role++) tiling->roles[role] = 0;
   for (int loop = 0; loop < problem->loop_count; loop++) tiling->of_loop[loop] = 0;
   for (int level = 0; level < 3; level++)

@@ -18,7 +18,7 @@ typedef struct {
   Mask roles[4];               // the parts with each PartRole
   Mask of_loop[MAX_LOOPS];
   Mask tails; // loops whose parts count past their size
-  bool flat, resident;
+  bool flat, resident, reviewed;
   int threads, cluster;
   int64_t items, blocks; // items are the settings of the thread parts
 } Tiling;

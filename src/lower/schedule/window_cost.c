@@ -2,6 +2,7 @@
 #include "base/integer.h"
 #include "lower/dealing.h"
 #include "lower/schedule/counting.h"
+#include "lower/schedule/warps.h"
 
 // How many elements of the stream a thread reads or writes.
 static double thread_accesses(const Stream *stream, const Tiling *tiling) {
@@ -88,11 +89,12 @@ static Demand shared_demand(const Stream *stream, const Tiling *tiling, const Tr
   const double warps = traffic->used * tiling->threads / WARP;
   const double accesses = warps * thread_accesses(stream, tiling) / (double)joined;
   demand.least_passes = accesses * larger(1, (double)joined * stream->bytes / 4);
-  features[SHARED_PASSES] = demand.shared_passes = accesses * placement->ways;
+  const double ways = tiling->reviewed ? mean_ways(stream, tiling, placement) : placement->ways;
+  features[SHARED_PASSES] = demand.shared_passes = accesses * ways;
   // An element that is narrower than a register has to be picked out of its vector.
   features[ARITHMETIC] = accesses * (joined > 1 && stream->bytes < 4 ? 1 + joined / 2.0 : 1);
   if (!stream->store && stream->bytes < 4)
-    demand.joined_passes = accesses * (joined - 1) * placement->ways * stream->twins;
+    demand.joined_passes = accesses * (joined - 1) * ways * stream->twins;
   // What a later pass needs of a tile is kept in registers.
   if (stream->passes > 1 && !tiling->roles[PART_SERIAL])
     demand.registers = (int)thread_accesses(stream, tiling) * stream->twins;
@@ -103,11 +105,14 @@ static Demand shared_demand(const Stream *stream, const Tiling *tiling, const Tr
 
 // A footprint takes the first warp for all. Later ones may also break off one run and begin the
 // next.
-static double lines_of_instruction(const Walk *walk, Footprint warp, int bytes) {
+static Touched guess_touched(const Stream *stream, const Tiling *tiling, const Walk *walk,
+                             int bytes) {
+  const Footprint warp = footprint(stream, walk, smaller(WARP, working_threads(tiling)), bytes);
   const int64_t threads = threads_in_run(walk, bytes);
   const double breaks = threads < WARP ? WARP * cut_lines(threads, bytes, warp.alignment)
                                        : (double)(WARP - minimum(threads & -threads, WARP));
-  return pieces(warp, LINE) + breaks / (double)threads;
+  return (Touched){pieces(warp, LINE) + breaks / (double)threads, pieces(warp, SECTOR),
+                   partial_sectors(warp, WARP * bytes)};
 }
 
 static Demand direct_demand(const Stream *stream, const Tiling *tiling, const Traffic *traffic,
@@ -116,8 +121,8 @@ static Demand direct_demand(const Stream *stream, const Tiling *tiling, const Tr
   Demand demand = {.registers =
                        stream->store ? 0 : vectors * (int)maximum(bytes / 4, 1) * stream->twins};
   double *features = demand.features;
-  const Footprint warp =
-      footprint(stream, &traffic->walk, smaller(WARP, working_threads(tiling)), bytes);
+  const Touched each = tiling->reviewed ? mean_touched(stream, tiling, placement)
+                                        : guess_touched(stream, tiling, &traffic->walk, bytes);
   const double moves = traffic->moving * working_threads(tiling) / WARP * vectors;
   const int rows = placement->slots / placement->run;
   const int per_row =
@@ -130,10 +135,10 @@ static Demand direct_demand(const Stream *stream, const Tiling *tiling, const Tr
       traffic->issued * tiling->threads / WARP * (vectors + rows * per_row + packing + 2 + terms);
   features[DIRECT_MOVES] = moves;
   features[NARROW_BYTES] = stream->major ? stream->footprint * larger(0, 8.0 / bytes - 1) / 4 : 0;
-  const double lines = moves * lines_of_instruction(&traffic->walk, warp, bytes);
+  const double lines = moves * each.lines, sectors = moves * each.sectors;
   if (stream->store) {
-    features[WRITTEN_SECTORS] = moves * pieces(warp, SECTOR);
-    features[PARTIAL_SECTORS] = moves * partial_sectors(warp, WARP * bytes);
+    features[WRITTEN_SECTORS] = sectors;
+    features[PARTIAL_SECTORS] = moves * each.partial_sectors;
     features[WRITTEN_LINES] = lines;
     return demand;
   }
@@ -145,12 +150,11 @@ static Demand direct_demand(const Stream *stream, const Tiling *tiling, const Tr
   features[DIRECT_READ_LINES] = features[READ_LINES] = lines;
   // L1 has the sectors that the block has asked for before, and all of a small operand.
   if (stream->footprint > 1 << 16)
-    features[READ_REQUESTS] = features[CACHED_REQUESTS] = larger(
-        traffic->moving * traffic->lines,
-        lines * smaller(1, traffic->moving * traffic->sectors / (moves * pieces(warp, SECTOR))));
+    features[READ_REQUESTS] = features[CACHED_REQUESTS] =
+        larger(traffic->moving * traffic->lines,
+               lines * smaller(1, traffic->moving * traffic->sectors / sectors));
   if (stream->major)
-    features[REREAD_SECTORS] =
-        larger(0, moves * pieces(warp, SECTOR) - traffic->moving * traffic->sectors);
+    features[REREAD_SECTORS] = larger(0, sectors - traffic->moving * traffic->sectors);
   return demand;
 }
 
