@@ -5,8 +5,8 @@
 #include "runtime/rehearsal.h"
 
 enum {
-  MOST_TIMED = 16, // schedules of one body
-  MOST_SEEDS = 96  // that are tried to find so many
+  MOST_TIMED = 32, // schedules of one body
+  MOST_SEEDS = 192 // that are tried to find so many
 };
 // A schedule that the model thinks this much slower is not worth its compile.
 static const double hopeless = 1.3;
