@@ -57,7 +57,7 @@ static size_t place_of(const Problem *problem, const Schedule *schedule) {
 void enter_finalist(const Problem *problem, Finalist *finalists, const Schedule *schedule,
                     double microseconds) {
   Finalist *place = &finalists[place_of(problem, schedule)];
-  if (!place->microseconds || microseconds < place->microseconds)
+  if (place->microseconds == 0 || microseconds < place->microseconds)
     *place = (Finalist){*schedule, microseconds};
 }
 
@@ -84,7 +84,7 @@ Finalist review(const Problem *problem, const Finalist *finalists, Finalist winn
   Finalist best = {.microseconds = INFINITY};
   for (int place = 0; place < PLACES; place++) {
     Finalist next = finalists[place];
-    if (!next.microseconds || next.microseconds > MOST_BEHIND * winner.microseconds) continue;
+    if (next.microseconds == 0 || next.microseconds > MOST_BEHIND * winner.microseconds) continue;
     next.schedule.splitting.reviewed = true;
     next.microseconds = time_of(problem, &next.schedule, placements);
     if (next.microseconds < best.microseconds) best = next;
