@@ -25,9 +25,9 @@ static Index sum_of(Addend first, Addend second) {
 // out[235296 * ((block + start) % modulus) + 41412096 * turn] = 0, for two turns
 static Code example(int64_t start, int64_t modulus) {
   const Instruction instructions[] = {
-      {CODE_KERNEL},
+      {.opcode = CODE_KERNEL},
       [OUT] = {CODE_POINTER, SW_U8, "out", .written = true},
-      [BLOCK] = {CODE_BLOCK, SW_I32, "block"},
+      [BLOCK] = {CODE_BLOCK, SW_I32, .name = "block"},
       [ZEROS] = {CODE_REGISTERS, SW_U8, "zeros", .count = 4, .packed = true},
       [REMAINDER] = {CODE_DIVIDE, SW_I32, "remainder",
                      .index = sum_of(times(1, BLOCK), times(start, 0)), .divisor.literal = 1,
@@ -35,7 +35,7 @@ static Code example(int64_t start, int64_t modulus) {
       [TURN] = {CODE_LOOP, SW_I32, "turn", .amount.literal = 2, .unrolled = true},
       {CODE_STORE, .index = sum_of(times(235296, REMAINDER), times(41412096, TURN)),
        .function = FUNCTION_COPY, .array = ZEROS, .pointer = OUT, .slot.bits = 32, .count = 4},
-      {CODE_END}};
+      {.opcode = CODE_END}};
   const int count = COUNT_OF(instructions);
   Code code = {
       .instructions = {COPY(&subject.arena, Instruction, instructions, count), count, count}};
