@@ -8,10 +8,12 @@
 // number that the launch passes is no constant.
 static double constant_in(const double *constants, Index index) {
   double sum = 0;
-  for (const Addend *addend = index.addends; addend < index.addends + index.count; addend++)
-    if (!addend->factor.passed)
-      sum += fabs((double)addend->factor.literal) *
-             (addend->variable ? constants[addend->variable] : 1);
+  for (int at = 0; at < index.count; at++) {
+    const Addend addend = index.addends[at];
+    if (!addend.factor.passed)
+      sum +=
+          fabs((double)addend.factor.literal) * (addend.variable ? constants[addend.variable] : 1);
+  }
   return sum;
 }
 
