@@ -64,11 +64,12 @@ Touched mean_touched(const Stream *stream, const Tiling *tiling, const Placement
   const uint64_t start = (uint64_t)(stream->start - registers->lead) * (uint64_t)stream->bytes;
   const int warps = list_places(tiling, steps, start, addresses), count = warps * SAMPLES;
   Touched total = {0};
-  for (int sample = 0; sample < count; sample++) {
-    uint64_t *own = addresses + (ptrdiff_t)(sample / SAMPLES) * WARP;
+  for (int at = 0; at < warps; at++) {
+    uint64_t *own = addresses + (ptrdiff_t)at * WARP;
     sort_warp(own);
-    add_touched(own, sample_shift(tiling, steps, ~registers->columns, sample),
-                registers->width * stream->bytes, &total);
+    for (int sample = at * SAMPLES; sample < (at + 1) * SAMPLES; sample++)
+      add_touched(own, sample_shift(tiling, steps, ~registers->columns, sample),
+                  registers->width * stream->bytes, &total);
   }
   return (Touched){total.lines / count, total.sectors / count, total.partial_sectors / count};
 }
