@@ -57,7 +57,7 @@ class Network(nn.Module):
 
 
 def inputs_of(samples: Samples, weights: Tensor, resources: Tensor, nests: Tensor) -> Tensor:
-    """The roots of the shares that `cost_report` in cost.c works out."""
+    """The roots of the shares that `corrected` in cost.c works out."""
     costs = samples.features * weights[:-1]
     return costs.where(resources[:, -1] > 0, costs / 1e6 / nests[:, None]).clamp(min=0).sqrt().float()
 

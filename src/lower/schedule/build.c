@@ -262,8 +262,7 @@ Nest *build_nest(const Problem *problem, const Schedule *schedule) {
   (void)tiling_of(problem, &schedule->splitting, &tiling);
   Builder builder = {arena, problem, &tiling, nest};
   Placement *placements = NEW(arena, Placement, problem->streams.count);
-  Demand demand = place_schedule(problem, schedule, &tiling, placements);
-  nest->cost = cost_report(problem, &tiling, &demand, nest->features);
+  nest->cost = cost_report(problem, schedule, &tiling, placements, nest->features);
   build_parts(&builder);
   name_parts(&builder);
   for (int index = 0; index < problem->streams.count; index++)

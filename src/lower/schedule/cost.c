@@ -131,26 +131,6 @@ void demand_add_common(Demand *total, Demand *alternatives, Mask among) {
     total->features[feature] += common[feature];
 }
 
-Demand place_schedule(const Problem *problem, const Schedule *schedule, const Tiling *tiling,
-                      Placement *placements) {
-  Demand total = tiling_demand(problem, tiling);
-  for (int index = 0; index < problem->streams.count; index++) {
-    const Stream *stream = &problem->streams.items[index];
-    Route route = ROUTE_REGISTERS;
-    for (int at = 0; at < schedule->in_shared_count; at++)
-      if (schedule->in_shared[at].stream == stream->twin) route = schedule->in_shared[at].route;
-    if (!place_stream(problem, stream, tiling, route, &placements[index]))
-      (void)place_stream(problem, stream, tiling, ROUTE_REGISTERS, &placements[index]);
-    if (!stream->twins) continue;
-    Traffic traffic;
-    find_traffic(problem, stream, tiling, &traffic);
-    const Demand demand = window_demand(stream, tiling, &traffic, &placements[index]);
-    demand_add(&total, &traffic.demand);
-    demand_add(&total, &demand);
-  }
-  return total;
-}
-
 // A small problem finds much of its data in L2, where the kernels before have left it.
 static double uncached_share(const Problem *problem) {
   const double bytes = problem->points * problem->bytes_per_point;
@@ -198,25 +178,48 @@ double copy_microseconds(const Problem *problem) {
   return bytes / problem->setting.target->copy_bytes_a_microsecond;
 }
 
-KernelCost cost_report(const Problem *problem, const Tiling *tiling, Demand *demand,
-                       double *features) {
-  KernelCost cost = {
-      .microseconds = predict(problem, tiling, demand),
-      .rounds = (double)tiling->blocks /
-                (double)(problem->setting.target->multiprocessors *
-                         resident_blocks(problem->setting.target, tiling, demand)),
-      .sectors_needed = demand->sectors_needed,
-      .sectors_touched = demand->features[READ_SECTORS] + demand->features[WRITTEN_SECTORS],
-      .bank_conflict_ways =
-          demand->least_passes > 0 ? demand->shared_passes / demand->least_passes : 0,
-      .instructions_per_element = warp_instructions(demand) * WARP / problem->points};
-  double shares[COST_FEATURES];
-  for (int feature = 0; feature < COST_FEATURES; feature++) {
-    const Resource resource = weights[feature].resource;
-    features[feature] = demand->features[feature] * slowness(problem, resource);
-    shares[feature] = features[feature] * weights[feature].each /
-                      (resource == FRICTION ? 1 : 1e6 * cost.microseconds);
+static Demand place_schedule(const Problem *problem, const Schedule *schedule, const Tiling *tiling,
+                             Placement *placements) {
+  Demand total = tiling_demand(problem, tiling);
+  for (int index = 0; index < problem->streams.count; index++) {
+    const Stream *stream = &problem->streams.items[index];
+    Route route = ROUTE_REGISTERS;
+    for (int at = 0; at < schedule->in_shared_count; at++)
+      if (schedule->in_shared[at].stream == stream->twin) route = schedule->in_shared[at].route;
+    if (!place_stream(problem, stream, tiling, route, &placements[index]))
+      (void)place_stream(problem, stream, tiling, ROUTE_REGISTERS, &placements[index]);
+    if (!stream->twins) continue;
+    Traffic traffic;
+    find_traffic(problem, stream, tiling, &traffic);
+    const Demand demand = window_demand(stream, tiling, &traffic, &placements[index]);
+    demand_add(&total, &traffic.demand);
+    demand_add(&total, &demand);
   }
-  if (tiling->reviewed) cost.microseconds *= correction(shares);
-  return cost;
+  return total;
+}
+
+static double corrected(const double *features, double microseconds) {
+  double shares[COST_FEATURES];
+  for (int feature = 0; feature < COST_FEATURES; feature++)
+    shares[feature] = features[feature] * weights[feature].each /
+                      (weights[feature].resource == FRICTION ? 1 : 1e6 * microseconds);
+  return microseconds * correction(shares);
+}
+
+KernelCost cost_report(const Problem *problem, const Schedule *schedule, const Tiling *tiling,
+                       Placement *placements, double *features) {
+  const Target *target = problem->setting.target;
+  Demand demand = place_schedule(problem, schedule, tiling, placements);
+  const double microseconds = predict(problem, tiling, &demand);
+  for (int feature = 0; feature < COST_FEATURES; feature++)
+    features[feature] = demand.features[feature] * slowness(problem, weights[feature].resource);
+  return (KernelCost){
+      .microseconds = tiling->reviewed ? corrected(features, microseconds) : microseconds,
+      .rounds = (double)tiling->blocks /
+                (double)(target->multiprocessors * resident_blocks(target, tiling, &demand)),
+      .sectors_needed = demand.sectors_needed,
+      .sectors_touched = demand.features[READ_SECTORS] + demand.features[WRITTEN_SECTORS],
+      .bank_conflict_ways =
+          demand.least_passes > 0 ? demand.shared_passes / demand.least_passes : 0,
+      .instructions_per_element = warp_instructions(&demand) * WARP / problem->points};
 }

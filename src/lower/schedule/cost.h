@@ -49,10 +49,6 @@ void demand_add(Demand *restrict total, const Demand *restrict more);
 // Takes out of each of the alternatives `among` what all of them ask for, and adds it to `total`.
 void demand_add_common(Demand *total, Demand *alternatives, Mask among);
 
-// Gives each stream the placement that the schedule says, and adds up all that is asked for.
-Demand place_schedule(const Problem *problem, const Schedule *schedule, const Tiling *tiling,
-                      Placement *placements);
-
 // The shared memory that combining threads' results needs.
 int scratch_bytes(const Problem *problem, const Tiling *tiling);
 
@@ -62,9 +58,9 @@ double predict(const Problem *problem, const Tiling *tiling, Demand *demand);
 // What a copy of the problem's distinct bytes takes.
 double copy_microseconds(const Problem *problem);
 
-// Also gives the features, scaled to the card that the weights are for. The time of a reviewed
-// tiling is corrected.
-KernelCost cost_report(const Problem *problem, const Tiling *tiling, Demand *demand,
-                       double *features);
+// The cost of a whole schedule, with its time corrected if it is reviewed. Also gives each stream's
+// placement, and the features, scaled to the card that the weights are for.
+KernelCost cost_report(const Problem *problem, const Schedule *schedule, const Tiling *tiling,
+                       Placement *placements, double *features);
 
 #endif

@@ -66,9 +66,8 @@ void enter_finalist(const Problem *problem, Finalist *finalists, const Schedule 
 static double time_of(const Problem *problem, const Schedule *schedule, Placement *placements) {
   Tiling tiling;
   (void)tiling_of(problem, &schedule->splitting, &tiling);
-  Demand demand = place_schedule(problem, schedule, &tiling, placements);
   double features[COST_FEATURES];
-  return cost_report(problem, &tiling, &demand, features).microseconds;
+  return cost_report(problem, schedule, &tiling, placements, features).microseconds;
 }
 
 // By the true weights, however tuning has disturbed them.
