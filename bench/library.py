@@ -9,10 +9,13 @@ import ctypes
 from collections.abc import Sequence
 from ctypes import POINTER, byref, c_char_p, c_int, c_int64, c_size_t, c_void_p
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import torch
 from torch import Tensor
+
+if TYPE_CHECKING:
+    from torch_graph import Input
 
 DTYPES = [
     torch.bool, torch.uint8, torch.int8, torch.int16, torch.int32, torch.int64, torch.float16,
@@ -67,6 +70,11 @@ def described(tensors: Sequence[Tensor]) -> ctypes.Array[Described]:
     return array
 
 
+def lay_out(tensor: Described, spec: Input) -> None:
+    sizes = c_int64 * len(spec.shape)
+    tensor.layout = Layout(tensor.layout.dtype, len(spec.shape), sizes(*spec.shape), sizes(*spec.strides), spec.offset)
+
+
 def where_it_lies(output: Described, like: Tensor, owners: Sequence[Tensor]) -> Tensor:
     """A launch says which outputs are views of an input or of another output."""
     storage = next(t.untyped_storage() for t in owners if t.untyped_storage().data_ptr() == output.storage)
@@ -75,9 +83,17 @@ def where_it_lies(output: Described, like: Tensor, owners: Sequence[Tensor]) -> 
 
 
 def run_graph(
-    library_path: Path, text: str, inputs: Sequence[Tensor], like: Sequence[Tensor], tune: bool = False
+    library_path: Path,
+    text: str,
+    inputs: Sequence[Tensor],
+    like: Sequence[Tensor],
+    tune: bool = False,
+    declared: Sequence[Input] = (),
 ) -> list[Tensor]:
-    """The outputs. Each that owns its storage must have the layout of its peer in `like`."""
+    """The outputs. Each that owns its storage must have the layout of its peer in `like`.
+
+    Layouts that are `declared` replace the inputs' own, since PyTorch's cannot have negative strides.
+    """
     library = ctypes.CDLL(str(library_path.resolve()))
     library.sw_error_message.restype = c_char_p
 
@@ -93,6 +109,8 @@ def run_graph(
     for t in outputs:
         t.untyped_storage().fill_(0xFF)
     given, taken, source = described(inputs), described(outputs), text.encode()
+    for index, spec in enumerate(declared):
+        lay_out(given[index], spec)
     graph, plan = c_void_p(), c_void_p()
     options = PrepareOptions(size=ctypes.sizeof(PrepareOptions), device=taken[0].device, tune=tune)
     try:

@@ -25,8 +25,6 @@ import report
 import sweep
 from command import ROOT, add_cli_option, benchmark_graphs, percentile, shared_library, stridewise
 
-sys.path.insert(0, str(ROOT / "tests" / "conformance"))
-
 Row = dict[str, Any]
 SPLIT_SETS = ("regions", "everyday")
 SETS = (*SPLIT_SETS, "gallery", "sweep")
@@ -42,27 +40,13 @@ def fitted_graphs() -> list[Path]:
     return benchmark_graphs() + [path for name in SPLIT_SETS for path in graphs_of(name)[::2]]
 
 
-def is_right(library: Path, path: Path, tune: bool) -> bool:
-    import peers  # these need PyTorch, which --fitted and --no-check do without
-    from library import run_graph
-    from torch_graph import Graph
-
-    graph = Graph.load(path)
-    storages = [spec.random_storage("cuda") for spec in graph.inputs]
-    ours, theirs = ([s.view(t.clone()) for s, t in zip(graph.inputs, storages, strict=True)] for _ in range(2))
-    expected = list(graph.function("cuda")(*theirs))
-    actual = run_graph(library, path.read_text(), ours, expected, tune)
-    if any(node.op == "copy_" for node in graph.nodes):
-        actual, expected = actual + ours, expected + theirs
-    return bool(peers.agreement(graph, actual, expected)["right"])
-
-
 def summary_line(label: str, rows: list[Row]) -> str:
     """A graph that failed counts as very slow."""
     values = [row.get("efficiency") or 1e-3 for row in rows]
     figures = [statistics.geometric_mean(values), *(percentile(values, percent) for percent in (50, 10, 5))]
-    first_call = statistics.median(row.get("first_call_ms", math.inf) for row in rows)
-    return f"| {label} | {len(rows)} | {' | '.join(f'{figure:.3f}' for figure in figures)} | {first_call:.0f} |"
+    cold = [row.get("first_call_ms", math.inf) for row in rows]
+    first_call = "" if any("cached_first_call_ms" in row for row in rows) else f"{statistics.median(cold):.0f}"
+    return f"| {label} | {len(rows)} | {' | '.join(f'{figure:.3f}' for figure in figures)} | {first_call} |"
 
 
 def print_table(title: str, rows: list[Row]) -> None:
@@ -93,17 +77,42 @@ def list_problems(options: argparse.Namespace, folder: Path) -> list[tuple[str, 
     return [(name, path) for name in options.sets.split(",") for path in paths[name]]
 
 
+def time_graphs(cli: Path, paths: list[Path], tune: bool) -> dict[str, Any]:
+    reply = stridewise(cli, "bench", *["--tune"] * tune, *paths)
+    if "graphs" not in reply:
+        raise SystemExit(reply["error"]["message"])
+    for row in reply["graphs"]:
+        row["wrong"] = "error" in row
+    return reply
+
+
+def time_and_check(cli: Path, problems: list[tuple[str, Path]], tune: bool) -> dict[str, Any]:
+    """Through the disk cache, the kernels that are checked are the very ones that are timed."""
+    from checking import check_together, is_right  # which need PyTorch
+
+    # Most of the sweep's time is compiling, so its checks come first, on several cores.
+    # Tuning must have the GPU to itself.
+    library = shared_library(cli)
+    early = check_together(library, [path for name, path in problems if name == "sweep" and not tune], "cuda")
+    reply = time_graphs(cli, [path for _, path in problems], tune)
+    for (_, path), row in zip(problems, reply["graphs"], strict=True):
+        if row["wrong"]:
+            continue
+        if path in early:
+            row["wrong"] = not early[path].result()
+            row["cached_first_call_ms"] = row.pop("first_call_ms")
+        else:
+            row["wrong"] = not is_right(library, path, "cuda", tune)
+    return reply
+
+
 def measure(cli: Path, problems: list[tuple[str, Path]], tune: bool = False, check: bool = False) -> dict[str, Any]:
-    """Times them from an empty cache. The check finds there the very kernels that were timed."""
     fitted = set(fitted_graphs())
     with tempfile.TemporaryDirectory() as cache:
         os.environ.update(STRIDEWISE_CACHE_DIR=cache, CUDA_CACHE_DISABLE="1")
-        reply = stridewise(cli, "bench", *["--tune"] * tune, *(path for _, path in problems))
-        if "graphs" not in reply:
-            raise SystemExit(reply["error"]["message"])
-        for (name, path), row in zip(problems, reply["graphs"], strict=True):
-            row |= {"set": name, "fitted": path in fitted}
-            row["wrong"] = "error" in row or (check and not is_right(shared_library(cli), path, tune))
+        reply = time_and_check(cli, problems, tune) if check else time_graphs(cli, [path for _, path in problems], tune)
+    for (name, path), row in zip(problems, reply["graphs"], strict=True):
+        row |= {"set": name, "fitted": path in fitted}
     print_table(f"{cli}{', tuned,' * tune} on {reply['gpu']}, copy {reply['copy_gbps']:.0f} GB/s", reply["graphs"])
     return reply
 

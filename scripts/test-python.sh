@@ -47,4 +47,4 @@ fi
 
 echo "== tests/python"
 "$python" -m pip install --quiet --no-deps --target "$work/site" "$work"/stridewise-*.whl
-PYTHONPATH=$work/site OMP_NUM_THREADS=1 "$python" -m pytest --quiet "$@"
+STRIDEWISE_BUILD=$build PYTHONPATH=$work/site OMP_NUM_THREADS=1 "$python" -m pytest --quiet "$@"
