@@ -62,10 +62,11 @@ def time_stridewise(cli: Path, paths: list[Path]) -> dict[str, Any]:
 
 def measure(path: Path, row: dict[str, Any], library: Path, peer_names: Sequence[str]) -> None:
     graph = Graph.load(path)
-    inputs = [spec.view(spec.random_storage("cuda")) for spec in graph.inputs]
+    storages = [spec.random_storage("cuda") for spec in graph.inputs]
+    inputs = [spec.view(storage) for spec, storage in zip(graph.inputs, storages, strict=True)]
     expected = list(graph.function("cuda")(*inputs))
     try:
-        ours = run_graph(library, path.read_text(), inputs, expected)
+        ours = run_graph(library, path.read_text(), storages, expected, declared=graph.inputs)
         row["stridewise"] |= peers.agreement(graph, ours, expected)
         del ours
     except RuntimeError as error:
