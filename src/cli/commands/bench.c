@@ -96,7 +96,10 @@ static bool measure_graph(Invocation *call, const char *path, sw_device device, 
   if (!load_graph(call, path, &compiled.graph, &compiled.parse_us)) return false;
   progress_stage(&call->progress, "timing %s", path);
   double start = seconds_now();
-  if (!execution_prepare(call, compiled.graph, device, &execution)) return false;
+  // In two steps, so that the figures of the program describe the very plan that is timed.
+  if (!compile_graph(call, compiled.graph, NULL, &compiled.program) ||
+      !execution_of_program(call, compiled.program, device, &execution))
+    return false;
   const double prepare_ms = 1e-3 * compiled.parse_us + 1e3 * (seconds_now() - start);
   if (!list_values(call, compiled.graph, SW_INPUTS, &inputs) ||
       !execution_allocate(call, &execution))
@@ -110,8 +113,6 @@ static bool measure_graph(Invocation *call, const char *path, sw_device device, 
   double us = 0;
   if (!median_time(call, execution_launch, &execution, &us)) return false;
 
-  // For this GPU, as the plan was. It comes last, or the first call would find its tuning done.
-  if (!compile_graph(call, compiled.graph, NULL, &compiled.program)) return false;
   const sw_program *program = compiled.program;
   const double floor_us = program->needed_bytes / rate;
   double predicted_us = 0;

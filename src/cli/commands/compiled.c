@@ -9,10 +9,11 @@ static void release_program(void *program) { sw_program_free(program); }
 
 bool compile_graph(Invocation *call, const sw_graph *graph, const char *target,
                    const sw_program **program) {
-  const sw_prepare_options options = prepare_options(call);
+  sw_prepare_options options = prepare_options(call);
+  if (!target) options.device = (sw_device){SW_DEVICE_CUDA, 0};
   if (CALL(call, sw_compile(graph, target, NULL, 0, &options, program, &call->error)))
     return hold(call, (void *)*program, release_program);
-  if (call->failure.status != SW_INVALID_ARGUMENT) return false;
+  if (!target || call->failure.status != SW_INVALID_ARGUMENT) return false;
   call->failure.usage = true; // the target is the one argument that can be wrong
   return in_context(&call->failure, "--arch");
 }

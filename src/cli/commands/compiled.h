@@ -13,7 +13,7 @@ typedef struct {
 // The target where --arch names none.
 #define DEFAULT_TARGET "sm_90"
 
-// Lowers and verifies, for the GPU at hand if `target` is NULL. The invocation holds the program.
+// Lowers and verifies, for the first GPU if `target` is NULL. The invocation holds the program.
 bool compile_graph(Invocation *call, const sw_graph *graph, const char *target,
                    const sw_program **program);
 // Loads a graph, and compiles it for the target of --arch.

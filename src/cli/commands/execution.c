@@ -17,14 +17,8 @@ sw_tensor storage_as_bytes(const sw_tensor *tensor, int64_t *length) {
   return bytes;
 }
 
-bool execution_prepare(Invocation *call, const sw_graph *graph, sw_device device,
-                       Execution *execution) {
-  sw_prepare_options options = prepare_options(call);
-  options.device = device;
-  sw_plan *plan = NULL;
-  if (!CALL(call, sw_prepare(graph, NULL, 0, &options, &plan, &call->error)) ||
-      !hold(call, plan, release_plan))
-    return false;
+static bool adopt_plan(Invocation *call, sw_plan *plan, Execution *execution) {
+  if (!hold(call, plan, release_plan)) return false;
   const int inputs = sw_plan_input_count(plan), outputs = sw_plan_output_count(plan);
   sw_tensor *tensors = allocate(call, (size_t)inputs + (size_t)outputs, sizeof *tensors);
   if (!tensors) return false;
@@ -38,6 +32,22 @@ bool execution_prepare(Invocation *call, const sw_graph *graph, sw_device device
                            outputs,
                            {.size = sizeof(sw_launch_options)}};
   return true;
+}
+
+bool execution_prepare(Invocation *call, const sw_graph *graph, sw_device device,
+                       Execution *execution) {
+  sw_prepare_options options = prepare_options(call);
+  options.device = device;
+  sw_plan *plan = NULL;
+  return CALL(call, sw_prepare(graph, NULL, 0, &options, &plan, &call->error)) &&
+         adopt_plan(call, plan, execution);
+}
+
+bool execution_of_program(Invocation *call, const sw_program *program, sw_device device,
+                          Execution *execution) {
+  sw_plan *plan = NULL;
+  return CALL(call, sw_program_load(program, device, &plan, &call->error)) &&
+         adopt_plan(call, plan, execution);
 }
 
 bool execution_allocate(Invocation *call, Execution *execution) {

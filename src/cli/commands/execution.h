@@ -20,6 +20,9 @@ sw_tensor storage_as_bytes(const sw_tensor *tensor, int64_t *length);
 // Compiles. The tensors are described, and have no storage yet.
 bool execution_prepare(Invocation *call, const sw_graph *graph, sw_device device,
                        Execution *execution);
+// The same, from what has been compiled already.
+bool execution_of_program(Invocation *call, const sw_program *program, sw_device device,
+                          Execution *execution);
 // Gives storage to the inputs that have none, to the outputs, and to the workspace.
 bool execution_allocate(Invocation *call, Execution *execution);
 // Queues a launch. `execution` is an Execution.
