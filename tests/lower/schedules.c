@@ -1,4 +1,5 @@
 // The cost model's figures, so that a worse schedule shows without a GPU.
+#include "lower/form.h"
 #include "lower/schedule/counting.h"
 #include "support/subject.h"
 
@@ -56,18 +57,23 @@ Test(schedules, awkward_layouts_stay_coalesced_and_cheap) {
   cr_expect_gt(waste(compile_and_cost()), 1.6);
 }
 
-// A sum of two tensors of bytes into a row-major result, on an H200 and in one stage.
-static void parse_tangle(const char *shape, const char *first, const char *second) {
+// A sum of two tensors into a row-major result, on an H200 and in one stage.
+static void parse_addition(const char *dtype, const char *shape, const char *first,
+                           const char *second) {
   subject_parse(&subject,
                 "inputs:\n"
-                "- {name: a, dtype: u8, shape: [%s], strides: [%s]}\n"
-                "- {name: b, dtype: u8, shape: [%s], strides: [%s]}\n"
+                "- {name: a, dtype: %s, shape: [%s], strides: [%s]}\n"
+                "- {name: b, dtype: %s, shape: [%s], strides: [%s]}\n"
                 "nodes: [{name: sum, op: add, in: [a, b]}, {name: out, op: contiguous, in: sum}]\n"
                 "outputs: [out]",
-                shape, first, shape, second);
+                dtype, shape, first, dtype, shape, second);
   subject.options.target = &card_at(1)->target;
   static const Recipe in_one_stage = {0};
   subject.options.recipe = &in_one_stage;
+}
+
+static void parse_tangle(const char *shape, const char *first, const char *second) {
+  parse_addition("u8", shape, first, second);
 }
 
 // With three innermost axes every run is short, and L2's requests are the limit.
@@ -83,6 +89,32 @@ Test(schedules, short_rows_that_start_anywhere_go_through_l1_in_large_tiles) {
   const char *first = arena_printf(&subject.arena, "%s", subject.compilation.source.text);
   subject_compile(&subject);
   cr_expect_str_eq(subject.compilation.source.text, first, "the search is not repeatable");
+}
+
+// How far apart two blocks are in the launch, if they write to one cache line. Else 0.
+static int64_t blocks_between_writers(const Nest *nest, int64_t elements_in_line) {
+  const Form address = nest->windows.items[nest->store_accesses->window].address;
+  int64_t weight = 1, between = 0;
+  EACH (part, nest->block_order) {
+    if (form_coefficient(address, nest->first_part + *part) < elements_in_line) between = weight;
+    weight *= part_size(nest, *part);
+  }
+  return between;
+}
+
+// The tiles that suit these operands take half a line of the result.
+Test(schedules, a_line_is_finished_while_l2_still_holds_it) {
+  static const char *const sums[][3] = {
+      {"25, 25, 29, 32, 64", "1484800, 1, 25, 46400, 725", "1, 1484800, 800, 25, 23200"},
+      {"109, 7, 15, 27, 96", "272160, 1, 7, 10080, 105", "1, 44145, 109, 1635, 309015"}};
+  for (int at = 0; at < COUNT_OF(sums); at++) {
+    parse_addition("f32", sums[at][0], sums[at][1], sums[at][2]);
+    const Nest *nest = subject_compile(&subject)->steps.items->kernel.nests.items[0];
+    const double block_bytes = nest->cost.sectors_needed * SECTOR / (double)nest->blocks;
+    const double passing = block_bytes * (double)blocks_between_writers(nest, LINE / sizeof(float));
+    cr_expect_lt(passing, wave_bytes(subject.options.target), "[%s]: %g bytes pass in between",
+                 sums[at][0], passing);
+  }
 }
 
 // A search under disturbed weights takes another path, and its result is costed under the true

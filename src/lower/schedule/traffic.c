@@ -26,6 +26,11 @@ static void add_dram(const Problem *problem, const Stream *stream, const Walk *w
     features[DISTANT_LINES] = tides * pieces(tide, LINE);
     return;
   }
+  // A line that is written a part at a time, tides apart, takes about as long for each part.
+  if (tide.run < LINE) {
+    const double lines = pieces(footprint(stream, walk, all, 0), LINE);
+    *bytes = larger(*bytes, tides * pieces(tide, LINE) / lines * stream->footprint);
+  }
   features[LATE_PARTIAL_SECTORS] = waves * partial_sectors(wave, wave.run * wave.runs);
   features[EVICTED_PARTIAL_SECTORS] = tides * partial_sectors(tide, tide.run * tide.runs);
   features[SCATTERED_WRITES] = (wave.runs - 1) / (wave.runs + MANY_RUNS) * stream->footprint /
