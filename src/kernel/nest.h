@@ -24,7 +24,7 @@ typedef enum {
   PART_BLOCK,    // decoded from the block's number
   PART_THREAD,   // decoded from ATOM_THREAD
   PART_UNROLLED, // a loop that the compiler writes out
-  PART_SERIAL    // a real loop, between STATEMENT_BEGIN and STATEMENT_END
+  PART_SERIAL    // a loop around whole statements, from STATEMENT_BEGIN to STATEMENT_END
 } PartRole;
 
 typedef struct {
@@ -128,6 +128,7 @@ typedef struct {
   VECTOR(Part) parts;
   IntVector block_order, thread_order; // parts, fastest first; numbers past the last wrap around
   bool flat, backward;                 // if backward, the blocks are numbered from the last
+  bool unrolls_turns;                  // the compiler writes out the serial loops too
   int threads;
   int64_t blocks;
   int cluster;    // so many neighbouring blocks share the terms of each whole reduction; else 1
@@ -171,7 +172,7 @@ bool nest_has_combined(const Nest *nest, const Statement *statement);
 int64_t nest_settings(const Nest *nest, Mask parts);
 // The parts in a window's `rows`.
 Mask window_rows(const Window *window);
-// Whether it is a tile that is filled once for all the turns, though each turn reads its own slots.
+// Whether it is filled once for all the turns, though each turn reads its own slots.
 bool window_is_resident(const Nest *nest, const Window *window);
 
 #endif

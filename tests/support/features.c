@@ -18,6 +18,8 @@ static void count_window(Features *features, const Program *program, const Windo
   EACH (guard, window->guards) features->tail_guard += guard->form.count > 1 && guard->limit > 1;
 }
 
+static bool reduces(const Nest *nest) { return nest->body.whole | nest->body.partial; }
+
 static void count_tile(Features *features, const Program *program, const Nest *nest,
                        const Window *tile) {
   const bool narrow =
@@ -31,8 +33,8 @@ static void count_tile(Features *features, const Program *program, const Nest *n
       deal_window(nest, tile, vectors_in_row(tile->run, tile->width, tile->skewed, tile->writes));
   features->steady_dealing += dealing.steady && tile->rows.count;
   const Mask serial = nest_parts(nest, PART_SERIAL);
-  features->resident_tile += window_is_resident(nest, tile);
-  features->rows_of_turns += (window_rows(tile) & serial) != 0;
+  features->resident_tile += reduces(nest) && window_is_resident(nest, tile);
+  features->rows_of_turns += reduces(nest) && window_rows(tile) & serial;
   features->idle_movers += dealing.threads < nest->threads;
 }
 
@@ -101,10 +103,13 @@ void features_count(Features *features, const Graph *graph, const Program *progr
     EACH (window, nest->windows) {
       count_window(features, program, window);
       if (window->shared) count_tile(features, program, nest, window);
+      features->resident_registers += !window->shared && window_is_resident(nest, window);
     }
     EACH (statement, nest->statements) {
       features->kept_value += statement->keeps.count;
-      features->serial_loop += statement->kind == STATEMENT_BEGIN;
+      *(reduces(nest)         ? &features->serial_loop
+        : nest->unrolls_turns ? &features->unrolled_turns
+                              : &features->row_by_row) += statement->kind == STATEMENT_BEGIN;
       if (statement->kind != STATEMENT_COMBINE) continue;
       const bool scans = body_scans(&nest->body);
       *(scans ? &features->scan_shuffle : &features->shuffle) +=

@@ -15,7 +15,8 @@
   X(atomic_vector) X(position_load) X(position_store) X(bitcast) X(scan_shuffle) X(scan_warps) \
   X(scan_turns) X(cached_tile) X(narrow_tile_load) X(narrow_tile_store) X(tile_of_elements) \
   X(steady_dealing) X(idle_movers) X(resident_tile) X(rows_of_turns) X(idle_reducers) X(odd_warps) \
-  X(cluster) X(cluster_result) X(joined_read) X(staged_load) X(staged_result)
+  X(cluster) X(cluster_result) X(joined_read) X(staged_load) X(staged_result) \
+  X(row_by_row) X(unrolled_turns) X(resident_registers)
 // clang-format on
 
 // In how many places each was met.

@@ -61,6 +61,16 @@ static bool hoisted_fill(Mutator *mutator) {
   return SET(begin[0], begin[1]) && SET(begin[1], opening);
 }
 
+// A window that is to be drained in each turn is drained once, after the last.
+static bool sunk_drain(Mutator *mutator) {
+  Nest *nest = mutator->nest;
+  FIND(end, nest->statements,
+       end->kind == STATEMENT_END && end > nest->statements.items &&
+           end[-1].kind == STATEMENT_MOVE);
+  const Statement closing = end[0];
+  return SET(end[0], end[-1]) && SET(end[-1], closing);
+}
+
 // Idle threads take the terms of the first ones again, and the whole block then joins them.
 static bool idle_terms(Mutator *mutator) {
   Nest *nest = mutator->nest;
@@ -168,7 +178,7 @@ static bool leading_blocks(Mutator *mutator) {
 // clang-format off
 CATALOGUE(schedule_mutations,
     M(missing_barrier), M(dropped_combine), M(dropped_statement), M(moved_statement),
-    M(repeated_statement), M(merged_passes), M(wrong_keeping), M(hoisted_fill), M(idle_terms),
-    M(rounded_group), M(wrong_combine), M(wrong_pass), M(loop_counter), M(counter_size),
-    M(part_role), M(launch), M(cluster), M(leading_blocks));
+    M(repeated_statement), M(merged_passes), M(wrong_keeping), M(hoisted_fill), M(sunk_drain),
+    M(idle_terms), M(rounded_group), M(wrong_combine), M(wrong_pass), M(loop_counter),
+    M(counter_size), M(part_role), M(launch), M(cluster), M(leading_blocks));
 // clang-format on

@@ -134,6 +134,16 @@ static bool rows_of_turns(Mutator *mutator) {
   return true;
 }
 
+// Registers that are filled before a serial loop have one row where each turn needs its own.
+static bool one_row_for_all_turns(Mutator *mutator) {
+  Nest *nest = mutator->nest;
+  const Mask serial = nest_parts(nest, PART_SERIAL);
+  FIND(window, nest->windows, !window->shared && window_rows(window) & serial);
+  const int atom = nest->first_part + next_bit(window_rows(window) & serial, 0);
+  Form *form = ROLL(2) ? &window->slot : &window->address;
+  return SET(*form, form_add_term(mutator->arena, *form, atom, -form_coefficient(*form, atom)));
+}
+
 static bool window_flag(Mutator *mutator) {
   Window *window = ANY(mutator->nest->windows);
   bool *flag = ONE_OF(mutator->dice, bool *, &window->skewed, &window->clipped, &window->shared,
@@ -162,5 +172,5 @@ CATALOGUE(window_mutations,
     M(stride), M(offset), M(swapped_digit), M(consistent_offset), M(column), M(tile_slot),
     M(index_atom), M(narrowed_index), M(short_index), M(dropped_guard), M(wrong_guard),
     M(stray_guard), M(wider_vector), M(narrower_vector), M(window_size), M(wrong_rows),
-    M(rows_of_turns), M(window_flag), M(clip), M(shared_layout));
+    M(rows_of_turns), M(one_row_for_all_turns), M(window_flag), M(clip), M(shared_layout));
 // clang-format on

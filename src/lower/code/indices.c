@@ -18,8 +18,13 @@ static int define_part(Writer *writer, int part, Instruction instruction) {
   return writer->parts[part] = emit(writer, &instruction);
 }
 
+static bool is_written_out(const Nest *nest, int part) {
+  const PartRole role = nest->parts.items[part].role;
+  return role == PART_UNROLLED || (role == PART_SERIAL && nest->unrolls_turns);
+}
+
 void open_part(Writer *writer, int part, int *depth) {
-  const bool unrolled = writer->nest->parts.items[part].role == PART_UNROLLED;
+  const bool unrolled = is_written_out(writer->nest, part);
   const int64_t *size = size_of_part(writer, part);
   const Amount count = unrolled ? literal(*size) : size_amount(writer, size, ITSELF, *size);
   define_part(writer, part, (Instruction){CODE_LOOP, .amount = count, .unrolled = unrolled});
@@ -226,8 +231,7 @@ static Index write_atom(Writer *writer, int index) {
 // ---- Forms ----
 
 static bool is_unrolled(const Nest *nest, int atom) {
-  return nest->atoms.items[atom].kind == ATOM_PART &&
-         nest->parts.items[atom - nest->first_part].role == PART_UNROLLED;
+  return nest->atoms.items[atom].kind == ATOM_PART && is_written_out(nest, atom - nest->first_part);
 }
 
 // Slow parts come first and unrolled ones last, so that unrolled copies share all but their end.

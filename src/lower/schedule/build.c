@@ -4,6 +4,7 @@
 #include "lower/index.h"
 #include "lower/schedule/builder.h"
 #include "lower/schedule/cost.h"
+#include "lower/schedule/rows.h"
 
 static int thread_atom(const Nest *nest) { return nest->first_part + nest->parts.count; }
 
@@ -263,6 +264,7 @@ Nest *build_nest(const Problem *problem, const Schedule *schedule) {
   Builder builder = {arena, problem, &tiling, nest};
   Placement *placements = NEW(arena, Placement, problem->streams.count);
   nest->cost = cost_report(problem, schedule, &tiling, placements, nest->features);
+  nest->unrolls_turns = store_row_by_row(problem, &tiling, placements);
   build_parts(&builder);
   name_parts(&builder);
   for (int index = 0; index < problem->streams.count; index++)

@@ -2,7 +2,8 @@
 // then the stores, then the partial reductions. Only windows that move with the serial loop are
 // filled inside it. If that loop runs along the terms of whole reductions, each pass has one of its
 // own, and a resident tile is filled before the first. If it runs along those of partial ones or of
-// scans, a single loop holds all the passes.
+// scans, a single loop holds all the passes. With no reduction, it runs along the rows of the
+// stores, as rows.h says.
 #include "lower/schedule/builder.h"
 
 #include <string.h>
@@ -26,10 +27,12 @@ static void add_plain(Sequencer *sequencer, StatementKind kind, int target) {
   add(sequencer, (Statement){.kind = kind, .target = target});
 }
 
+// Turns that only take the rows of the stores find every window filled.
 static bool moves_serially(const Sequencer *sequencer, int window) {
   const Stream *stream = &sequencer->problem->streams.items[window];
   const Tiling *tiling = sequencer->tiling;
-  return tiling_parts(tiling, stream->loops) & tiling->roles[PART_SERIAL] &&
+  return reducing_loops(sequencer->problem) &&
+         tiling_parts(tiling, stream->loops) & tiling->roles[PART_SERIAL] &&
          !stream_resides(stream, tiling);
 }
 
@@ -135,9 +138,14 @@ static void add_pass(Sequencer *sequencer, Statement statement, Mask loops, Mask
         sequencer->nest->windows.items[sequencer->nest->store_accesses[*target].window].shared;
   const Mask reducers = tiling_parts(tiling, terms) & tiling->roles[PART_THREAD];
   const bool joins_idle = !is_power_of_two(tiling_settings(tiling, reducers));
-  if (gathers || to_shared || joins_idle) add_idle_guard(sequencer->builder, &statement.guards);
+  // Under its store's guards, a row is computed just before the store, and not with all the others.
+  const bool is_one_row = serial && !reducing_loops(sequencer->problem);
+  if (gathers || to_shared || joins_idle || is_one_row)
+    add_idle_guard(sequencer->builder, &statement.guards);
   EACH_BIT (loop, gathers ? loops : terms)
     add_tail_guard(sequencer->builder, loop, ~whole_vector(sequencer, loop), &statement.guards);
+  EACH_BIT (loop, is_one_row && !gathers ? loops : 0)
+    add_tail_guard(sequencer->builder, loop, ~statement.unrolled, &statement.guards);
 
   if (serial) begin_turn(sequencer);
   add(sequencer, statement);

@@ -24,12 +24,14 @@ Mask parts_of_digits(const Checker *checker, Mask digits) {
 static bool is_all_or_none(Mask digits, Mask set) { return !(digits & set) || !(digits & ~set); }
 
 // A thread has no totals for the serial parts, so a turn must either add to a total or end it.
+// With no terms to add, any loop may be serial.
 static sw_status check_terms_are_placed(Checker *checker) {
   const Body *body = &checker->nest->body;
   const Mask whole = parts_of_digits(checker, body->whole);
   const Mask longest = body->partial ? parts_of_digits(checker, body->partial) : whole;
   return rely_on(checker, PROOF_COVERAGE,
-                 !(body->whole & body->partial) && !(checker->roles[PART_SERIAL] & ~longest),
+                 !(body->whole & body->partial) &&
+                     !(longest && checker->roles[PART_SERIAL] & ~longest),
                  "a serial loop does not reduce");
 }
 

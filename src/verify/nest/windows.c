@@ -28,7 +28,7 @@ static bool is_fixed_by_row(const Checker *checker, const Window *window, Form f
 
 static sw_status check_rows(Checker *checker, const Window *window) {
   const Mask rows = window_rows(window);
-  const Mask turns = window->shared && !window->writes ? checker->roles[PART_SERIAL] : 0;
+  const Mask turns = window->writes ? 0 : checker->roles[PART_SERIAL];
   bool fixed = !(rows & ~(local_parts(checker, window) | turns)) &&
                window->rows.count == __builtin_popcountll(rows) &&
                !(window->shared && checker->nest->flat) &&
