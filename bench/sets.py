@@ -137,7 +137,7 @@ def parse_options() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     add_cli_option(parser)
     parser.add_argument("--sets", default=",".join(SETS), help="any of %(default)s")
-    parser.add_argument("--seeds", default="30000:36000", metavar="FIRST:END", help="of the sweep")
+    parser.add_argument("--seeds", default="40000:46000", metavar="FIRST:END", help="of the sweep")
     parser.add_argument("--tune", action="store_true", help="let Stridewise time its best few schedules")
     parser.add_argument("--against", type=Path, metavar="CLI", help="another build, to time in the same run")
     parser.add_argument("--peers", action="store_true", help="also time the gallery beside Inductor and XLA")
