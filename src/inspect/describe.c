@@ -40,9 +40,9 @@ static const char *describe_window(Arena *arena, const Graph *graph, const Progr
 const char *describe_schedule(Arena *arena, const Nest *nest) {
   Text text = {.arena = arena};
   text_printf(&text, "%s, %" PRId64 " block%s of %d threads",
-              nest->body.whole | nest->body.partial ? "reducing"
-              : nest->flat                          ? "streaming"
-                                                    : "tiled",
+              body_reduces(&nest->body) ? "reducing"
+              : nest->flat              ? "streaming"
+                                        : "tiled",
               nest->blocks, nest->blocks == 1 ? "" : "s", nest->threads);
   if (nest->cluster > 1) text_printf(&text, " in clusters of %d", nest->cluster);
   if (nest->shared_bytes) text_printf(&text, ", %d bytes shared", nest->shared_bytes);

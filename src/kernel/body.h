@@ -83,6 +83,8 @@ static inline Mask value_terms(const Body *body, const Value *value) {
   return value->partial ? body->partial : body->whole;
 }
 
+static inline bool body_reduces(const Body *body) { return body->whole | body->partial; }
+
 static inline bool body_scans(const Body *body) {
   EACH (value, body->values)
     if (value->scans) return true;

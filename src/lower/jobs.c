@@ -42,14 +42,13 @@ static bool waits_for(const Body *body, const Body *earlier) {
 // Whether two tasks are bodies without reductions, of which the second need not wait for the first.
 static bool may_stream_together(const Task *first, const Task *second) {
   const Body *a = first->body, *b = second->body;
-  return a && b && !(a->whole | a->partial | b->whole | b->partial) && !body_only_fills(b) &&
-         !waits_for(b, a);
+  return a && b && !body_reduces(a) && !body_reduces(b) && !body_only_fills(b) && !waits_for(b, a);
 }
 
 // Small reductions can share a launch, and the second then takes the threads of the first.
 static bool may_reduce_together(const Task *first, const Task *second) {
   const Body *a = first->body, *b = second->body;
-  return a && b && (a->whole | a->partial) && (b->whole | b->partial) && !waits_for(b, a);
+  return a && b && body_reduces(a) && body_reduces(b) && !waits_for(b, a);
 }
 
 static bool has_company(const Fusion *fusion, const Task *task) {
@@ -127,7 +126,7 @@ static Problem problem_of(const Sequence *sequence, const Body *body, bool in_co
   if (previous && previous->threads >= 4 * WARP && body_only_fills(body))
     problem.given_threads = previous->threads;
   if (previous && previous->blocks < SMALL_NEST_BLOCKS && previous->cluster == 1 &&
-      (body->whole | body->partial) && !waits_for(body, &previous->body))
+      body_reduces(body) && !waits_for(body, &previous->body))
     problem.company_threads = previous->threads;
   return problem;
 }

@@ -18,8 +18,6 @@ static void count_window(Features *features, const Program *program, const Windo
   EACH (guard, window->guards) features->tail_guard += guard->form.count > 1 && guard->limit > 1;
 }
 
-static bool reduces(const Nest *nest) { return nest->body.whole | nest->body.partial; }
-
 static void count_tile(Features *features, const Program *program, const Nest *nest,
                        const Window *tile) {
   const bool narrow =
@@ -33,8 +31,8 @@ static void count_tile(Features *features, const Program *program, const Nest *n
       deal_window(nest, tile, vectors_in_row(tile->run, tile->width, tile->skewed, tile->writes));
   features->steady_dealing += dealing.steady && tile->rows.count;
   const Mask serial = nest_parts(nest, PART_SERIAL);
-  features->resident_tile += reduces(nest) && window_is_resident(nest, tile);
-  features->rows_of_turns += reduces(nest) && window_rows(tile) & serial;
+  features->resident_tile += body_reduces(&nest->body) && window_is_resident(nest, tile);
+  features->rows_of_turns += body_reduces(&nest->body) && window_rows(tile) & serial;
   features->idle_movers += dealing.threads < nest->threads;
 }
 
@@ -107,9 +105,9 @@ void features_count(Features *features, const Graph *graph, const Program *progr
     }
     EACH (statement, nest->statements) {
       features->kept_value += statement->keeps.count;
-      *(reduces(nest)         ? &features->serial_loop
-        : nest->unrolls_turns ? &features->unrolled_turns
-                              : &features->row_by_row) += statement->kind == STATEMENT_BEGIN;
+      *(body_reduces(&nest->body) ? &features->serial_loop
+        : nest->unrolls_turns     ? &features->unrolled_turns
+                                  : &features->row_by_row) += statement->kind == STATEMENT_BEGIN;
       if (statement->kind != STATEMENT_COMBINE) continue;
       const bool scans = body_scans(&nest->body);
       *(scans ? &features->scan_shuffle : &features->shuffle) +=

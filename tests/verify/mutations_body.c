@@ -69,7 +69,7 @@ static bool accumulator(Mutator *mutator) {
 
 static bool term_digits(Mutator *mutator) {
   Body *body = &mutator->nest->body;
-  if (!(body->whole | body->partial)) return false;
+  if (!body_reduces(body)) return false;
   Mask *digits = ROLL(2) ? &body->whole : &body->partial;
   return SET(*digits, *digits ^ bit(ROLL(body->digit_count)));
 }
